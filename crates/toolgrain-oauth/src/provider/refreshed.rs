@@ -1,0 +1,166 @@
+//! A value from the provider that is kept fresh, by one fetch at a time and at a bounded rate.
+
+use std::{pin::Pin, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::{sync::watch, time::Instant};
+
+use crate::error::ProviderError;
+
+/// From this age, a use starts a fetch and does not wait for it.
+const RENEW_AGE: Duration = Duration::from_secs(4 * 60);
+/// From this age, a use waits for the fetch, unless the provider is known to be failing.
+const STALE_AGE: Duration = Duration::from_secs(5 * 60);
+/// From this age, the value is not used.
+const MAX_AGE: Duration = Duration::from_secs(60 * 60);
+
+// Anyone can cause a fetch by making up a key id. A burst, rather than a pause after each fetch,
+// lets a new key be found at once even if some other fetch has only just happened.
+const FETCH_BURST: u32 = 10;
+const FETCH_INTERVAL: Duration = Duration::from_secs(5);
+
+type Fetch<T> = Pin<Box<dyn Future<Output = Result<T, ProviderError>> + Send>>;
+
+pub(crate) struct Refreshed<T> {
+    fetch: Box<dyn Fn() -> Fetch<T> + Send + Sync>,
+    state: Arc<Mutex<State<T>>>,
+}
+
+/// What one fetch gave.
+pub(crate) struct Version<T> {
+    pub(crate) value: T,
+    /// Fetches are numbered from 1.
+    pub(crate) number: u64,
+    fetched_at: Instant,
+}
+
+impl<T> Version<T> {
+    pub(crate) fn new(value: T, number: u64) -> Arc<Self> {
+        Arc::new(Self { value, number, fetched_at: Instant::now() })
+    }
+}
+
+struct State<T> {
+    latest: Option<Arc<Version<T>>>,
+    /// Set while the last fetch to finish is one that failed.
+    failure: Option<ProviderError>,
+    last_begun: u64,
+    last_finished: u64,
+    /// Closed when the last fetch's task ends, in whatever way.
+    done: Option<watch::Receiver<()>>,
+    /// When the fetches made so far will have been paid for, at one for each interval.
+    paid_up_at: Instant,
+}
+
+impl<T: Send + Sync + 'static> Refreshed<T> {
+    pub(crate) fn new<F>(fetch: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<T, ProviderError>> + Send + 'static,
+    {
+        let state = State {
+            latest: None,
+            failure: None,
+            last_begun: 0,
+            last_finished: 0,
+            done: None,
+            paid_up_at: Instant::now(),
+        };
+        Self { fetch: Box::new(move || Box::pin(fetch())), state: Arc::new(Mutex::new(state)) }
+    }
+
+    /// A version that `suffices`, or else the newest that the rate of fetches allows.
+    pub(crate) async fn get(
+        &self,
+        suffices: impl Fn(&T) -> bool,
+    ) -> Result<Arc<Version<T>>, ProviderError> {
+        // A fetch that was already under way may be older than the key that the caller is after,
+        // so only the one after it settles that there is no such key.
+        let mut decisive = None;
+        loop {
+            let mut done = {
+                let mut state = self.state.lock();
+                if let Some(version) = self.usable(&mut state, &suffices) {
+                    return Ok(version);
+                }
+                if decisive.is_some_and(|n| state.last_finished >= n || state.failure.is_some()) {
+                    return state.outcome();
+                }
+                decisive.get_or_insert(state.last_begun + 1);
+                match self.join_or_begin(&mut state) {
+                    Some(done) => done,
+                    None => return state.outcome(),
+                }
+            };
+            // Nothing is ever sent: this ends when the channel closes.
+            let _ = done.changed().await;
+        }
+    }
+
+    /// The latest version, if it can be used without waiting.
+    fn usable(
+        &self,
+        state: &mut State<T>,
+        suffices: impl Fn(&T) -> bool,
+    ) -> Option<Arc<Version<T>>> {
+        let latest = state.latest.as_ref()?;
+        let age = latest.fetched_at.elapsed();
+        let limit = if state.failure.is_some() { MAX_AGE } else { STALE_AGE };
+        let latest = (age < limit && suffices(&latest.value)).then(|| latest.clone())?;
+        if age >= RENEW_AGE {
+            self.join_or_begin(state);
+        }
+        Some(latest)
+    }
+
+    /// Something that closes when the fetch ends, or `None` if it is too soon for another.
+    fn join_or_begin(&self, state: &mut State<T>) -> Option<watch::Receiver<()>> {
+        let is_open = |done: &&watch::Receiver<()>| done.has_changed().is_ok();
+        if state.last_finished < state.last_begun
+            && let Some(done) = state.done.as_ref().filter(is_open)
+        {
+            return Some(done.clone());
+        }
+
+        let now = Instant::now();
+        if state.paid_up_at > now + FETCH_INTERVAL * (FETCH_BURST - 1) {
+            return None;
+        }
+        state.paid_up_at = state.paid_up_at.max(now) + FETCH_INTERVAL;
+        state.last_begun += 1;
+
+        let (running, done) = watch::channel(());
+        let (fetch, number, shared) = ((self.fetch)(), state.last_begun, self.state.clone());
+        // A task of its own, so that it outlives the request that began it.
+        tokio::spawn(async move {
+            let outcome = fetch.await;
+            if let Err(error) = &outcome {
+                tracing::warn!(%error, "could not fetch from the identity provider");
+            }
+            shared.lock().finish(number, outcome);
+            drop(running);
+        });
+        Some(state.done.insert(done).clone())
+    }
+}
+
+impl<T> State<T> {
+    fn finish(&mut self, number: u64, outcome: Result<T, ProviderError>) {
+        self.last_finished = number;
+        match outcome {
+            Ok(value) => {
+                self.latest = Some(Version::new(value, number));
+                self.failure = None;
+            }
+            Err(error) => self.failure = Some(error),
+        }
+    }
+
+    /// How the last fetch went.
+    fn outcome(&self) -> Result<Arc<Version<T>>, ProviderError> {
+        match (&self.failure, &self.latest) {
+            (Some(failure), _) => Err(failure.clone()),
+            (None, Some(latest)) if latest.fetched_at.elapsed() < STALE_AGE => Ok(latest.clone()),
+            (None, _) => Err(ProviderError::interrupted()),
+        }
+    }
+}
