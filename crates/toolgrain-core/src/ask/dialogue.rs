@@ -1,0 +1,158 @@
+//! A call's questions and answers, carried from one run of its handler to the next.
+
+use std::{collections::BTreeMap, mem};
+
+use jsonschema::json::Node as _;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+use super::{QuestionKind, Unanswered, seal};
+use crate::{
+    Context, Message, ProtocolError, Response, ToolError, ToolErrorKind,
+    protocol::revision::Feature, server::request::Request,
+};
+
+#[derive(Default)]
+pub(crate) struct Dialogue {
+    carried: Carried,
+    /// Answers that came with no state, by name. Each goes to the first question of that name.
+    unbound: Map<String, Value>,
+    /// This run's questions that have no answer, by name.
+    open: Map<String, Value>,
+    /// A question of this run that the client cannot be asked.
+    unsupported: Option<QuestionKind>,
+}
+
+/// What outlives a run. In 2026-07-28, this is the `requestState`.
+#[derive(Default, Serialize, Deserialize)]
+struct Carried {
+    rounds: usize,
+    /// The fingerprint of each open question, by name.
+    asked: BTreeMap<String, String>,
+    /// The client's responses, by the fingerprint of the question that they answer.
+    answers: BTreeMap<String, Value>,
+    /// The results of `once`, as JSON text.
+    kept: BTreeMap<String, String>,
+}
+
+impl Dialogue {
+    /// Takes up where the last round ended, if the request continues one.
+    pub(crate) fn resume(
+        message: &Message,
+        request: &Request,
+        arguments: &[u8],
+    ) -> Result<Self, ProtocolError> {
+        let mut dialogue = Self::default();
+        if !request.revision.has(Feature::RoundTrips) {
+            return Ok(dialogue);
+        }
+        let responses = match message
+            .param("inputResponses")
+            .map(|sent| sent.to_value().into_owned())
+        {
+            None => Map::new(),
+            Some(Value::Object(responses)) => responses,
+            Some(_) => {
+                return Err(ProtocolError::invalid_params("`inputResponses` must be an object."));
+            }
+        };
+        match message.param("requestState") {
+            Some(state) => {
+                dialogue.carried =
+                    seal::open(&state.as_string().unwrap_or_default(), request, arguments)?;
+                dialogue.receive(responses);
+            }
+            None => dialogue.unbound = responses,
+        }
+        Ok(dialogue)
+    }
+
+    /// Files the responses to the last run's questions. Any others are ignored.
+    pub(crate) fn receive(&mut self, mut responses: Map<String, Value>) {
+        for (name, fingerprint) in mem::take(&mut self.carried.asked) {
+            self.carried
+                .answers
+                .extend(responses.remove(&name).map(|response| (fingerprint, response)));
+        }
+    }
+
+    pub(super) fn ask<A>(
+        &mut self,
+        name: &str,
+        request: Value,
+        read: impl FnOnce(&Value) -> Option<A>,
+        unsupported: impl FnOnce() -> Option<QuestionKind>,
+    ) -> Result<A, Unanswered> {
+        let digest = Sha256::new().chain_update(request.to_string()).chain_update(name).finalize();
+        let fingerprint = base64_simd::URL_SAFE_NO_PAD.encode_to_string(&digest[..18]);
+        if let Some(response) =
+            self.carried.answers.remove(&fingerprint).or_else(|| self.unbound.remove(name))
+            && let Some(answer) = read(&response)
+        {
+            self.carried.answers.insert(fingerprint, response);
+            return Ok(answer);
+        }
+        if let Some(kind) = unsupported() {
+            self.unsupported = Some(kind);
+            return Err(Unanswered::Unsupported);
+        }
+        // A second question of one name waits for the next round.
+        if !self.open.contains_key(name) {
+            self.open.insert(name.to_owned(), request);
+            self.carried.asked.insert(name.to_owned(), fingerprint);
+        }
+        Err(Unanswered::Open)
+    }
+
+    pub(super) fn kept(&mut self) -> &mut BTreeMap<String, String> {
+        &mut self.carried.kept
+    }
+
+    pub(crate) fn has_answers(&self) -> bool {
+        !self.carried.answers.is_empty()
+    }
+
+    /// Replaces the result of a run that a question cut short, whatever the handler made of that.
+    pub(crate) fn interrupt<O>(&self, result: Result<O, ToolError>) -> Result<O, ToolError> {
+        match &result {
+            Err(error) if matches!(error.kind(), ToolErrorKind::Panic | ToolErrorKind::Timeout) => {
+                result
+            }
+            Err(_) if self.unsupported.is_some() => Err(ToolError::question()),
+            _ if !self.open.is_empty() => Err(ToolError::question()),
+            _ => result,
+        }
+    }
+
+    /// Ends a run that was interrupted, and gives the questions to ask.
+    pub(crate) fn end_round(&mut self, max_rounds: usize) -> Result<Map<String, Value>, DeadEnd> {
+        if let Some(kind) = self.unsupported.take() {
+            return Err(DeadEnd::Unsupported(kind));
+        }
+        self.carried.rounds += 1;
+        if self.carried.rounds > max_rounds {
+            Err(DeadEnd::TooManyRounds)
+        } else {
+            Ok(mem::take(&mut self.open))
+        }
+    }
+}
+
+/// Why a call cannot go on to its next round.
+pub(crate) enum DeadEnd {
+    Unsupported(QuestionKind),
+    TooManyRounds,
+}
+
+/// The reply that has the client answer `questions` and call again.
+pub(crate) fn input_required(
+    context: &Context,
+    questions: Map<String, Value>,
+) -> Result<Response, ToolError> {
+    let request = &context.0.request;
+    let state = seal::seal(&context.0.dialogue.lock().carried, request, &context.0.arguments)?;
+    Ok(request.reply_with_meta("input_required", None, |out| {
+        out.key("inputRequests").value(&questions.into()).key("requestState").string(&state);
+    }))
+}

@@ -1,0 +1,145 @@
+//! Asking the user, or the client, in the middle of a call.
+//!
+//! A handler asks with [`Context::ask`]. The first time, that is an error, which ends the run;
+//! the question goes to the client, and the handler then runs again from the top, and gets the
+//! answer at the same line.
+//!
+//! ```
+//! use schemars::JsonSchema;
+//! use serde::Deserialize;
+//! use toolgrain_core::{Context, ToolError, ask::{Answer, Form}};
+//!
+//! #[derive(Deserialize, JsonSchema)]
+//! struct Name {
+//!     name: String,
+//! }
+//!
+//! async fn greet(context: Context) -> Result<String, ToolError> {
+//!     Ok(match context.ask("name", Form::<Name>::new("What is your name?"))? {
+//!         Answer::Accepted(form) => format!("Hello, {}!", form.name),
+//!         Answer::Declined | Answer::Cancelled => "Hello, stranger!".to_owned(),
+//!     })
+//! }
+//! ```
+
+pub(crate) mod dialogue;
+mod form;
+pub(crate) mod peer;
+mod question;
+pub(crate) mod seal;
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+pub use form::Form;
+pub use question::{Question, QuestionKind, Root, Roots, Sample, Sampled, Visit};
+
+use crate::{BoxError, Context, ToolError, protocol::revision::Feature};
+use question::Wording;
+
+/// What came of a question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Answer<T> {
+    /// It was answered.
+    Accepted(T),
+    /// The user said no.
+    Declined,
+    /// The user dismissed it, or the client failed or went away.
+    Cancelled,
+}
+
+impl<T> Answer<T> {
+    /// The answer, if there is one.
+    pub fn accepted(self) -> Option<T> {
+        match self {
+            Self::Accepted(answer) => Some(answer),
+            Self::Declined | Self::Cancelled => None,
+        }
+    }
+}
+
+/// Why [`Context::ask`] has no answer. Pass it on with `?`.
+///
+/// The call records what was asked, so the question is put to the client even if the handler
+/// turns this into another error, or returns a result after all.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unanswered {
+    /// The question has yet to be put to the client.
+    #[error("the question has not been answered yet")]
+    Open,
+    /// This client cannot be asked this. [`Context::can_ask`] tells beforehand.
+    #[error("the client cannot be asked this question")]
+    Unsupported,
+    /// The question itself is wrong, as is a form that is not flat.
+    #[error("the question cannot be asked: {0}")]
+    Invalid(BoxError),
+}
+
+impl Context {
+    /// Gives the answer to `question`, or records it to be asked when this run ends.
+    ///
+    /// `name` tells the call's questions apart. An answer counts only for the very question that
+    /// was asked, so keep times and random values out of it, or make them in [`once`](Self::once).
+    /// To ask several at once, make all the calls before the first `?`.
+    ///
+    /// # Errors
+    ///
+    /// When there is no answer yet, or there cannot be one.
+    pub fn ask<Q: Question>(
+        &self,
+        name: &str,
+        question: Q,
+    ) -> Result<Answer<Q::Answer>, Unanswered> {
+        let Wording { kind, params } =
+            question.wording(self.revision()).map_err(Unanswered::Invalid)?;
+        if !self.0.request.method.can_ask() {
+            return Err(Unanswered::Invalid(
+                "only a tool, a prompt or the read of a resource can ask".into(),
+            ));
+        }
+        let request = json!({ "method": kind.method(), "params": params });
+        let read = |response: &Value| match response["action"].as_str() {
+            Some("decline") => Some(Answer::Declined),
+            Some("cancel") => Some(Answer::Cancelled),
+            _ => question.read(response).map(Answer::Accepted),
+        };
+        self.0.dialogue.lock().ask(name, request, read, || (!self.can_ask(kind)).then_some(kind))
+    }
+
+    /// Whether the client, its revision and the transport allow this kind of question.
+    pub fn can_ask(&self, kind: QuestionKind) -> bool {
+        let request = &self.0.request;
+        let has_channel = request.revision.has(Feature::RoundTrips) || request.peer.is_some();
+        request.method.can_ask()
+            && has_channel
+            && kind.is_offered(request.revision, &self.client().capabilities)
+    }
+
+    /// Runs `work` in one round of the call only, and gives its result again in each later one.
+    ///
+    /// The result travels through the client, encrypted, so keep it small. A client can send a
+    /// round twice: `work` must not be the only guard against a repeat that does harm.
+    ///
+    /// # Errors
+    ///
+    /// When `work` fails, which is not remembered, or its result does not pass through JSON.
+    pub async fn once<T>(
+        &self,
+        name: &str,
+        work: impl Future<Output = Result<T, ToolError>>,
+    ) -> Result<T, ToolError>
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        let kept = self.0.dialogue.lock().kept().get(name).cloned();
+        if let Some(kept) = kept {
+            return Ok(serde_json::from_str(&kept)?);
+        }
+        let result = work.await?;
+        let text = serde_json::to_string(&result)?;
+        self.0.dialogue.lock().kept().insert(name.to_owned(), text);
+        Ok(result)
+    }
+}

@@ -1,0 +1,86 @@
+//! Asking by a request from server to client, as the revisions with a handshake do.
+
+use std::fmt;
+
+use bytes::Bytes;
+use chacha20poly1305::aead::Generate;
+use futures_util::future::{BoxFuture, join_all};
+use jsonschema::json::Node as _;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    Context, Message, RequestId,
+    protocol::{json, response::server_message, revision::Feature},
+};
+
+/// The code with which a client says that its user rejected a request.
+const USER_REJECTED: i64 = -1;
+
+/// The client at the other end of a message connection, which the server can send requests to.
+///
+/// `toolgrain-transport` implements it for every transport.
+pub trait Peer: Send + Sync + 'static {
+    /// Sends `request` and waits for its response; `None` if there will be none. The future is
+    /// dropped when the server stops waiting.
+    fn ask(&self, request: PeerRequest) -> BoxFuture<'_, Option<Message>>;
+}
+
+/// A question for a [`Peer`], which gives it its id.
+pub struct PeerRequest {
+    name: String,
+    pub(crate) request: Value,
+}
+
+impl PeerRequest {
+    /// The name that the handler gave the question.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The JSON-RPC request.
+    pub fn to_bytes(&self, id: &RequestId) -> Bytes {
+        server_message(Some(id), self.request["method"].as_str().unwrap_or_default(), |out| {
+            self.request["params"].as_object().map(|params| out.fields(params));
+        })
+    }
+
+    /// The notification that withdraws the request with this id.
+    pub fn withdrawal(id: &RequestId) -> Bytes {
+        server_message(None, "notifications/cancelled", |out| id.write(out.key("requestId")))
+    }
+}
+
+impl fmt::Debug for PeerRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PeerRequest").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// Puts the questions to the client, all at once, and gives its responses by name.
+pub(crate) async fn ask_all(
+    peer: &dyn Peer,
+    context: &Context,
+    questions: Map<String, Value>,
+) -> Map<String, Value> {
+    let patience = context.0.request.server.limits().answer_timeout;
+    let asks = questions.into_iter().map(|(name, mut request)| async move {
+        if request["params"]["mode"] == "url" && context.revision().has(Feature::ElicitationIds) {
+            request["params"]["elicitationId"] =
+                base64_simd::URL_SAFE_NO_PAD.encode_to_string(<[u8; 16]>::generate()).into();
+        }
+        let response =
+            tokio::time::timeout(patience, peer.ask(PeerRequest { name: name.clone(), request }))
+                .await;
+        (name, read(response.ok().flatten()))
+    });
+    join_all(asks).await.into_iter().collect()
+}
+
+fn read(response: Option<Message>) -> Value {
+    let member = |key| json::member(response.as_ref()?.root(), key);
+    let code = member("error").and_then(|error| json::member(error, "code")?.as_number()?.as_i64());
+    match member("result") {
+        Some(result) => result.to_value().into_owned(),
+        None => json!({ "action": if code == Some(USER_REJECTED) { "decline" } else { "cancel" } }),
+    }
+}

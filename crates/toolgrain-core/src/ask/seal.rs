@@ -1,0 +1,111 @@
+//! `requestState`: encrypted, and bound to the caller, the request and an expiry.
+//!
+//! The text is base64url of a 24-byte nonce, then the XChaCha20-Poly1305 encryption of the JSON
+//! `[expiry in Unix milliseconds, state]`. The binding is the associated data.
+
+use std::{
+    sync::LazyLock,
+    time::{Duration, SystemTime},
+};
+
+use base64_simd::URL_SAFE_NO_PAD;
+use chacha20poly1305::{
+    XChaCha20Poly1305, XNonce,
+    aead::{Aead, Generate, Key, KeyInit, Payload},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::{BoxError, Identity, ProtocolError, server::request::Request};
+
+const MIN_SECRET_BYTES: usize = 32;
+const NONCE_BYTES: usize = 24;
+
+static PROCESS_KEY: LazyLock<XChaCha20Poly1305> =
+    LazyLock::new(|| XChaCha20Poly1305::new(&Key::<XChaCha20Poly1305>::generate()));
+
+/// The first seals; each opens.
+#[derive(Default)]
+pub(crate) struct Keys(Vec<XChaCha20Poly1305>);
+
+impl Keys {
+    pub(crate) fn derive(secrets: &[Vec<u8>], mistakes: &mut Vec<String>) -> Self {
+        if secrets.is_empty() || secrets.iter().any(|secret| secret.len() < MIN_SECRET_BYTES) {
+            mistakes.push(format!(
+                "`state_keys` takes one or more random secrets of at least {MIN_SECRET_BYTES} bytes"
+            ));
+        }
+        let derive = |secret| {
+            XChaCha20Poly1305::new(
+                &Sha256::new()
+                    .chain_update("toolgrain request state")
+                    .chain_update(secret)
+                    .finalize(),
+            )
+        };
+        Self(secrets.iter().map(derive).collect())
+    }
+
+    fn all(&self) -> &[XChaCha20Poly1305] {
+        if self.0.is_empty() { std::slice::from_ref(&PROCESS_KEY) } else { &self.0 }
+    }
+}
+
+pub(super) fn seal(
+    state: &impl Serialize,
+    request: &Request,
+    arguments: &[u8],
+) -> Result<String, BoxError> {
+    let expiry = since_epoch().saturating_add(request.server.limits().answer_timeout).as_millis();
+    let plain = serde_json::to_vec(&(expiry, state))?;
+    let nonce = XNonce::generate();
+    let payload = Payload { msg: &plain, aad: &binding(request, arguments) };
+    let sealed = request.server.keys().all()[0]
+        .encrypt(&nonce, payload)
+        .map_err(|_| "the request state is too large")?;
+    Ok(URL_SAFE_NO_PAD.encode_to_string([nonce.as_slice(), &sealed].concat()))
+}
+
+pub(super) fn open<T: DeserializeOwned>(
+    text: &str,
+    request: &Request,
+    arguments: &[u8],
+) -> Result<T, ProtocolError> {
+    let opened = URL_SAFE_NO_PAD.decode_to_vec(text).ok().and_then(|bytes| {
+        let (nonce, sealed) = bytes.split_first_chunk::<NONCE_BYTES>()?;
+        let binding = binding(request, arguments);
+        let decrypt = |key: &XChaCha20Poly1305| {
+            key.decrypt(&(*nonce).into(), Payload { msg: sealed, aad: &binding }).ok()
+        };
+        serde_json::from_slice::<(u128, T)>(&request.server.keys().all().iter().find_map(decrypt)?)
+            .ok()
+    });
+    match opened {
+        Some((expiry, state)) if since_epoch().as_millis() < expiry => Ok(state),
+        Some(_) => Err(ProtocolError::invalid_params(
+            "The `requestState` is older than the server's `answer_timeout`. Start the call again.",
+        )),
+        None => Err(ProtocolError::invalid_params(
+            "The `requestState` does not open: it was altered, belongs to another caller or call, or was \
+             sealed by a process that does not share this one's `state_keys`. Start the call again.",
+        )),
+    }
+}
+
+/// What the state is good for, the same however the client spells the arguments.
+fn binding(request: &Request, arguments: &[u8]) -> Vec<u8> {
+    let mut arguments: Value = serde_json::from_slice(arguments).unwrap_or_default();
+    arguments.sort_all_objects();
+    let identity = request.caller.identity.as_ref();
+    let server =
+        (request.server.name(), request.server.protection().map(|protection| &protection.resource));
+    let caller = (identity.map(Identity::subject), identity.map(Identity::client));
+    json!([server, caller, request.method.as_str(), request.target, arguments])
+        .to_string()
+        .into_bytes()
+}
+
+fn since_epoch() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}

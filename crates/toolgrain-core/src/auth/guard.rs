@@ -1,0 +1,120 @@
+//! The checks of a protected server.
+
+use std::time::SystemTime;
+
+use super::{
+    Protection, Source,
+    access::Access,
+    scope::{BearerToken, Caller},
+};
+use crate::{AuthError, Credentials, Identity, ToolError, VerifyError, handler::caught};
+
+pub(crate) struct Guard {
+    pub(super) source: Source,
+    pub(crate) protection: Protection,
+    pub(super) implications: Vec<(String, Vec<String>)>,
+}
+
+impl Guard {
+    /// Finds out who offers `credentials`. The outer error is for `on_error`.
+    pub(crate) async fn identify(
+        &self,
+        credentials: Credentials<'_>,
+    ) -> Result<Result<Caller, AuthError>, ToolError> {
+        caught(async {
+            let identity = match (&self.source, credentials.token) {
+                (Source::External(find), None) => credentials.extensions.and_then(find),
+                (Source::External(_), Some(_)) => {
+                    return Ok(Err(AuthError::InvalidToken {
+                        reason: "this server takes no bearer tokens",
+                    }));
+                }
+                (Source::Bearer(_), None) => None,
+                (Source::Bearer(verifier), Some(token)) => {
+                    match verifier
+                        .verify(token, self.protection.resource.as_deref().unwrap_or_default())
+                        .await
+                    {
+                        Ok(identity) => Some(identity),
+                        Err(VerifyError::Invalid(reason)) => {
+                            return Ok(Err(AuthError::InvalidToken { reason }));
+                        }
+                        Err(VerifyError::Denied) => return Ok(Err(AuthError::Denied)),
+                        Err(VerifyError::Unavailable(cause)) => return Err(cause.into()),
+                    }
+                }
+            };
+            Ok(Ok(Caller {
+                identity,
+                token: credentials.token.map(|token| BearerToken(token.into())),
+            }))
+        })
+        .await
+    }
+
+    /// The checks that do not depend on what is called.
+    pub(crate) fn admit(
+        &self,
+        mut caller: Caller,
+        anything_is_public: bool,
+    ) -> Result<Caller, AuthError> {
+        caller.identity = caller.identity.map(|identity| self.with_implied_scopes(identity));
+        check_expiry(&caller)?;
+        if caller.identity.is_some() || !anything_is_public {
+            self.require(caller.identity.as_ref(), &[])?;
+        }
+        Ok(caller)
+    }
+
+    /// The checks for using one tool, resource or prompt.
+    pub(crate) fn permit(
+        &self,
+        identity: Option<&Identity>,
+        access: &Access,
+    ) -> Result<(), AuthError> {
+        if access.is_public { Ok(()) } else { self.require(identity, &access.scopes) }
+    }
+
+    /// Requires a signed-in caller with the server's scopes and `more`.
+    pub(crate) fn require(
+        &self,
+        identity: Option<&Identity>,
+        more: &[String],
+    ) -> Result<(), AuthError> {
+        let needed = || self.protection.required_scopes.iter().chain(more);
+        if identity.is_some_and(|identity| needed().all(|scope| identity.has_scope(scope))) {
+            return Ok(());
+        }
+        let mut scopes = Vec::new();
+        for scope in needed() {
+            if !scopes.contains(scope) {
+                scopes.push(scope.clone());
+            }
+        }
+        Err(if identity.is_some() {
+            AuthError::InsufficientScope { scopes }
+        } else {
+            AuthError::Missing { scopes }
+        })
+    }
+
+    fn with_implied_scopes(&self, mut identity: Identity) -> Identity {
+        let next = |identity: &Identity| {
+            let held = self.implications.iter().filter(|(scope, _)| identity.has_scope(scope));
+            held.flat_map(|(_, implied)| implied).find(|implied| !identity.has_scope(implied))
+        };
+        while let Some(implied) = next(&identity) {
+            identity = identity.with_scopes([implied]);
+        }
+        identity
+    }
+}
+
+pub(crate) fn check_expiry(caller: &Caller) -> Result<(), AuthError> {
+    match caller.identity.as_ref().and_then(Identity::expiry) {
+        Some(expiry) if expiry <= SystemTime::now() => {
+            Err(AuthError::InvalidToken { reason: "it has expired" })
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,160 @@
+//! Authorization: who is calling, and what they may use.
+
+pub(crate) mod access;
+pub(crate) mod error;
+pub(crate) mod guard;
+pub(crate) mod identity;
+pub(crate) mod scope;
+pub(crate) mod verifier;
+
+use std::{fmt, sync::Arc};
+
+use futures_util::future::BoxFuture;
+use http::{Extensions, Uri};
+
+use crate::{Identity, TokenVerifier, VerifyError};
+use guard::Guard;
+
+/// How a server's callers are identified, and what all of them must hold.
+///
+/// ```
+/// use toolgrain_core::{Auth, Identity, Server, VerifyError, verifier_fn};
+/// # async fn owner_of(_: &str) -> Option<String> { None }
+///
+/// let verifier = verifier_fn(|key: String| async move {
+///     let owner = owner_of(&key).await.ok_or(VerifyError::Invalid("unknown API key"))?;
+///     Ok(Identity::new(owner).with_scopes(["notes:read"]))
+/// });
+/// let server = Server::builder("notes", "1.0.0")
+///     .auth(Auth::new("https://mcp.example.com/mcp", verifier).required_scopes(["notes:read"]))
+///     .build()?;
+/// # Ok::<(), toolgrain_core::BuildError>(())
+/// ```
+#[must_use]
+pub struct Auth(Guard);
+
+/// What adapters need to know of a protected server to challenge a caller and publish metadata.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Protection {
+    /// The server's public URL, if it takes bearer tokens; `None` with [`Auth::external`].
+    pub resource: Option<String>,
+    /// Who issues the tokens. With none, no metadata is published.
+    pub authorization_servers: Vec<String>,
+    /// The scopes that every signed-in caller must hold.
+    pub required_scopes: Vec<String>,
+}
+
+type FindIdentity = dyn Fn(&Extensions) -> Option<Identity> + Send + Sync;
+
+enum Source {
+    Bearer(Box<dyn BoxVerifier>),
+    External(Box<FindIdentity>),
+}
+
+trait BoxVerifier: Send + Sync {
+    fn verify<'a>(
+        &'a self,
+        token: &'a str,
+        resource: &'a str,
+    ) -> BoxFuture<'a, Result<Identity, VerifyError>>;
+}
+
+impl<V: TokenVerifier> BoxVerifier for V {
+    fn verify<'a>(
+        &'a self,
+        token: &'a str,
+        resource: &'a str,
+    ) -> BoxFuture<'a, Result<Identity, VerifyError>> {
+        Box::pin(TokenVerifier::verify(self, token, resource))
+    }
+}
+
+impl Auth {
+    /// Takes bearer tokens, checked by `verifier`.
+    ///
+    /// `resource` is the endpoint's public URL, HTTPS unless it is loopback. It is the tokens'
+    /// audience, and the one source of the metadata document and the challenge.
+    pub fn new(resource: impl Into<String>, verifier: impl TokenVerifier) -> Self {
+        let issuers = verifier.issuer().map(str::to_owned).into_iter().collect();
+        Self::from_source(Some(resource.into()), issuers, Source::Bearer(Box::new(verifier)))
+    }
+
+    /// Takes the identity from what the application's own login attached to the request.
+    ///
+    /// `None` is refused, and no metadata is published.
+    pub fn external(
+        find: impl Fn(&Extensions) -> Option<Identity> + Send + Sync + 'static,
+    ) -> Self {
+        Self::from_source(None, Vec::new(), Source::External(Box::new(find)))
+    }
+
+    fn from_source(
+        resource: Option<String>,
+        authorization_servers: Vec<String>,
+        source: Source,
+    ) -> Self {
+        let protection =
+            Protection { resource, authorization_servers, required_scopes: Vec::new() };
+        Self(Guard { source, protection, implications: Vec::new() })
+    }
+
+    /// Adds scopes that every signed-in caller must hold.
+    pub fn required_scopes(mut self, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.0.protection.required_scopes.extend(scopes.into_iter().map(Into::into));
+        self
+    }
+
+    /// Says that whoever holds `scope` also holds `implied`, and whatever those imply.
+    pub fn scope_implies(
+        mut self,
+        scope: impl Into<String>,
+        implied: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        self.0.implications.push((scope.into(), implied.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    /// Sets the authorization servers that the metadata names, in place of the verifier's issuer.
+    pub fn authorization_servers(mut self, issuers: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.0.protection.authorization_servers = issuers.into_iter().map(Into::into).collect();
+        self
+    }
+
+    pub(crate) fn build(self, mistakes: &mut Vec<String>) -> Arc<Guard> {
+        let Protection { resource, authorization_servers, required_scopes } = &self.0.protection;
+        for url in resource.iter().chain(authorization_servers).filter(|url| !is_safe_url(url)) {
+            mistakes.push(format!(
+                "auth: {url:?} must be an HTTPS URL, or HTTP on loopback, with no user, query or fragment"
+            ));
+        }
+        if resource.is_none() && !authorization_servers.is_empty() {
+            mistakes.push("auth: `Auth::external` publishes no metadata, so it takes no `authorization_servers`".into());
+        }
+        mistakes.extend(
+            access::invalid_scopes(required_scopes).map(|mistake| format!("auth: {mistake}")),
+        );
+        Arc::new(self.0)
+    }
+}
+
+fn is_safe_url(url: &str) -> bool {
+    let Ok(uri) = url.parse::<Uri>() else { return false };
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_loopback = host.eq_ignore_ascii_case("localhost")
+        || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
+    let is_encrypted =
+        uri.scheme_str() == Some("https") || (uri.scheme_str() == Some("http") && is_loopback);
+    let has_user = uri.authority().is_some_and(|authority| authority.as_str().contains('@'));
+    is_encrypted
+        && !host.is_empty()
+        && !has_user
+        && url.is_ascii()
+        && !url.contains(['#', '?', '"', '\\', '{', '}'])
+}
+
+impl fmt::Debug for Auth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Auth").field(&self.0.protection).finish()
+    }
+}

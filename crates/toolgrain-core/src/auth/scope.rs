@@ -1,0 +1,94 @@
+//! Credentials going in, and the proof of their check coming out.
+
+use std::{fmt, sync::Arc};
+
+use http::Extensions;
+
+use crate::{Context, FromContext, Identity, Requirements, ToolError, handler::extract::look_up};
+
+/// What a request offers to [`Server::authorize`](crate::Server::authorize). A `&str` converts
+/// into it, as a bearer token.
+#[derive(Clone, Copy, Default)]
+pub struct Credentials<'a> {
+    pub(crate) token: Option<&'a str>,
+    pub(crate) extensions: Option<&'a Extensions>,
+}
+
+impl<'a> Credentials<'a> {
+    /// No credentials: an anonymous caller, who may use what is `public`.
+    pub fn none() -> Self {
+        Self::default()
+    }
+}
+
+impl<'a> From<&'a str> for Credentials<'a> {
+    fn from(token: &'a str) -> Self {
+        Self { token: Some(token), extensions: None }
+    }
+}
+
+impl<'a> From<&'a String> for Credentials<'a> {
+    fn from(token: &'a String) -> Self {
+        token.as_str().into()
+    }
+}
+
+/// What an application's own login attached, for [`Auth::external`](crate::Auth::external).
+impl<'a> From<&'a Extensions> for Credentials<'a> {
+    fn from(extensions: &'a Extensions) -> Self {
+        Self { token: None, extensions: Some(extensions) }
+    }
+}
+
+impl fmt::Debug for Credentials<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Credentials").finish_non_exhaustive()
+    }
+}
+
+/// Proof that one server checked a caller, good for one [`handle`](crate::Server::handle) on it.
+#[derive(Debug)]
+pub struct AuthScope {
+    pub(crate) server_id: u64,
+    pub(crate) caller: Caller,
+}
+
+impl AuthScope {
+    /// The caller, unless anonymous.
+    pub fn identity(&self) -> Option<&Identity> {
+        self.caller.identity.as_ref()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Caller {
+    pub(crate) identity: Option<Identity>,
+    pub(crate) token: Option<BearerToken>,
+}
+
+/// The caller's own token, for the rare handler that exchanges it. An extractor.
+///
+/// Do not pass it on to another API: it was issued for this server alone.
+#[derive(Clone)]
+pub struct BearerToken(pub(crate) Arc<str>);
+
+impl BearerToken {
+    /// The token's text.
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromContext for BearerToken {
+    look_up!(|context| context.0.request.caller.token.clone(), "the caller sent no bearer token");
+
+    fn declare(requirements: &mut Requirements) {
+        Identity::declare(requirements);
+    }
+}
+
+impl fmt::Debug for BearerToken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("BearerToken(..)")
+    }
+}

@@ -1,0 +1,180 @@
+//! Extractors: a handler's parameters.
+
+use std::{
+    any::type_name,
+    ops::{Deref, DerefMut},
+};
+
+use http::Extensions;
+use schemars::JsonSchema;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::{Context, Identity, ToolError, ToolErrorKind, schema::derive::Derived};
+
+/// A handler's parameter, made from the call.
+///
+/// ```
+/// use toolgrain_core::{Context, FromContext, ToolError};
+///
+/// struct Locale(String);
+///
+/// impl FromContext for Locale {
+///     async fn from_context(context: &Context) -> Result<Self, ToolError> {
+///         let locale = context.meta("com.example/locale");
+///         let locale = locale.as_ref().and_then(|locale| locale.as_str());
+///         Ok(Self(locale.ok_or_else(|| ToolError::new("Send a locale."))?.to_owned()))
+///     }
+/// }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an extractor, so it cannot be a handler's parameter",
+    label = "this handler has a parameter that is not an extractor",
+    note = "take arguments as `Args<T>`, where `T` is a struct that derives `Deserialize` and `JsonSchema`",
+    note = "take shared values as `State<T>` or `Extension<T>`, from toolgrain_core and not from axum"
+)]
+pub trait FromContext: Sized + Send + 'static {
+    /// Makes the parameter, or fails the call before the handler runs.
+    fn from_context(context: &Context) -> impl Future<Output = Result<Self, ToolError>> + Send;
+
+    /// Makes an `Option<Self>` parameter. By default an error made by [`ToolError::new`] gives
+    /// `None`, and any other still fails the call.
+    fn optional_from_context(
+        context: &Context,
+    ) -> impl Future<Output = Result<Option<Self>, ToolError>> + Send {
+        async {
+            match Self::from_context(context).await {
+                Err(error) if error.kind() == ToolErrorKind::Shown => Ok(None),
+                other => other.map(Some),
+            }
+        }
+    }
+
+    /// Says what `build()` must check. An extractor that uses others calls their `declare`.
+    fn declare(_requirements: &mut Requirements) {}
+}
+
+/// What a handler needs of the server, gathered by [`FromContext::declare`].
+#[derive(Debug, Default)]
+pub struct Requirements {
+    /// Each `Args<T>`, and whether it is inside an `Option`.
+    pub(crate) arguments: Vec<(Derived, bool)>,
+    pub(crate) output: Option<Derived>,
+    pub(crate) state: Vec<NeededState>,
+    pub(crate) identity: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct NeededState {
+    pub(crate) type_name: &'static str,
+    pub(crate) is_in: fn(&Extensions) -> bool,
+}
+
+impl<T: FromContext> FromContext for Option<T> {
+    async fn from_context(context: &Context) -> Result<Self, ToolError> {
+        T::optional_from_context(context).await
+    }
+
+    fn declare(requirements: &mut Requirements) {
+        let mut inner = Requirements::default();
+        T::declare(&mut inner);
+        requirements
+            .arguments
+            .extend(inner.arguments.into_iter().map(|(derived, _)| (derived, true)));
+    }
+}
+
+/// The call's arguments, or a resource template's variables, valid against the schema of `T`.
+///
+/// `Option<Args<T>>` is `None` when the client sends no arguments at all.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Args<T>(pub T);
+
+impl<T: DeserializeOwned + JsonSchema + Send + 'static> FromContext for Args<T> {
+    async fn from_context(context: &Context) -> Result<Self, ToolError> {
+        context.arguments().map(Self)
+    }
+
+    async fn optional_from_context(context: &Context) -> Result<Option<Self>, ToolError> {
+        let sent: std::collections::BTreeMap<String, IgnoredAny> = context.arguments()?;
+        (!sent.is_empty()).then(|| context.arguments().map(Self)).transpose()
+    }
+
+    fn declare(requirements: &mut Requirements) {
+        requirements.arguments.push((Derived::of::<T>(), false));
+    }
+}
+
+/// A clone of the value of this type that was given to `state`, on the server or on a group.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct State<T>(pub T);
+
+/// A clone of a value that a tower layer or a transport attached to the request.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extension<T>(pub T);
+
+/// Implements both forms of an extractor that looks a value up.
+macro_rules! look_up {
+    (|$context:ident| $find:expr, $missing:expr) => {
+        async fn from_context(context: &Context) -> Result<Self, ToolError> {
+            Ok(Self::optional_from_context(context).await?.ok_or_else(|| $missing)?)
+        }
+
+        async fn optional_from_context($context: &Context) -> Result<Option<Self>, ToolError> {
+            Ok($find)
+        }
+    };
+}
+pub(crate) use look_up;
+
+impl<T: Clone + Send + Sync + 'static> FromContext for State<T> {
+    look_up!(
+        |context| context.0.entry.state.get().cloned().map(Self),
+        format!("the server has no state of type `{}`", type_name::<T>())
+    );
+
+    fn declare(requirements: &mut Requirements) {
+        let is_in = |state: &Extensions| state.get::<T>().is_some();
+        requirements.state.push(NeededState { type_name: type_name::<T>(), is_in });
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> FromContext for Extension<T> {
+    look_up!(
+        |context| context.extensions().get().cloned().map(Self),
+        format!("no layer or transport attached an extension of type `{}`", type_name::<T>())
+    );
+}
+
+impl FromContext for Identity {
+    look_up!(|context| context.identity().cloned(), "the caller is not signed in");
+
+    fn declare(requirements: &mut Requirements) {
+        requirements.identity = true;
+    }
+}
+
+impl FromContext for Context {
+    async fn from_context(context: &Context) -> Result<Self, ToolError> {
+        Ok(context.clone())
+    }
+}
+
+macro_rules! deref_to_inner {
+    ($($wrapper:ident)*) => {$(
+        impl<T> Deref for $wrapper<T> {
+            type Target = T;
+
+            fn deref(&self) -> &T {
+                &self.0
+            }
+        }
+
+        impl<T> DerefMut for $wrapper<T> {
+            fn deref_mut(&mut self) -> &mut T {
+                &mut self.0
+            }
+        }
+    )*};
+}
+
+deref_to_inner!(Args State Extension);

@@ -1,0 +1,185 @@
+//! Prompts: message templates that a user picks.
+
+use std::{fmt, sync::Arc};
+
+use jsonschema::json::Node as _;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    Context, FromContext, Handler, IntoReply, Message, PromptMessage, ProtocolError, Response,
+    Revision,
+    ask::dialogue::Dialogue,
+    auth::access::guarding_methods,
+    catalog::{
+        Catalog,
+        compiler::Compiler,
+        entry::{Entry, Listed, Spec},
+        group::Inherited,
+    },
+    completion::{Completers, completing_method},
+    handler::BoxHandler,
+    protocol::{
+        json,
+        listing::{describing_methods, meta_method},
+    },
+    schema::{self, input::NO_ARGUMENTS},
+    server::{request::Request, rounds::run, supervise::Holds},
+};
+
+/// Messages that a user can pick, often as a slash command.
+///
+/// Clients send every argument as a string; the handler gets the types of its `Args`.
+///
+/// ```
+/// use schemars::JsonSchema;
+/// use serde::Deserialize;
+/// use toolgrain_core::{Args, Prompt};
+///
+/// #[derive(Deserialize, JsonSchema)]
+/// struct Summary {
+///     topic: String,
+///     words: Option<u32>,
+/// }
+///
+/// async fn summarize(Args(input): Args<Summary>) -> String {
+///     format!("Summarize {} in {} words.", input.topic, input.words.unwrap_or(100))
+/// }
+///
+/// let prompt = Prompt::new("summarize", summarize).description("Summarize a topic.");
+/// ```
+#[must_use]
+pub struct Prompt {
+    spec: Spec,
+    handler: BoxHandler<Vec<PromptMessage>>,
+    completers: Completers,
+}
+
+impl Prompt {
+    /// A prompt whose arguments are the fields of the handler's [`Args`](crate::Args).
+    pub fn new<H, P>(name: impl Into<String>, handler: H) -> Self
+    where
+        H: Handler<P, Output: IntoReply<Vec<PromptMessage>>>,
+        P: FromContext,
+    {
+        Self {
+            spec: Spec::new(name.into()),
+            handler: BoxHandler::new(handler),
+            completers: Completers::default(),
+        }
+    }
+
+    completing_method!();
+    describing_methods!(spec.fields);
+    meta_method!(spec.fields);
+    guarding_methods!(spec);
+
+    pub(crate) fn compile(
+        mut self,
+        inherited: &Inherited,
+        compiler: &mut Compiler,
+    ) -> Arc<PromptEntry> {
+        let mut entry = compiler.entry("prompt", None, self.spec, inherited);
+        compiler.check(&entry, &self.handler.requirements, 1);
+        // Repair is what turns the strings into the fields' types, so it is always on.
+        compiler.derive_input(&mut entry, &self.handler.requirements, true, true);
+        let names = entry
+            .input
+            .iter()
+            .flat_map(|input| schema::properties(input.root()))
+            .map(|(name, _)| name.clone());
+        self.completers.compile(&entry, names.collect(), compiler);
+        Arc::new(PromptEntry {
+            entry: Arc::new(entry),
+            handler: self.handler,
+            completers: self.completers,
+        })
+    }
+}
+
+impl fmt::Debug for Prompt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Prompt").field("name", &self.spec.name).finish_non_exhaustive()
+    }
+}
+
+pub(crate) struct PromptEntry {
+    pub(crate) entry: Arc<Entry>,
+    handler: BoxHandler<Vec<PromptMessage>>,
+    pub(crate) completers: Completers,
+}
+
+impl Listed for PromptEntry {
+    fn entry(&self) -> &Arc<Entry> {
+        &self.entry
+    }
+
+    fn describe(&self, fields: &mut Map<String, Value>, revision: Revision) {
+        let Some(input) = &self.entry.input else { return };
+        // Hosts fill arguments by position, so the required ones lead, as the struct orders them.
+        let position = |name: &str| {
+            schema::strings(input.root(), "required").position(|required| required == name)
+        };
+        let mut properties: Vec<_> = schema::properties(input.root()).collect();
+        properties.sort_by_key(|(name, _)| position(name).unwrap_or(usize::MAX));
+        let arguments = properties.into_iter().map(|(name, property)| {
+            let mut argument =
+                json::object(json!({ "name": name, "required": position(name).is_some() }));
+            let described = ["title", "description"]
+                .map(|key| Some((key.to_owned(), property.get(key)?.clone())));
+            argument.extend(described.into_iter().flatten());
+            Value::Object(revision.known_fields(&argument))
+        });
+        fields.insert("arguments".into(), arguments.collect());
+    }
+}
+
+/// An accepted `prompts/get`.
+pub(crate) struct PromptCall(Context, Arc<PromptEntry>);
+
+impl PromptCall {
+    pub(crate) fn name(&self) -> &str {
+        &self.1.entry.key
+    }
+
+    pub(crate) fn accept(
+        message: &Message,
+        request: Request,
+        catalog: &Catalog,
+    ) -> Result<Self, ProtocolError> {
+        let prompt = request.find("prompt", catalog.prompts.get(&request.target))?.clone();
+        let arguments = match &prompt.entry.input {
+            None => NO_ARGUMENTS,
+            Some(input) => {
+                let mut sent = message
+                    .param("arguments")
+                    .map_or_else(|| json!({}), |sent| sent.to_value().into_owned());
+                // A host's form sends an empty string for each field that the user left blank.
+                if let Value::Object(sent) = &mut sent {
+                    sent.retain(|name, value| {
+                        value != ""
+                            || schema::strings(input.root(), "required")
+                                .any(|required| required == name)
+                    });
+                }
+                input.check_value(sent).map_err(ProtocolError::invalid_params)?
+            }
+        };
+        let dialogue = Dialogue::resume(message, &request, &arguments)?;
+        Ok(Self(Context::new(request, prompt.entry.clone(), arguments, dialogue), prompt))
+    }
+
+    pub(crate) async fn finish(self, holds: &Holds) -> Option<Response> {
+        let Self(context, prompt) = &self;
+        let request = &context.0.request;
+        let outcome = run(context, holds, || prompt.handler.start(context.clone())).await?;
+        Some(outcome.reply(request, |messages| {
+            request.reply(|out| {
+                if let Some(description) = prompt.entry.fields.get("description") {
+                    out.key("description").value(description);
+                }
+                out.key("messages")
+                    .array(&messages, |out, message| message.write(out, request.revision));
+            })
+        }))
+    }
+}

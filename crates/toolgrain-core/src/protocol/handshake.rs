@@ -1,0 +1,66 @@
+//! What a client says about itself.
+
+use std::sync::Arc;
+
+use jsonschema::json::Node as _;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{json, method::Method};
+use crate::{Message, MessageKind, Revision};
+
+/// What an `initialize` request settles. A message connection keeps it, and passes it with each
+/// later request through [`HandleOptions::handshake`](crate::HandleOptions::handshake).
+#[derive(Clone, Debug)]
+pub struct Handshake {
+    pub(crate) revision: Revision,
+    pub(crate) client: Arc<Client>,
+}
+
+impl Handshake {
+    /// The handshake that `message` makes, if it is a well-formed `initialize` request.
+    pub fn of(message: &Message) -> Option<Self> {
+        let is_initialize = message.kind() == MessageKind::Request
+            && message.envelope.method == Some(Method::Initialize)
+            && message.revision(None).is_ok_and(Revision::has_handshake);
+        if !is_initialize {
+            return None;
+        }
+        let revision = Revision::negotiate(&message.param("protocolVersion")?.as_string()?);
+        let client = Client::read(message.param("clientInfo"), message.param("capabilities"));
+        Some(Self { revision, client: Arc::new(client) })
+    }
+
+    /// The revision that the server answers with.
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+}
+
+/// The name and version that a client gives for itself. Nothing verifies them.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub struct ClientInfo {
+    /// The client program's name.
+    pub name: String,
+    /// Its version.
+    #[serde(default)]
+    pub version: String,
+    /// Its name for people.
+    pub title: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Client {
+    pub(crate) info: Option<ClientInfo>,
+    pub(crate) capabilities: Value,
+}
+
+impl Client {
+    pub(crate) fn read(info: Option<json::Node<'_>>, capabilities: Option<json::Node<'_>>) -> Self {
+        Self {
+            info: info.and_then(|info| ClientInfo::deserialize(&*info.to_value()).ok()),
+            capabilities: capabilities.map(|node| node.to_value().into_owned()).unwrap_or_default(),
+        }
+    }
+}

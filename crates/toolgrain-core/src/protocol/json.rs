@@ -1,0 +1,146 @@
+//! Reading scanned JSON text and writing JSON, both without a `Value` tree.
+
+use std::{borrow::Cow, io};
+
+use bytes::Bytes;
+use jsonschema::json::{JsonTextNode, Node as _, Object as _};
+use jsonschema_value::LazyInstance;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+/// A value inside a scanned document.
+pub(crate) type Node<'a> = JsonTextNode<'a>;
+
+/// The members of an object; none for any other value.
+pub(crate) fn members(node: Node<'_>) -> impl Iterator<Item = (Cow<'_, str>, Node<'_>)> {
+    node.as_object().map(|object| object.members()).into_iter().flatten()
+}
+
+/// An object's member. Clients write `null` for what they leave out, so that counts as absent.
+pub(crate) fn member<'a>(node: Node<'a>, key: &str) -> Option<Node<'a>> {
+    let (_, value) = members(node).find(|(name, _)| name == key)?;
+    (!value.is_null()).then_some(value)
+}
+
+/// The part of `text` that a node of its scan stands for.
+pub(crate) fn slice(text: &Bytes, node: Node<'_>) -> Bytes {
+    match node.lazy_value() {
+        LazyInstance::Deferred { bytes, .. } => text.slice_ref(bytes),
+        LazyInstance::Ready(value) => value.to_string().into(),
+    }
+}
+
+/// The fields of a `json!({..})` literal.
+pub(crate) fn object(value: Value) -> Map<String, Value> {
+    match value {
+        Value::Object(fields) => fields,
+        _ => Map::new(),
+    }
+}
+
+/// Shortens a peer's text to `limit` bytes, so that quoting it cannot inflate a reply or a log.
+pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    let end = (0..=limit).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
+    Cow::Owned(format!("{}…", &text[..end]))
+}
+
+/// Serializes a user's value on one line, which stdio and event streams rely on.
+pub(crate) fn to_line(value: &impl Serialize) -> Result<String, crate::BoxError> {
+    struct OneLine;
+    impl serde_json::ser::Formatter for OneLine {
+        fn write_raw_fragment<W: ?Sized + io::Write>(
+            &mut self,
+            out: &mut W,
+            raw: &str,
+        ) -> io::Result<()> {
+            // In valid JSON, a bare line break can only be white space.
+            out.write_all(raw.replace(['\n', '\r'], " ").as_bytes())
+        }
+    }
+    let mut bytes = Vec::with_capacity(256);
+    value.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, OneLine))?;
+    Ok(String::from_utf8(bytes)?)
+}
+
+/// Writes JSON straight to bytes, and places the commas.
+#[derive(Debug)]
+pub(crate) struct Writer(Vec<u8>);
+
+impl Writer {
+    pub(crate) fn new() -> Self {
+        Self(Vec::with_capacity(960))
+    }
+
+    /// Makes room for `bytes` more, and for what closes the message after them.
+    pub(crate) fn reserve(&mut self, bytes: usize) {
+        self.0.reserve(bytes + 512);
+    }
+
+    /// Appends text that is JSON already.
+    pub(crate) fn raw(&mut self, json: impl AsRef<[u8]>) -> &mut Self {
+        self.0.extend_from_slice(json.as_ref());
+        self
+    }
+
+    /// Begins an array's next element.
+    pub(crate) fn element(&mut self) -> &mut Self {
+        if !matches!(self.0.last(), Some(b'{' | b'[')) {
+            self.0.push(b',');
+        }
+        self
+    }
+
+    /// Begins an object's next member.
+    pub(crate) fn key(&mut self, name: &'static str) -> &mut Self {
+        self.element().raw("\"").raw(name).raw("\":")
+    }
+
+    pub(crate) fn string(&mut self, text: &str) -> &mut Self {
+        json_escape_simd::escape_into(text, &mut self.0);
+        self
+    }
+
+    pub(crate) fn base64(&mut self, data: &[u8]) -> &mut Self {
+        self.reserve(base64_simd::STANDARD.encoded_length(data.len()));
+        self.raw("\"");
+        base64_simd::STANDARD.encode_append(data, &mut self.0);
+        self.raw("\"")
+    }
+
+    pub(crate) fn integer(&mut self, number: impl itoa::Integer) -> &mut Self {
+        self.raw(itoa::Buffer::new().format(number))
+    }
+
+    pub(crate) fn value(&mut self, value: &Value) -> &mut Self {
+        serde_json::to_writer(&mut self.0, value)
+            .expect("a `Value` is JSON, and a `Vec` takes any bytes");
+        self
+    }
+
+    /// Adds members to the object that is open.
+    pub(crate) fn fields(&mut self, fields: &Map<String, Value>) -> &mut Self {
+        for (name, value) in fields {
+            self.element().string(name).raw(":").value(value);
+        }
+        self
+    }
+
+    pub(crate) fn array<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) -> &mut Self {
+        self.raw("[");
+        for item in items {
+            write(self.element(), item);
+        }
+        self.raw("]")
+    }
+
+    pub(crate) fn into_bytes(self) -> Bytes {
+        self.0.into()
+    }
+}

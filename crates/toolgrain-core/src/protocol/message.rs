@@ -1,0 +1,324 @@
+//! Incoming messages: one scan serves the envelope, the depth limit and validation.
+
+use std::fmt;
+
+use bytes::{Buf, Bytes};
+use jsonschema::{
+    JsonType,
+    json::{Array as _, JsonText, JsonTextDocument, Node as _},
+};
+use serde_json::Value;
+
+use super::{
+    json::{self, Node},
+    meta_key,
+    method::Method,
+    revision::Feature,
+};
+use crate::{Limits, ParseError, ProtocolError, RequestId, Revision};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+self_cell::self_cell! {
+    struct Scan {
+        owner: Bytes,
+        #[covariant]
+        dependent: JsonTextDocument,
+    }
+}
+
+/// A JSON-RPC message from a client, with its envelope checked.
+///
+/// ```
+/// use toolgrain_core::{Message, MessageKind};
+///
+/// let message = Message::parse(r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#)?;
+/// assert_eq!(message.kind(), MessageKind::Request);
+/// assert_eq!(message.method(), Some("ping"));
+/// # Ok::<(), toolgrain_core::ParseError>(())
+/// ```
+pub struct Message {
+    scan: Scan,
+    pub(crate) envelope: Envelope,
+}
+
+/// What a [`Message`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MessageKind {
+    /// It has a method and an id, and gets a response.
+    Request,
+    /// It has a method and no id.
+    Notification,
+    /// It answers a request from the server.
+    Response,
+    /// It is an array of messages.
+    Batch,
+}
+
+/// What adapters and dispatch ask of every message, read once.
+pub(crate) struct Envelope {
+    kind: MessageKind,
+    pub(crate) id: Option<RequestId>,
+    pub(crate) method: Option<Method>,
+    pub(crate) target: Option<String>,
+    pub(crate) progress_token: Option<RequestId>,
+    /// The revision in `_meta`, or its name if it is unknown.
+    revision: Option<Result<Revision, Box<str>>>,
+    has_capabilities: bool,
+}
+
+impl Message {
+    /// Scans `bytes` and checks the JSON-RPC envelope.
+    ///
+    /// # Errors
+    ///
+    /// When `bytes` are not JSON, nest 128 levels deep, or are no JSON-RPC message. The error
+    /// converts into the [`Response`](crate::Response) that the peer should get.
+    pub fn parse(bytes: impl Into<Bytes>) -> Result<Self, ParseError> {
+        let mut bytes = bytes.into();
+        if bytes.starts_with(BYTE_ORDER_MARK) {
+            bytes.advance(BYTE_ORDER_MARK.len());
+        }
+        let scan = Scan::try_new_or_recover(bytes, |bytes| JsonText::parse(bytes))
+            .map_err(|(bytes, cause)| ParseError::not_json(&bytes, &cause))?;
+        let envelope = Envelope::read(scan.borrow_dependent().root())?;
+        Ok(Self { scan, envelope })
+    }
+
+    /// Makes a message from a JSON value.
+    ///
+    /// # Errors
+    ///
+    /// As [`parse`](Self::parse).
+    pub fn from_value(value: Value) -> Result<Self, ParseError> {
+        Self::parse(value.to_string())
+    }
+
+    /// What kind of message this is.
+    pub fn kind(&self) -> MessageKind {
+        self.envelope.kind
+    }
+
+    /// The id of a request, or of the request that a response answers.
+    pub fn id(&self) -> Option<&RequestId> {
+        self.envelope.id.as_ref()
+    }
+
+    /// The method of a request or a notification.
+    pub fn method(&self) -> Option<&str> {
+        self.envelope.method.as_ref().map(Method::as_str)
+    }
+
+    /// The tool's or prompt's name, or the resource's URI, that the request acts on.
+    pub fn target(&self) -> Option<&str> {
+        self.envelope.target.as_deref()
+    }
+
+    /// The length of the message's text, in bytes.
+    pub fn size(&self) -> usize {
+        self.scan.borrow_owner().len()
+    }
+
+    /// Whether the client sent a progress token.
+    pub fn wants_progress(&self) -> bool {
+        self.envelope.progress_token.is_some()
+    }
+
+    /// Whether this is `initialize` or `ping`, which are about the connection and run no handler.
+    pub fn is_connection_upkeep(&self) -> bool {
+        matches!(self.envelope.method, Some(Method::Initialize | Method::Ping))
+    }
+
+    /// The request that this message cancels, if it is `notifications/cancelled`.
+    pub fn cancels(&self) -> Option<RequestId> {
+        let is_cancellation = self.kind() == MessageKind::Notification
+            && self.envelope.method == Some(Method::Cancelled);
+        is_cancellation.then(|| RequestId::read(self.param("requestId")?)).flatten()
+    }
+
+    /// The revision that `_meta` names, supported or not.
+    pub fn stated_revision(&self) -> Option<&str> {
+        match self.envelope.revision.as_ref()? {
+            Ok(known) => Some(known.as_str()),
+            Err(unknown) => Some(unknown),
+        }
+    }
+
+    /// Whether the request is one that describes itself in `_meta`, as from 2026-07-28.
+    ///
+    /// `outer` is the revision that the transport knows, from a header or a handshake.
+    ///
+    /// # Errors
+    ///
+    /// When it is such a request but lacks a required field.
+    pub fn is_self_describing(&self, outer: Option<Revision>) -> Result<bool, ProtocolError> {
+        let Envelope { revision, has_capabilities, method, .. } = &self.envelope;
+        let is_self_describing = match (revision, outer) {
+            (Some(Ok(stated)), _) if stated.has_handshake() => false,
+            (Some(_), _) => true,
+            (None, Some(outer)) => !outer.has_handshake(),
+            (None, None) => *has_capabilities || *method == Some(Method::Discover),
+        };
+        if is_self_describing && (revision.is_none() || !has_capabilities) {
+            return Err(ProtocolError::invalid_params(format!(
+                "`params._meta` must have the string `{}` and the object `{}`.",
+                meta_key::REVISION,
+                meta_key::CAPABILITIES,
+            )));
+        }
+        Ok(is_self_describing)
+    }
+
+    /// Splits a batch into its messages. `revision` is the one that the transport knows.
+    ///
+    /// # Errors
+    ///
+    /// When the revision has no batches, or the batch is empty or too long.
+    pub fn split_batch(
+        &self,
+        revision: Option<Revision>,
+        limits: &Limits,
+    ) -> Result<Vec<Result<Self, ParseError>>, ProtocolError> {
+        let revision = revision.unwrap_or(Revision::UNSTATED);
+        if !revision.has(Feature::Batches) {
+            return Err(ProtocolError::invalid_request(format!(
+                "Revision {revision} has no batches."
+            )));
+        }
+        let allowed = 1..=limits.max_batch_len;
+        let Some(batch) = self.root().as_array().filter(|batch| allowed.contains(&batch.len()))
+        else {
+            return Err(ProtocolError::invalid_request(format!(
+                "A batch holds from 1 to {} messages, the server's `max_batch_len`.",
+                allowed.end(),
+            )));
+        };
+        let parse = |node| {
+            let message = Self::parse(self.slice(node))?;
+            let fits = message.kind() != MessageKind::Batch
+                && message.envelope.method != Some(Method::Initialize)
+                && message.stated_revision().is_none_or(|stated| stated == revision.as_str());
+            if fits {
+                return Ok(message);
+            }
+            let reason =
+                "A batch cannot hold a batch, `initialize`, or a request of another revision.";
+            Err(ParseError::invalid(message.envelope.id, reason))
+        };
+        Ok(batch.elements().map(parse).collect())
+    }
+
+    /// The revision in which the request is served.
+    pub(crate) fn revision(&self, outer: Option<Revision>) -> Result<Revision, ProtocolError> {
+        self.is_self_describing(outer)?;
+        match &self.envelope.revision {
+            Some(Ok(stated)) => Ok(*stated),
+            Some(Err(unknown)) => Err(ProtocolError::unsupported_revision(unknown)),
+            None => Ok(outer.unwrap_or(Revision::UNSTATED)),
+        }
+    }
+
+    pub(crate) fn root(&self) -> Node<'_> {
+        self.scan.borrow_dependent().root()
+    }
+
+    pub(crate) fn param(&self, key: &str) -> Option<Node<'_>> {
+        json::member(json::member(self.root(), "params")?, key)
+    }
+
+    pub(crate) fn slice(&self, node: Node<'_>) -> Bytes {
+        json::slice(self.scan.borrow_owner(), node)
+    }
+}
+
+impl Envelope {
+    fn new(kind: MessageKind, id: Option<RequestId>) -> Self {
+        Self {
+            kind,
+            id,
+            method: None,
+            target: None,
+            progress_token: None,
+            revision: None,
+            has_capabilities: false,
+        }
+    }
+
+    fn read(root: Node<'_>) -> Result<Self, ParseError> {
+        if root.json_type() == JsonType::Array {
+            return Ok(Self::new(MessageKind::Batch, None));
+        }
+        let (mut version, mut id_node, mut method, mut params, mut is_answer) =
+            (None, None, None, None, false);
+        for (name, value) in json::members(root) {
+            match &*name {
+                "jsonrpc" => version = value.as_string(),
+                "id" => id_node = Some(value),
+                "method" => method = Some(value),
+                "params" if !value.is_null() => params = Some(value),
+                "result" | "error" => is_answer = true,
+                _ => {}
+            }
+        }
+        let id = id_node.and_then(RequestId::read);
+        // A response is never answered, however odd, lest two peers trade errors for ever.
+        if is_answer && method.is_none() {
+            return Ok(Self::new(MessageKind::Response, id));
+        }
+        if version.as_deref() != Some("2.0") {
+            return Err(ParseError::invalid(
+                id,
+                r#"A message is an object with "jsonrpc": "2.0"."#,
+            ));
+        }
+        let Some(method) = method.and_then(|method| method.as_string()) else {
+            return Err(ParseError::invalid(id, "`method` must be a string."));
+        };
+        if id_node.is_some() && id.is_none() {
+            return Err(ParseError::invalid(None, "`id` must be a string or a 64-bit integer."));
+        }
+        if params.is_some_and(|params| params.json_type() != JsonType::Object) {
+            return Err(ParseError::invalid(id, "`params` must be an object."));
+        }
+
+        let kind = if id.is_some() { MessageKind::Request } else { MessageKind::Notification };
+        let mut envelope = Self::new(kind, id);
+        let method = Method::named(&method);
+        for (name, value) in params.into_iter().flat_map(json::members) {
+            if name == "_meta" {
+                envelope.read_meta(value);
+            } else if Some(&*name) == method.target_key() {
+                envelope.target = value.as_string().map(Into::into);
+            }
+        }
+        envelope.method = Some(method);
+        Ok(envelope)
+    }
+
+    fn read_meta(&mut self, meta: Node<'_>) {
+        for (name, value) in json::members(meta) {
+            match &*name {
+                meta_key::REVISION => {
+                    self.revision =
+                        value.as_string().map(|name| name.parse().map_err(|_| name.into()));
+                }
+                meta_key::CAPABILITIES => {
+                    self.has_capabilities = value.json_type() == JsonType::Object
+                }
+                meta_key::PROGRESS_TOKEN => self.progress_token = RequestId::read(value),
+                _ => {}
+            }
+        }
+    }
+}
+
+// The text is left out: arguments are the users' data.
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Message")
+            .field("kind", &self.kind())
+            .field("id", &self.id())
+            .field("method", &self.method())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,22 @@
+//! What travels on the wire: messages in, responses out, and the revisions that shape them.
+
+pub(crate) mod content;
+pub(crate) mod error;
+pub(crate) mod handshake;
+pub(crate) mod id;
+pub(crate) mod json;
+pub(crate) mod listing;
+pub(crate) mod message;
+pub(crate) mod method;
+pub(crate) mod parse_error;
+pub(crate) mod response;
+pub(crate) mod revision;
+
+/// The keys that the protocol reserves in `_meta`.
+pub(crate) mod meta_key {
+    pub(crate) const REVISION: &str = "io.modelcontextprotocol/protocolVersion";
+    pub(crate) const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+    pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
+    pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+    pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
+}

@@ -1,0 +1,117 @@
+//! Messages that cannot be read, and finding their id all the same so that no client waits for ever.
+
+use std::fmt;
+
+use serde::de::{Deserializer as _, IgnoredAny, MapAccess, Visitor};
+use serde_json::Value;
+
+use crate::{ErrorCode, ProtocolError, RequestId, Response};
+
+/// Why bytes are not a [`Message`](crate::Message). Converts into the [`Response`] for the peer.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{error}")]
+pub struct ParseError {
+    id: Option<RequestId>,
+    error: ProtocolError,
+}
+
+impl ParseError {
+    /// How much of either end of a message [`too_large`](Self::too_large) can use.
+    pub const END_BYTES: usize = 512;
+
+    /// The error for a message of more than `limit` bytes, which the transport did not keep.
+    ///
+    /// The id is looked for in `head` and `tail`, the message's first and last bytes.
+    pub fn too_large(limit: usize, head: &[u8], tail: &[u8]) -> Self {
+        Self { id: find_id(head, tail), error: ProtocolError::too_large(limit) }
+    }
+
+    /// The JSON-RPC error that the peer gets.
+    pub fn error(&self) -> &ProtocolError {
+        &self.error
+    }
+
+    pub(crate) fn not_json(bytes: &[u8], cause: &serde_json::Error) -> Self {
+        let message = format!("The message is not JSON, or nests 128 levels deep: {cause}.");
+        Self {
+            id: find_id(bytes, bytes),
+            error: ProtocolError::new(ErrorCode::PARSE_ERROR, message),
+        }
+    }
+
+    pub(crate) fn invalid(id: Option<RequestId>, reason: &str) -> Self {
+        Self { id, error: ProtocolError::invalid_request(reason) }
+    }
+}
+
+impl From<ParseError> for Response {
+    fn from(error: ParseError) -> Self {
+        Self::refusal(error.id.as_ref(), error.error)
+    }
+}
+
+fn find_id(head: &[u8], tail: &[u8]) -> Option<RequestId> {
+    let (found, _) = read_members(head);
+    // A response's id is one of the server's; echoing it would answer some request of the client's.
+    if found.is_response {
+        return None;
+    }
+    // The official TypeScript client writes the id last, past whatever is broken. The rest of
+    // the text after a comma is a whole object only if that comma is the root's.
+    let tail = &tail[tail.len().saturating_sub(ParseError::END_BYTES)..];
+    let commas = (0..tail.len()).rev().filter(|&at| tail[at] == b',');
+    let mut endings = commas.map(|at| read_members(&[b"{", &tail[at + 1..]].concat()));
+    found.id.or_else(|| {
+        found
+            .is_object
+            .then(|| endings.find_map(|(found, is_whole)| found.id.filter(|_| is_whole)))?
+    })
+}
+
+/// Reads the members of an object for as long as they parse, and tells whether all did.
+fn read_members(text: &[u8]) -> (Found, bool) {
+    let mut found = Found::default();
+    let mut reader = serde_json::Deserializer::from_slice(text);
+    let is_whole = reader.deserialize_map(&mut found).is_ok() && reader.end().is_ok();
+    (found, is_whole)
+}
+
+#[derive(Default)]
+struct Found {
+    id: Option<RequestId>,
+    is_object: bool,
+    is_response: bool,
+}
+
+impl<'de> Visitor<'de> for &mut Found {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        self.is_object = true;
+        let mut id = None;
+        loop {
+            let key = members.next_key::<String>()?;
+            // An id counts once the text goes on past it: `12` may be the start of a cut `123`.
+            self.id = id.take().or(self.id.take());
+            match key.as_deref() {
+                None => return Ok(()),
+                Some("id") => {
+                    id = match members.next_value()? {
+                        Value::String(text) => Some(RequestId::String(text)),
+                        Value::Number(number) => RequestId::from_number(&number),
+                        _ => None,
+                    };
+                }
+                Some(key) => {
+                    self.is_response |= matches!(key, "result" | "error");
+                    // serde_json skips a value without a depth limit and without recursion.
+                    members.next_value::<IgnoredAny>()?;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Resources: data that a client reads by its URI.
+
+pub(crate) mod index;
+pub(crate) mod list;
+pub(crate) mod read;
+mod template;
+
+use std::{fmt, sync::Arc};
+
+use crate::{
+    CacheHint, FromContext, Handler, IntoReply, ResourceContents, ResourceLink,
+    auth::access::guarding_methods,
+    catalog::{
+        compiler::Compiler,
+        entry::{Entry, Listed, Spec},
+        group::Inherited,
+    },
+    completion::{Completers, completing_method},
+    handler::{BoxHandler, reply::Contents},
+    protocol::listing::{annotating_methods, describing_methods, meta_method},
+    schema,
+};
+use template::Template;
+
+/// Data that a client reads: at one URI, or at every URI that fits a template.
+///
+/// ```
+/// use schemars::JsonSchema;
+/// use serde::Deserialize;
+/// use toolgrain_core::{Args, Resource};
+///
+/// #[derive(Deserialize, JsonSchema)]
+/// struct Chapter {
+///     number: usize,
+/// }
+///
+/// async fn chapter(Args(chapter): Args<Chapter>) -> Option<&'static str> {
+///     ["In the beginning", "In the end"].get(chapter.number).copied()
+/// }
+///
+/// let title = Resource::new("book://title", "title", || async { "A Short Book" });
+/// let chapters = Resource::template("book://chapters/{number}", "chapter", chapter).mime_type("text/plain");
+/// ```
+#[must_use]
+pub struct Resource {
+    spec: Spec,
+    uri: String,
+    is_template: bool,
+    handler: BoxHandler<Contents>,
+    lister: Option<BoxHandler<Vec<ResourceLink>>>,
+    completers: Completers,
+    cache: CacheHint,
+}
+
+impl Resource {
+    /// The resource at `uri`.
+    pub fn new<H, P>(uri: impl Into<String>, name: impl Into<String>, handler: H) -> Self
+    where
+        H: Handler<P, Output: IntoReply<Option<Vec<ResourceContents>>>>,
+        P: FromContext,
+    {
+        Self {
+            spec: Spec::new(name.into()),
+            uri: uri.into(),
+            is_template: false,
+            handler: BoxHandler::new(handler),
+            lister: None,
+            completers: Completers::default(),
+            cache: CacheHint::default(),
+        }
+    }
+
+    /// The resources whose URIs fit an RFC 6570 template. Its variables are the handler's
+    /// [`Args`](crate::Args).
+    ///
+    /// `{name}` takes one path segment, `{+name}` several, and `{?a,b}` at the end takes the query.
+    /// A path variable never holds `..`, a backslash, a control character or a leading `/`, nor a
+    /// `/` that was percent-encoded.
+    pub fn template<H, P>(template: impl Into<String>, name: impl Into<String>, handler: H) -> Self
+    where
+        H: Handler<P, Output: IntoReply<Option<Vec<ResourceContents>>>>,
+        P: FromContext,
+    {
+        Self { is_template: true, ..Self::new(template, name, handler) }
+    }
+
+    /// Adds what `handler` returns to `resources/list`, for callers who may read this resource.
+    pub fn list<H, P>(mut self, handler: H) -> Self
+    where
+        H: Handler<P, Output: IntoReply<Vec<ResourceLink>>>,
+        P: FromContext,
+    {
+        self.lister = Some(BoxHandler::new(handler));
+        self
+    }
+
+    /// Sets the media type, for the listing and for contents that set none.
+    pub fn mime_type(mut self, mime_type: impl Into<String>) -> Self {
+        self.spec.fields.insert("mimeType".into(), mime_type.into().into());
+        self
+    }
+
+    /// Says how a read may be cached. The default is private and stale at once. A read stays
+    /// private if it needs a scope, can be hidden, or takes the caller's identity.
+    pub fn cache(mut self, hint: CacheHint) -> Self {
+        self.cache = hint;
+        self
+    }
+
+    completing_method!();
+    describing_methods!(spec.fields);
+    annotating_methods!(spec.fields);
+    meta_method!(spec.fields);
+    guarding_methods!(spec);
+
+    pub(crate) fn compile(
+        mut self,
+        inherited: &Inherited,
+        compiler: &mut Compiler,
+    ) -> Arc<ResourceEntry> {
+        let key = if self.is_template { "uriTemplate" } else { "uri" };
+        self.spec.fields.insert(key.into(), self.uri.clone().into());
+        let mut entry = compiler.entry("resource", Some(self.uri), self.spec, inherited);
+        let requirements = &self.handler.requirements;
+        compiler.check(&entry, requirements, self.is_template.into());
+        if let Some(lister) = &self.lister {
+            compiler.check(&entry, &lister.requirements, 0);
+        }
+        // Repair is what turns the strings into the fields' types, so it is always on.
+        compiler.derive_input(&mut entry, requirements, true, true);
+
+        let template =
+            Template::parse(&entry.key).map_err(|what| compiler.mistake(&entry, what)).ok();
+        let variables: Vec<_> = template.iter().flat_map(Template::variables).cloned().collect();
+        if template.is_some() && self.is_template == variables.is_empty() {
+            compiler.mistake(
+                &entry,
+                "a URI with variables takes `Resource::template`, and one without, `Resource::new`",
+            );
+        } else if template.is_some() {
+            check_variables(&entry, &variables, compiler);
+        }
+        self.completers.compile(&entry, variables, compiler);
+        Arc::new(ResourceEntry {
+            cache: self.cache.private_if(entry.access.is_restricted() || requirements.identity),
+            entry: Arc::new(entry),
+            template: template.filter(|_| self.is_template),
+            handler: self.handler,
+            lister: self.lister,
+            completers: self.completers,
+        })
+    }
+}
+
+fn check_variables(entry: &Entry, variables: &[String], compiler: &mut Compiler) {
+    let Some(input) = &entry.input else { return };
+    let is_struct = input.root().get("additionalProperties").is_some_and(|more| *more == false);
+    for variable in variables {
+        if is_struct && schema::properties(input.root()).all(|(field, _)| field != variable) {
+            compiler
+                .mistake(entry, format!("the variable `{variable}` is not a field of its `Args`"));
+        }
+    }
+    for field in schema::strings(input.root(), "required") {
+        if variables.iter().all(|variable| variable != field) {
+            compiler.mistake(
+                entry,
+                format!("the field `{field}` of its `Args` is not a variable of the template"),
+            );
+        }
+    }
+}
+
+impl fmt::Debug for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Resource").field("uri", &self.uri).finish_non_exhaustive()
+    }
+}
+
+pub(crate) struct ResourceEntry {
+    pub(crate) entry: Arc<Entry>,
+    pub(crate) template: Option<Template>,
+    handler: BoxHandler<Contents>,
+    lister: Option<BoxHandler<Vec<ResourceLink>>>,
+    pub(crate) completers: Completers,
+    cache: CacheHint,
+}
+
+impl Listed for ResourceEntry {
+    fn entry(&self) -> &Arc<Entry> {
+        &self.entry
+    }
+}

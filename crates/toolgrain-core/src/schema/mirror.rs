@@ -1,0 +1,142 @@
+//! Arguments that a client mirrors in `Mcp-Param-*` headers, as `x-mcp-header` asks.
+
+use http::HeaderName;
+use jsonschema::json::{Node as _, cmp};
+use serde_json::Value;
+
+use super::{each_subschema, properties, types};
+use crate::{
+    ErrorCode, ProtocolError,
+    protocol::json::{self, Node},
+};
+
+const KEYWORD: &str = "x-mcp-header";
+
+/// The `Mcp-Param-*` headers of an HTTP request, which a tool's arguments must agree with.
+#[derive(Clone, Debug, Default)]
+pub struct ParamHeaders(Vec<(String, Option<String>)>);
+
+impl ParamHeaders {
+    /// No headers.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the header `Mcp-Param-{name}` with its decoded value, or `None` if it is malformed.
+    pub fn push(&mut self, name: &str, value: Option<String>) {
+        self.0.push((name.to_owned(), value));
+    }
+}
+
+struct Mirror {
+    header: String,
+    path: Vec<String>,
+}
+
+pub(crate) struct Mirrors(Vec<Mirror>);
+
+impl Mirrors {
+    pub(crate) fn find(schema: &Value) -> Result<Self, String> {
+        let mut mirrors = Self(Vec::new());
+        mirrors.collect(schema, &mut Vec::new())?;
+        if mirrors.0.len() != count_annotations(&mut schema.clone()) {
+            return Err(format!(
+                "has an `{KEYWORD}` that is not reached from the root through `properties` alone"
+            ));
+        }
+        Ok(mirrors)
+    }
+
+    fn collect(&mut self, schema: &Value, path: &mut Vec<String>) -> Result<(), String> {
+        let Value::Object(schema) = schema else { return Ok(()) };
+        if let Some(header) = schema.get(KEYWORD) {
+            let mistake =
+                |what| Err(format!("has an `{KEYWORD}` on `{}` that {what}", path.join(".")));
+            let Some(header) = header.as_str().filter(|name| HeaderName::try_from(*name).is_ok())
+            else {
+                return mistake("is not a header name");
+            };
+            let mut kinds = types(schema).filter(|name| *name != "null").peekable();
+            if kinds.peek().is_none()
+                || !kinds.all(|name| matches!(name, "string" | "integer" | "boolean"))
+            {
+                return mistake("is not on a string, an integer or a boolean");
+            }
+            if self.0.iter().any(|other| other.header.eq_ignore_ascii_case(header)) {
+                return mistake("repeats another's name");
+            }
+            self.0.push(Mirror { header: header.to_owned(), path: path.clone() });
+        }
+        for (name, property) in properties(schema) {
+            path.push(name.clone());
+            self.collect(property, path)?;
+            path.pop();
+        }
+        Ok(())
+    }
+
+    /// Checks `headers` against the arguments as sent. Older revisions may leave them out.
+    pub(crate) fn check(
+        &self,
+        arguments: Option<Node<'_>>,
+        headers: &ParamHeaders,
+        required: bool,
+    ) -> Result<(), ProtocolError> {
+        for Mirror { header, path } in &self.0 {
+            let value = path
+                .iter()
+                .try_fold(arguments, |node, key| Some(json::member(node?, key)))
+                .flatten();
+            let value =
+                value.filter(|node| node.as_object().is_none() && node.as_array().is_none());
+            let mut sent = headers.0.iter().filter(|(name, _)| name.eq_ignore_ascii_case(header));
+            let problem = match (value, sent.next(), sent.next()) {
+                (None, None, _) => continue,
+                (Some(_), None, _) if !required => continue,
+                (Some(value), Some((_, Some(sent))), None) if agrees(value, sent) => continue,
+                (Some(_), None, _) => "is missing, and must mirror",
+                (_, Some((_, None)), _) | (_, _, Some(_)) => {
+                    "is malformed or repeated, and must mirror"
+                }
+                _ => "does not match",
+            };
+            let message = format!(
+                "The header Mcp-Param-{header} {problem} the argument `{}`.",
+                path.join(".")
+            );
+            return Err(ProtocolError::new(ErrorCode::HEADER_MISMATCH, message));
+        }
+        Ok(())
+    }
+
+    /// Runs `change`, but undoes it where it creates or alters a mirrored value, which a proxy may
+    /// have acted on already.
+    pub(crate) fn preserving(&self, arguments: &mut Value, change: impl FnOnce(&mut Value)) {
+        let original = if self.0.is_empty() { Value::Null } else { arguments.clone() };
+        change(arguments);
+        for Mirror { path, .. } in &self.0 {
+            let at = |root| path.iter().fold(root, |value: &Value, key| &value[key]);
+            if cmp::equal(at(&original), at(arguments)) {
+                continue;
+            }
+            match original.get(&path[0]) {
+                Some(member) => arguments[&path[0]] = member.clone(),
+                None => arguments.clone_from(&original),
+            }
+        }
+    }
+}
+
+fn agrees(value: Node<'_>, header: &str) -> bool {
+    match value.as_string() {
+        Some(text) => text == header,
+        None => serde_json::from_str(header).is_ok_and(|sent| value.equals_value(&sent)),
+    }
+}
+
+fn count_annotations(schema: &mut Value) -> usize {
+    let Value::Object(schema) = schema else { return 0 };
+    let mut count = usize::from(schema.contains_key(KEYWORD));
+    each_subschema(schema, &mut |_, subschema| count += count_annotations(subschema));
+    count
+}

@@ -1,0 +1,98 @@
+//! JSON Schemas: deriving them, enforcing them, repairing arguments and explaining failures.
+
+pub(crate) mod derive;
+mod explain;
+pub(crate) mod input;
+pub(crate) mod mirror;
+pub(crate) mod output;
+pub(crate) mod readings;
+mod repair;
+
+use jsonschema::{PatternOptions, Validator, json::JsonText};
+use serde_json::{Map, Value};
+
+/// A schema that is an object, as opposed to `true` or `false`.
+pub(crate) type Keywords = Map<String, Value>;
+
+/// Compiles a schema that reads no file or network, checks formats, and matches in linear time.
+fn compile(schema: &Value) -> Result<Validator<JsonText>, String> {
+    jsonschema::options_for::<JsonText>()
+        .offline()
+        .should_validate_formats(true)
+        .with_pattern_options(PatternOptions::regex())
+        .build(schema)
+        .map_err(|error| format!("is invalid at `#{}`: {error}", error.instance_path()))
+}
+
+/// Visits the schemas directly inside `schema`, each with the keyword that holds it.
+fn each_subschema(schema: &mut Keywords, visit: &mut impl FnMut(&str, &mut Value)) {
+    for (keyword, value) in schema {
+        match (keyword.as_str(), value) {
+            (
+                "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions",
+                Value::Object(named),
+            ) => named.values_mut().for_each(|subschema| visit(keyword, subschema)),
+            ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Value::Array(listed)) => {
+                listed.iter_mut().for_each(|subschema| visit(keyword, subschema));
+            }
+            (
+                "items"
+                | "additionalItems"
+                | "unevaluatedItems"
+                | "contains"
+                | "not"
+                | "if"
+                | "then"
+                | "else"
+                | "additionalProperties"
+                | "unevaluatedProperties"
+                | "propertyNames",
+                subschema,
+            ) => visit(keyword, subschema),
+            _ => {}
+        }
+    }
+}
+
+/// The names in a schema's `type`.
+fn types(schema: &Keywords) -> impl Iterator<Item = &str> + Clone {
+    let listed = match schema.get("type") {
+        Some(Value::Array(names)) => names.as_slice(),
+        Some(name) => std::slice::from_ref(name),
+        None => &[],
+    };
+    listed.iter().filter_map(Value::as_str)
+}
+
+/// The strings in the array under `keyword`.
+pub(crate) fn strings<'s>(
+    schema: &'s Keywords,
+    keyword: &str,
+) -> impl Iterator<Item = &'s str> + use<'s> {
+    schema.get(keyword).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// The named properties of an object's schema.
+pub(crate) fn properties(schema: &Keywords) -> impl Iterator<Item = (&String, &Value)> {
+    schema.get("properties").and_then(Value::as_object).into_iter().flatten()
+}
+
+/// Spells a boolean schema as an object, which more hosts and the older revisions require.
+fn spell_out(schema: &mut Value) {
+    match schema {
+        Value::Bool(true) => *schema = serde_json::json!({}),
+        Value::Bool(false) => *schema = serde_json::json!({ "not": {} }),
+        _ => {}
+    }
+}
+
+/// A tool's schema as `revision` can list it.
+pub(crate) fn listed(schema: &Value, revision: crate::Revision) -> Value {
+    let mut schema = schema.clone();
+    if revision.has_handshake()
+        && let Some(Value::Object(properties)) = schema.get_mut("properties")
+    {
+        properties.values_mut().for_each(spell_out);
+    }
+    schema
+}

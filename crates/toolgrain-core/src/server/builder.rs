@@ -1,0 +1,213 @@
+//! Building a server.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use serde_json::{Map, Value};
+
+use super::{
+    Shared,
+    about::About,
+    changes::LiveCatalog,
+    report::{self, OnError},
+};
+use crate::{
+    Auth, BuildError, CacheHint, ErrorReport, Group, Limits, Prompt, Resource, Server, Tool,
+    ToolLayer, ask::seal::Keys, catalog::compiler::Compiler, protocol::listing::describing_methods,
+};
+
+/// Builds a [`Server`]. The order of the calls matters only among layers.
+#[must_use]
+pub struct ServerBuilder {
+    name: String,
+    version: String,
+    info: Map<String, Value>,
+    instructions: Option<String>,
+    root: Group,
+    replaceable: Vec<(String, Group)>,
+    auth: Option<Auth>,
+    limits: Limits,
+    list_cache: CacheHint,
+    repair: bool,
+    secrets: Option<Vec<Vec<u8>>>,
+    on_error: OnError,
+}
+
+macro_rules! limit_methods {
+    ($($(#[$doc:meta])* $name:ident: $kind:ty,)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, limit: $kind) -> Self {
+            self.limits.$name = limit;
+            self
+        }
+    )*};
+}
+
+impl ServerBuilder {
+    pub(super) fn new(name: String, version: String) -> Self {
+        Self {
+            name,
+            version,
+            info: Map::new(),
+            instructions: None,
+            root: Group::new(),
+            replaceable: Vec::new(),
+            auth: None,
+            limits: Limits::default(),
+            list_cache: CacheHint::public(Duration::ZERO),
+            repair: true,
+            secrets: None,
+            on_error: Box::new(report::log),
+        }
+    }
+
+    describing_methods!(info);
+
+    /// Sets the address of the server's web site.
+    pub fn website_url(mut self, url: impl Into<String>) -> Self {
+        self.info.insert("websiteUrl".into(), url.into().into());
+        self
+    }
+
+    /// Tells the model how to use the server as a whole.
+    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.instructions = Some(instructions.into());
+        self
+    }
+
+    /// Adds a value for [`State<T>`](crate::State), one for each type.
+    pub fn state<T: Clone + Send + Sync + 'static>(self, state: T) -> Self {
+        Self { root: self.root.state(state), ..self }
+    }
+
+    /// Adds a tool.
+    pub fn tool(self, tool: Tool) -> Self {
+        Self { root: self.root.tool(tool), ..self }
+    }
+
+    /// Adds a resource or a resource template.
+    pub fn resource(self, resource: Resource) -> Self {
+        Self { root: self.root.resource(resource), ..self }
+    }
+
+    /// Adds a prompt.
+    pub fn prompt(self, prompt: Prompt) -> Self {
+        Self { root: self.root.prompt(prompt), ..self }
+    }
+
+    /// Adds a group.
+    pub fn group(self, group: Group) -> Self {
+        Self { root: self.root.group(group), ..self }
+    }
+
+    /// Adds a group that [`Server::replace_group`] can replace, under a name that clients never see.
+    pub fn replaceable_group(mut self, name: impl Into<String>, group: Group) -> Self {
+        self.replaceable.push((name.into(), group));
+        self
+    }
+
+    /// Wraps every tool's calls in one shared [middleware](crate::middleware). A layer added later
+    /// is further out.
+    pub fn layer(self, layer: impl ToolLayer) -> Self {
+        Self { root: self.root.layer(layer), ..self }
+    }
+
+    /// Cancels a call that runs for longer than `limit`. By default, a call has no time limit.
+    pub fn timeout(self, limit: Duration) -> Self {
+        Self { root: self.root.timeout(limit), ..self }
+    }
+
+    /// Protects the server.
+    pub fn auth(mut self, auth: Auth) -> Self {
+        self.auth = Some(auth);
+        self
+    }
+
+    /// Takes each error that is hidden from clients, once. The default is a `tracing` error.
+    pub fn on_error(mut self, on_error: impl Fn(&ErrorReport) + Send + Sync + 'static) -> Self {
+        self.on_error = Box::new(on_error);
+        self
+    }
+
+    /// Whether to mend a tool's arguments where the schema admits one reading, such as `"5"` for
+    /// an integer or `null` for an optional field. On by default.
+    pub fn repair_arguments(mut self, repair: bool) -> Self {
+        self.repair = repair;
+        self
+    }
+
+    /// Says how lists may be cached. The default is public and stale at once. A list stays private
+    /// on a protected server, and where a handler computes it.
+    pub fn list_cache(mut self, hint: CacheHint) -> Self {
+        self.list_cache = hint;
+        self
+    }
+
+    /// Sets the secrets, of 32 or more random bytes, that encrypt a call's state between rounds of
+    /// questions. The first seals and each opens, so that keys can rotate. Replicas must share
+    /// them. By default, a key is made for the process.
+    pub fn state_keys(mut self, secrets: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+        self.secrets = Some(secrets.into_iter().map(|secret| secret.as_ref().to_vec()).collect());
+        self
+    }
+
+    limit_methods! {
+        /// Limits the size of a message. The default is 4 MiB.
+        max_message_bytes: usize,
+        /// Limits the messages in a batch. The default is 100.
+        max_batch_len: usize,
+        /// Limits the calls that run on one message connection; more wait. The default is 256.
+        max_concurrent_calls: usize,
+        /// Pauses the reader of a message connection while this many bytes of requests wait, or
+        /// of replies are unsent. The default is 4 MiB.
+        max_queued_bytes: usize,
+        /// Limits the request bytes that the server holds at once. The default is 256 MiB.
+        max_held_bytes: usize,
+        /// Sets how many items a page of a list holds. The default is 1,000.
+        page_size: usize,
+        /// Limits the rounds of questions in one call. The default is 10.
+        max_rounds: usize,
+        /// Limits the time that a user has to answer a question. The default is 10 minutes.
+        answer_timeout: Duration,
+        /// Sets the time that a cancelled call has to return before it is dropped. The default is 10 s.
+        grace_period: Duration,
+        /// Sets the time that calls have to finish at shutdown before they are cancelled. The
+        /// default is 15 s.
+        shutdown_timeout: Duration,
+    }
+
+    /// Checks the definitions and builds the server.
+    ///
+    /// # Errors
+    ///
+    /// Names every mistake at once: a duplicate or invalid name, an invalid schema or template, a
+    /// missing `State<T>`, a bad `x-mcp-header`, scopes without `auth`.
+    pub fn build(self) -> Result<Server, BuildError> {
+        let mut compiler = Compiler::new(self.auth.is_some(), self.repair);
+        self.limits.check(&mut compiler.mistakes);
+        let shared = Shared {
+            about: About::new(self.name, self.version, self.info, self.instructions),
+            guard: self.auth.map(|auth| auth.build(&mut compiler.mistakes)),
+            keys: self
+                .secrets
+                .map(|secrets| Keys::derive(&secrets, &mut compiler.mistakes))
+                .unwrap_or_default(),
+            catalog: LiveCatalog::new(self.root, self.replaceable, &mut compiler),
+            limits: self.limits,
+            list_cache: self.list_cache,
+            on_error: self.on_error,
+            #[cfg(feature = "opentelemetry")]
+            metrics: super::otel::Metrics::new(),
+        };
+        compiler.finish()?;
+        Ok(Server::new(Arc::new(shared)))
+    }
+}
+
+impl fmt::Debug for ServerBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ServerBuilder")
+            .field("name", &self.name)
+            .field("definitions", &self.root)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,104 @@
+//! What a transport passes along with a message.
+
+use std::{any::Any, fmt, sync::Arc};
+
+use bytes::Bytes;
+use http::Extensions;
+use tokio_util::sync::CancellationToken;
+
+use crate::{AuthScope, Handshake, ParamHeaders, Peer, Revision, handler::progress::Sink};
+
+/// What [`Server::handle`](crate::Server::handle) needs besides the message.
+#[derive(Default)]
+#[must_use]
+pub struct HandleOptions {
+    pub(super) auth: Option<AuthScope>,
+    pub(super) shared: SharedOptions,
+}
+
+/// The options that every message of a batch gets.
+#[derive(Clone, Default)]
+pub(super) struct SharedOptions {
+    pub(super) cancel: Option<CancellationToken>,
+    pub(super) extensions: Extensions,
+    pub(super) revision: Option<Revision>,
+    pub(super) handshake: Option<Handshake>,
+    pub(super) progress: Option<Sink>,
+    pub(super) peer: Option<Arc<dyn Peer>>,
+    pub(super) param_headers: Option<ParamHeaders>,
+    pub(super) hold: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl HandleOptions {
+    /// No options: enough for a server with no `auth`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the caller, from [`Server::authorize`](crate::Server::authorize).
+    pub fn auth(mut self, scope: AuthScope) -> Self {
+        self.auth = Some(scope);
+        self
+    }
+
+    /// Sets a token that cancels the call. So does dropping the future of `handle`.
+    pub fn cancel(mut self, token: CancellationToken) -> Self {
+        self.shared.cancel = Some(token);
+        self
+    }
+
+    /// Sets the values for [`Extension<T>`](crate::Extension).
+    pub fn extensions(mut self, extensions: Extensions) -> Self {
+        self.shared.extensions = extensions;
+        self
+    }
+
+    /// Sets the revision of a request that names none itself. The default is 2025-03-26.
+    pub fn revision(mut self, revision: Revision) -> Self {
+        self.shared.revision = Some(revision);
+        self
+    }
+
+    /// Sets the [`revision`](Self::revision), and the client's name and capabilities, from the
+    /// connection's `initialize`.
+    pub fn handshake(mut self, handshake: Handshake) -> Self {
+        self.shared.revision = Some(handshake.revision);
+        self.shared.handshake = Some(handshake);
+        self
+    }
+
+    /// Takes each `notifications/progress` message, if the request has a progress token. `send`
+    /// must not block. It is never called after `handle` returns.
+    pub fn progress(mut self, send: impl Fn(Bytes) + Send + Sync + 'static) -> Self {
+        self.shared.progress = Some(Arc::new(send));
+        self
+    }
+
+    /// Sets the way back to the client, by which revisions before 2026-07-28 ask their questions.
+    pub fn peer(mut self, peer: Arc<dyn Peer>) -> Self {
+        self.shared.peer = Some(peer);
+        self
+    }
+
+    /// Has a tool's arguments checked against an HTTP request's `Mcp-Param-*` headers.
+    pub fn param_headers(mut self, headers: ParamHeaders) -> Self {
+        self.shared.param_headers = Some(headers);
+        self
+    }
+
+    /// Keeps `permit` until the call's work has ended. After a cancellation, that can be up to
+    /// the grace period later than `handle` returns.
+    pub fn hold(mut self, permit: impl Any + Send + Sync) -> Self {
+        self.shared.hold = Some(Arc::new(permit));
+        self
+    }
+}
+
+impl fmt::Debug for HandleOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HandleOptions")
+            .field("auth", &self.auth)
+            .field("revision", &self.shared.revision)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,113 @@
+//! Errors that clients do not see, on their way to `on_error`.
+
+use std::{
+    error::Error,
+    fmt::{self, Write as _},
+};
+
+use crate::{
+    BoxError, Context, RequestId, Server, ToolError, ToolErrorKind, handler::error::catch,
+};
+
+pub(super) type OnError = Box<dyn Fn(&ErrorReport) + Send + Sync>;
+
+/// An error that was hidden from the client. It displays as one line, with its chain of causes.
+#[derive(Debug)]
+pub struct ErrorReport {
+    /// `tool`, `prompt`, `resource`, `authorization`, `transport` or `request`.
+    area: &'static str,
+    name: Option<String>,
+    request_id: Option<RequestId>,
+    kind: ToolErrorKind,
+    cause: BoxError,
+}
+
+impl ErrorReport {
+    /// The name of the tool or the prompt, or the resource's URI or template, that failed.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The id of the request that failed.
+    pub fn request_id(&self) -> Option<&RequestId> {
+        self.request_id.as_ref()
+    }
+
+    /// Whether it was an error, a panic, a timeout or bad output.
+    pub fn kind(&self) -> ToolErrorKind {
+        self.kind
+    }
+
+    /// The error itself.
+    pub fn cause(&self) -> &(dyn Error + Send + Sync + 'static) {
+        &*self.cause
+    }
+}
+
+impl fmt::Display for ErrorReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.area)?;
+        self.name.iter().try_for_each(|name| write!(f, " {name:?}"))?;
+        f.write_str(" failed")?;
+        self.request_id.iter().try_for_each(|id| write!(f, " (request {id})"))?;
+        let first: &dyn Error = &*self.cause;
+        for cause in std::iter::successors(Some(first), |cause| (*cause).source()) {
+            f.write_str(": ")?;
+            // An error often quotes a caller's text, which must not forge lines in a log.
+            for letter in cause.to_string().chars() {
+                if letter.is_control() {
+                    write!(f, "{}", letter.escape_default())
+                } else {
+                    f.write_char(letter)
+                }?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn log(error: &ErrorReport) {
+    tracing::error!(%error);
+}
+
+impl Server {
+    /// Passes a transport's error to [`on_error`](crate::ServerBuilder::on_error). Adapters use this.
+    pub fn report(&self, error: BoxError) {
+        self.report_failure("transport", None, None, error.into());
+    }
+
+    /// Reports the error's hidden cause, if it has one, and gives back what the client may see.
+    pub(crate) fn report_failure(
+        &self,
+        area: &'static str,
+        name: Option<&str>,
+        id: Option<&RequestId>,
+        mut error: ToolError,
+    ) -> ToolError {
+        if let Some(cause) = error.take_cause() {
+            let report = ErrorReport {
+                area,
+                name: name.map(Into::into),
+                request_id: id.cloned(),
+                kind: error.kind(),
+                cause,
+            };
+            if catch(|| (self.0.shared.on_error)(&report)).is_err() {
+                _ = catch(|| log(&report));
+            }
+        }
+        error
+    }
+}
+
+impl Context {
+    pub(crate) fn report(&self, error: ToolError) -> ToolError {
+        let entry = &self.0.entry;
+        self.0.request.server.report_failure(
+            entry.kind,
+            Some(&entry.key),
+            Some(self.request_id()),
+            error,
+        )
+    }
+}

@@ -1,0 +1,126 @@
+//! Runs a handler under cancellation and its time limit, and never drops it mid-write.
+
+use std::{any::Any, future::pending, sync::Arc, task::Poll};
+
+use tokio::time::Instant;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use tracing::Instrument;
+
+use crate::{
+    Context, ToolError, ToolErrorKind,
+    handler::{Work, caught},
+};
+
+/// What makes a call count toward shutdown and the transport's limits, for as long as it runs.
+#[derive(Clone)]
+pub(crate) struct Holds {
+    _in_flight: TaskTrackerToken,
+    _permit: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Holds {
+    pub(super) fn new(
+        in_flight: TaskTrackerToken,
+        permit: Option<Arc<dyn Any + Send + Sync>>,
+    ) -> Self {
+        Self { _in_flight: in_flight, _permit: permit }
+    }
+}
+
+/// Runs `work` to its end, in place: the common case spawns nothing. `None` if it is cancelled.
+pub(super) async fn supervise<O: Send + 'static>(
+    context: &Context,
+    holds: &Holds,
+    work: Work<O>,
+) -> Option<Result<O, ToolError>> {
+    let time_limit = context.0.entry.timeout.map(|limit| (Instant::now(), limit));
+    let mut running = Running { work: Some(work), context, holds };
+    let work = running.work.as_mut()?;
+    // Most handlers finish at once, and then need no timer and no listener.
+    let first_poll =
+        std::future::poll_fn(|cx| Poll::Ready(std::pin::pin!(caught(&mut *work)).poll(cx))).await;
+    let result = match first_poll {
+        Poll::Ready(result) => result,
+        Poll::Pending => {
+            let timed_out = async {
+                let Some((started, limit)) = time_limit else { return pending().await };
+                tokio::time::sleep(limit.saturating_sub(started.elapsed())).await;
+                ToolError::hidden(
+                    ToolErrorKind::Timeout,
+                    format!("it ran past its timeout of {limit:?}"),
+                )
+            };
+            let watched = Box::pin(unless_cancelled(context, async {
+                tokio::select! {
+                    biased;
+                    result = caught(work) => Ok(result),
+                    error = timed_out => Err(error),
+                }
+            }));
+            match watched.await? {
+                Ok(result) => result,
+                Err(timeout) => return Some(Err(context.report(timeout))),
+            }
+        }
+    };
+    running.work = None;
+    let result = settle(context, result);
+    (!context.is_cancelled()).then_some(result)
+}
+
+/// Awaits `future` while it sends held-back progress. `None` if the call is cancelled first.
+pub(super) async fn unless_cancelled<T>(
+    context: &Context,
+    future: impl Future<Output = T>,
+) -> Option<T> {
+    let send_progress = async {
+        match &context.0.reporter {
+            Some(reporter) => reporter.send_held_back().await,
+            None => pending().await,
+        }
+    };
+    tokio::select! {
+        biased;
+        () = context.cancelled() => None,
+        () = context.0.request.server.lifecycle().aborted() => None,
+        value = future => Some(value),
+        () = send_progress => None,
+    }
+}
+
+/// Lets an open question replace the result, and reports what is hidden.
+fn settle<O>(context: &Context, result: Result<O, ToolError>) -> Result<O, ToolError> {
+    let result = context.0.dialogue.lock().interrupt(result);
+    result.map_err(|error| context.report(error))
+}
+
+struct Running<'a, O: Send + 'static> {
+    /// `None` once it has finished.
+    work: Option<Work<O>>,
+    context: &'a Context,
+    holds: &'a Holds,
+}
+
+/// Whatever stopped the wait (a token, a timeout, shutdown, or a dropped connection), unfinished
+/// work is told, and moves to a task of its own for the grace period.
+impl<O: Send + 'static> Drop for Running<'_, O> {
+    fn drop(&mut self) {
+        let Some(work) = self.work.take() else { return };
+        let (context, holds) = (self.context.clone(), self.holds.clone());
+        context.0.cancellation.cancel();
+        let wind_down = async move {
+            let grace_period = context.0.request.server.limits().grace_period;
+            match tokio::time::timeout(grace_period, caught(work)).await {
+                Ok(result) => drop(settle(&context, result)),
+                Err(_) => tracing::warn!(
+                    name = context.0.entry.key,
+                    "dropped a cancelled call at the end of its grace period"
+                ),
+            }
+            drop(holds);
+        };
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            runtime.spawn(wind_down.in_current_span());
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! An in-process client for testing a server, behind the `testing` feature.
+//!
+//! It goes through [`Server::handle`], so every check is made as for a real client.
+//!
+//! ```
+//! use serde_json::json;
+//! use toolgrain_core::{Server, Tool, testing::Client};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), toolgrain_core::BoxError> {
+//! # let server = Server::builder("clock", "1.0.0").tool(Tool::new("now", || async { "noon" })).build()?;
+//! let client = Client::new(server);
+//! let reply = client.call("now", json!({})).await?;
+//! assert_eq!(reply.text(), "noon");
+//! # Ok(())
+//! # }
+//! ```
+
+use std::{collections::HashMap, sync::Arc};
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    HandleOptions, Handshake, Identity, Message, Peer, PeerRequest, Progress, ProtocolError,
+    Revision, Server, ask::Answer, auth::scope::Caller, protocol::meta_key,
+};
+
+/// A client of one server. It speaks the latest revision, and supports every kind of question.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Client {
+    server: Server,
+    revision: Revision,
+    identity: Option<Identity>,
+    extensions: http::Extensions,
+    capabilities: Value,
+    answers: HashMap<String, Answer<Value>>,
+}
+
+/// The result of a request, with all that came before it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The JSON-RPC `result`.
+    pub result: Value,
+    /// The progress that was reported, in order.
+    pub progress: Vec<Progress>,
+    /// The questions that were asked, in order: each one's name and request.
+    pub questions: Vec<(String, Value)>,
+}
+
+impl Client {
+    /// A client of `server`; anonymous, if that is protected.
+    pub fn new(server: Server) -> Self {
+        Self {
+            server,
+            revision: Revision::LATEST,
+            identity: None,
+            extensions: http::Extensions::new(),
+            capabilities: json!({ "elicitation": { "form": {}, "url": {} }, "sampling": {}, "roots": {} }),
+            answers: HashMap::new(),
+        }
+    }
+
+    /// Speaks `revision`. One with a handshake is served as on a message connection.
+    pub fn revision(mut self, revision: Revision) -> Self {
+        self.revision = revision;
+        self
+    }
+
+    /// Calls as `identity`, with no token. Its scopes and its expiry are checked as usual.
+    pub fn identity(mut self, identity: Identity) -> Self {
+        self.identity = Some(identity);
+        self
+    }
+
+    /// Attaches a value for [`Extension<T>`](crate::Extension), as a layer would.
+    pub fn extension<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.extensions.insert(value);
+        self
+    }
+
+    /// Declares these capabilities instead of all.
+    pub fn capabilities(mut self, capabilities: Value) -> Self {
+        self.capabilities = capabilities;
+        self
+    }
+
+    /// Scripts the answer to the question of this name. Any other question is cancelled.
+    ///
+    /// An accepted answer holds a form's fields, a model's text, or an array of roots; for a
+    /// visit, it holds anything.
+    pub fn answer(mut self, name: impl Into<String>, answer: Answer<Value>) -> Self {
+        self.answers.insert(name.into(), answer);
+        self
+    }
+
+    /// Calls a tool.
+    ///
+    /// # Errors
+    ///
+    /// As [`request`](Self::request). A tool's own failure is a [`Reply`] that [`is_error`](Reply::is_error).
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<Reply, ProtocolError> {
+        self.request("tools/call", json!({ "name": tool, "arguments": arguments })).await
+    }
+
+    /// Reads a resource.
+    ///
+    /// # Errors
+    ///
+    /// As [`request`](Self::request).
+    pub async fn read(&self, uri: &str) -> Result<Reply, ProtocolError> {
+        self.request("resources/read", json!({ "uri": uri })).await
+    }
+
+    /// Gets a prompt.
+    ///
+    /// # Errors
+    ///
+    /// As [`request`](Self::request).
+    pub async fn prompt(&self, name: &str, arguments: Value) -> Result<Reply, ProtocolError> {
+        self.request("prompts/get", json!({ "name": name, "arguments": arguments })).await
+    }
+
+    /// Sends any request, and answers its questions until it has a result.
+    ///
+    /// # Errors
+    ///
+    /// When the server answers with a JSON-RPC error, or shuts down first.
+    ///
+    /// # Panics
+    ///
+    /// When `params` is neither an object nor `null`.
+    pub async fn request(&self, method: &str, mut params: Value) -> Result<Reply, ProtocolError> {
+        let exchange = Arc::new(Exchange {
+            answers: self.answers.clone(),
+            questions: Mutex::default(),
+            progress: Mutex::default(),
+        });
+        params["_meta"][meta_key::PROGRESS_TOKEN] = 1.into();
+        if !self.revision.has_handshake() {
+            params["_meta"][meta_key::REVISION] = self.revision.as_str().into();
+            params["_meta"][meta_key::CAPABILITIES] = self.capabilities.clone();
+            params["_meta"][meta_key::CLIENT_INFO] = client_info();
+        }
+        loop {
+            let response = self
+                .server
+                .handle(message(method, &params)?, self.options(&exchange)?)
+                .await
+                .ok_or_else(ProtocolError::closed)?;
+            if let Some(error) = response.error() {
+                return Err(error.clone());
+            }
+            let result = parse(&response.into_bytes())["result"].take();
+            let Some(questions) = result["inputRequests"].as_object() else {
+                return Ok(Reply {
+                    result,
+                    progress: exchange.progress.lock().clone(),
+                    questions: exchange.questions.lock().clone(),
+                });
+            };
+            let responses: Map<_, _> = questions
+                .iter()
+                .map(|(name, request)| (name.clone(), exchange.respond(name, request)))
+                .collect();
+            params["inputResponses"] = responses.into();
+            params["requestState"] = result["requestState"].clone();
+        }
+    }
+
+    fn options(&self, exchange: &Arc<Exchange>) -> Result<HandleOptions, ProtocolError> {
+        let listener = exchange.clone();
+        let options = HandleOptions::new()
+            .auth(self.server.scope_for(Caller { identity: self.identity.clone(), token: None })?)
+            .extensions(self.extensions.clone())
+            .peer(exchange.clone())
+            .progress(move |notification| {
+                listener
+                    .progress
+                    .lock()
+                    .extend(Progress::deserialize(&parse(&notification)["params"]))
+            });
+        let hello = json!({ "protocolVersion": self.revision.as_str(), "capabilities": self.capabilities, "clientInfo": client_info() });
+        Ok(match Handshake::of(&message("initialize", &hello)?) {
+            Some(handshake) if self.revision.has_handshake() => options.handshake(handshake),
+            _ => options,
+        })
+    }
+}
+
+impl Reply {
+    /// The text of a tool's result, a resource's contents or a prompt's messages, a line each.
+    pub fn text(&self) -> String {
+        let items = ["content", "contents", "messages"]
+            .into_iter()
+            .filter_map(|key| self.result[key].as_array())
+            .flatten();
+        items
+            .filter_map(|item| item["text"].as_str().or(item["content"]["text"].as_str()))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    /// Whether the tool failed.
+    pub fn is_error(&self) -> bool {
+        self.result["isError"] == true
+    }
+
+    /// A tool's [`Structured`](crate::Structured) output, the same in every revision.
+    ///
+    /// # Errors
+    ///
+    /// When there is none, or it does not fit `T`.
+    pub fn structured<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
+        // Older revisions wrap what is not an object, or have only the text.
+        T::deserialize(&self.result["structuredContent"])
+            .or_else(|_| serde_json::from_str(self.text().lines().last().unwrap_or_default()))
+    }
+}
+
+/// One request's traffic besides its result.
+struct Exchange {
+    answers: HashMap<String, Answer<Value>>,
+    questions: Mutex<Vec<(String, Value)>>,
+    progress: Mutex<Vec<Progress>>,
+}
+
+impl Exchange {
+    fn respond(&self, name: &str, request: &Value) -> Value {
+        self.questions.lock().push((name.to_owned(), request.clone()));
+        match (self.answers.get(name), request["method"].as_str()) {
+            (Some(Answer::Accepted(text)), Some("sampling/createMessage")) => {
+                json!({ "role": "assistant", "model": "scripted", "content": { "type": "text", "text": text } })
+            }
+            (Some(Answer::Accepted(roots)), Some("roots/list")) => json!({ "roots": roots }),
+            (Some(Answer::Accepted(fields)), _) => json!({ "action": "accept", "content": fields }),
+            (Some(Answer::Declined), _) => json!({ "action": "decline" }),
+            (Some(Answer::Cancelled) | None, _) => json!({ "action": "cancel" }),
+        }
+    }
+}
+
+impl Peer for Exchange {
+    fn ask(&self, request: PeerRequest) -> BoxFuture<'_, Option<Message>> {
+        let result = self.respond(request.name(), &request.request);
+        Box::pin(async move {
+            Message::from_value(json!({ "jsonrpc": "2.0", "id": 1, "result": result })).ok()
+        })
+    }
+}
+
+fn client_info() -> Value {
+    json!({ "name": "toolgrain-testing", "version": env!("CARGO_PKG_VERSION") })
+}
+
+fn message(method: &str, params: &Value) -> Result<Message, ProtocolError> {
+    Message::from_value(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }))
+        .map_err(|error| error.error().clone())
+}
+
+fn parse(bytes: &[u8]) -> Value {
+    serde_json::from_slice(bytes).expect("the server writes JSON")
+}

@@ -1,0 +1,165 @@
+//! `tools/call`: the checks, then middleware and handler, then the check of the output.
+
+use std::{fmt, sync::Arc};
+
+use jsonschema::{JsonType, json::Node as _};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tower::ServiceExt;
+
+use super::ToolEntry;
+use crate::{
+    Context, Identity, Message, ParamHeaders, ProtocolError, Response, ToolAnnotations, ToolError,
+    ToolOutput, ToolService,
+    ask::dialogue::Dialogue,
+    catalog::Catalog,
+    handler::{Work, caught},
+    schema::input::NO_ARGUMENTS,
+    server::{
+        request::Request,
+        rounds::{Outcome, run},
+        supervise::Holds,
+    },
+};
+
+/// A call of a tool, as [middleware](crate::middleware) sees it. The caller is authorized already.
+#[derive(Clone)]
+pub struct ToolCall {
+    context: Context,
+    tool: Arc<ToolEntry>,
+    /// How many of the tool's stacks of layers the call has entered.
+    depth: usize,
+    /// Why the handler will not run. Middleware still sees the call, to log or limit it.
+    invalid: Option<Arc<str>>,
+}
+
+impl ToolCall {
+    /// The tool's name, with its groups' prefixes.
+    pub fn name(&self) -> &str {
+        &self.tool.entry.key
+    }
+
+    /// The tool's annotations.
+    pub fn annotations(&self) -> ToolAnnotations {
+        self.tool.annotations
+    }
+
+    /// The caller, on a protected server, unless the caller is anonymous.
+    pub fn identity(&self) -> Option<&Identity> {
+        self.context.identity()
+    }
+
+    /// The arguments that the handler will get, after any repair. If they are not valid, they are
+    /// as sent, and the handler will not run.
+    ///
+    /// # Errors
+    ///
+    /// When they do not fit `T`. They always fit `serde_json::Value`.
+    pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
+        match &self.tool.entry.input {
+            Some(_) => self.context.arguments(),
+            None => T::deserialize(json!({}))
+                .map_err(|error| ToolError::invalid_arguments(error.to_string())),
+        }
+    }
+
+    /// The rest of the call: its extensions, revision and cancellation.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(crate) fn accept(
+        message: &Message,
+        request: Request,
+        catalog: &Catalog,
+        headers: Option<&ParamHeaders>,
+    ) -> Result<Self, ProtocolError> {
+        let tool = request.find("tool", catalog.tools.get(&request.target))?.clone();
+        let sent = message.param("arguments");
+        let checked = match (&tool.entry.input, sent) {
+            (None, _) => Ok(NO_ARGUMENTS),
+            (Some(input), _) => {
+                if let Some(headers) = headers {
+                    input.mirrors.check(sent, headers, !request.revision.has_handshake())?;
+                }
+                match sent {
+                    None => input.check_value(Value::Object(Default::default())),
+                    // A string may hold the object, which repair takes out.
+                    Some(sent)
+                        if matches!(sent.json_type(), JsonType::Object | JsonType::String) =>
+                    {
+                        input.check(sent, message.slice(sent))
+                    }
+                    Some(_) => {
+                        return Err(ProtocolError::invalid_params("`arguments` must be an object."));
+                    }
+                }
+            }
+        };
+        let (arguments, invalid) = match checked {
+            Ok(arguments) => (arguments, None),
+            Err(text) => (sent.map_or(NO_ARGUMENTS, |sent| message.slice(sent)), Some(text.into())),
+        };
+        let dialogue = Dialogue::resume(message, &request, &arguments)?;
+        Ok(Self {
+            context: Context::new(request, tool.entry.clone(), arguments, dialogue),
+            tool,
+            depth: 0,
+            invalid,
+        })
+    }
+
+    pub(crate) async fn finish(self, holds: &Holds) -> Option<Response> {
+        let output = match run(&self.context, holds, || self.clone().proceed()).await? {
+            Outcome::Reply(response) => return Some(response),
+            Outcome::Done(output) => self.checked(output),
+            Outcome::Failed(error) => Err(error),
+        };
+        let output =
+            output.unwrap_or_else(|error| ToolOutput::new().content(error.text()).failed());
+        let request = &self.context.0.request;
+        let mut response = request.reply_with_meta("complete", output.meta_entries(), |out| {
+            output.write(out, request.revision, self.tool.output.as_deref());
+        });
+        response.is_tool_error = output.is_error();
+        Some(response)
+    }
+
+    fn checked(&self, output: ToolOutput) -> Result<ToolOutput, ToolError> {
+        match self.tool.output.as_ref().map_or(Ok(()), |schema| output.check(schema)) {
+            Ok(()) => Ok(output),
+            Err(error) => Err(self.context.report(error)),
+        }
+    }
+
+    /// Enters the next stack of layers, or after the last, the handler.
+    pub(super) fn proceed(mut self) -> Work<ToolOutput> {
+        if let Some(layers) = self.tool.layers.get(self.depth).cloned() {
+            self.depth += 1;
+            return Box::pin(async move {
+                let Ok(result) = ToolService::clone(&layers).oneshot(self).await;
+                result
+            });
+        }
+        if let Some(text) = self.invalid {
+            return Box::pin(async move { Err(ToolError::invalid_arguments(text.to_string())) });
+        }
+        if self.depth == 0 {
+            return self.tool.handler.start(self.context);
+        }
+        // Middleware sees a panic and an open question as results, so that it can log them.
+        Box::pin(async move {
+            let result = caught(self.tool.handler.start(self.context.clone())).await;
+            self.context.0.dialogue.lock().interrupt(result)
+        })
+    }
+}
+
+impl fmt::Debug for ToolCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolCall")
+            .field("name", &self.name())
+            .field("context", &self.context)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,225 @@
+//! Tools: their definition, their output, and the way of a call.
+
+pub(crate) mod call;
+pub mod middleware;
+pub(crate) mod output;
+pub(crate) mod service;
+
+use std::{fmt, sync::Arc};
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    FromContext, Handler, IntoReply, Revision, ToolLayer, ToolOutput, ToolService,
+    auth::access::guarding_methods,
+    catalog::{
+        compiler::Compiler,
+        entry::{Entry, Listed, Spec},
+        group::Inherited,
+    },
+    handler::BoxHandler,
+    protocol::{
+        listing::{describing_methods, meta_method},
+        revision::Feature,
+    },
+    schema::{self, input::InputSchema, output::OutputSchema},
+};
+
+/// A function that a model can call.
+///
+/// ```
+/// use schemars::JsonSchema;
+/// use serde::Deserialize;
+/// use toolgrain_core::{Args, Tool};
+///
+/// #[derive(Deserialize, JsonSchema)]
+/// struct Greet {
+///     /// Who to greet.
+///     #[schemars(length(min = 1))]
+///     name: String,
+/// }
+///
+/// async fn greet(Args(input): Args<Greet>) -> String {
+///     format!("Hello, {}!", input.name)
+/// }
+///
+/// let tool = Tool::new("greet", greet).description("Greet someone by name.").read_only();
+/// ```
+#[must_use]
+pub struct Tool {
+    spec: Spec,
+    handler: BoxHandler<ToolOutput>,
+    input_schema: Option<Value>,
+    output_schema: Option<Value>,
+    refuses_unknown: bool,
+    annotations: ToolAnnotations,
+    layers: Option<ToolService>,
+}
+
+/// Hints about what a tool does. `None` leaves the protocol's cautious default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ToolAnnotations {
+    /// It changes nothing.
+    #[serde(rename = "readOnlyHint", skip_serializing_if = "Option::is_none")]
+    pub read_only: Option<bool>,
+    /// It may delete or overwrite, rather than only add.
+    #[serde(rename = "destructiveHint", skip_serializing_if = "Option::is_none")]
+    pub destructive: Option<bool>,
+    /// Repeating a call has no further effect.
+    #[serde(rename = "idempotentHint", skip_serializing_if = "Option::is_none")]
+    pub idempotent: Option<bool>,
+    /// It reaches outside the server's own data, as a web search does.
+    #[serde(rename = "openWorldHint", skip_serializing_if = "Option::is_none")]
+    pub open_world: Option<bool>,
+}
+
+impl Tool {
+    /// A tool whose schemas come from the handler's [`Args`](crate::Args) and
+    /// [`Structured`](crate::Structured).
+    pub fn new<H, P>(name: impl Into<String>, handler: H) -> Self
+    where
+        H: Handler<P, Output: IntoReply<ToolOutput>>,
+        P: FromContext,
+    {
+        Self {
+            spec: Spec::new(name.into()),
+            handler: BoxHandler::new(handler),
+            input_schema: None,
+            output_schema: None,
+            refuses_unknown: true,
+            annotations: ToolAnnotations::default(),
+            layers: None,
+        }
+    }
+
+    /// A tool from run-time data. `input_schema` is published exactly as given, and enforced. The
+    /// handler usually takes `Args<serde_json::Value>`.
+    pub fn dynamic<H, P>(name: impl Into<String>, input_schema: Value, handler: H) -> Self
+    where
+        H: Handler<P, Output: IntoReply<ToolOutput>>,
+        P: FromContext,
+    {
+        Self { input_schema: Some(input_schema), ..Self::new(name, handler) }
+    }
+
+    /// Sets the output schema from run-time data. It is published as given, and enforced.
+    pub fn output_schema(mut self, schema: Value) -> Self {
+        self.output_schema = Some(schema);
+        self
+    }
+
+    /// Lets the derived structs of the arguments ignore keys that they do not know.
+    pub fn allow_unknown_arguments(mut self) -> Self {
+        self.refuses_unknown = false;
+        self
+    }
+
+    /// Hints that the tool changes nothing.
+    pub fn read_only(mut self) -> Self {
+        self.annotations.read_only = Some(true);
+        self
+    }
+
+    /// Hints that repeating a call has no further effect.
+    pub fn idempotent(mut self) -> Self {
+        self.annotations.idempotent = Some(true);
+        self
+    }
+
+    /// Hints whether the tool may delete or overwrite. Hosts assume that it may.
+    pub fn destructive(mut self, is_destructive: bool) -> Self {
+        self.annotations.destructive = Some(is_destructive);
+        self
+    }
+
+    /// Hints whether the tool reaches outside the server's own data. Hosts assume that it does.
+    pub fn open_world(mut self, is_open: bool) -> Self {
+        self.annotations.open_world = Some(is_open);
+        self
+    }
+
+    /// Wraps this tool's calls in [middleware](crate::middleware). A layer added later is further out.
+    pub fn layer(mut self, layer: impl ToolLayer) -> Self {
+        self.layers = Some(layer.wrap(self.layers.take().unwrap_or_default()));
+        self
+    }
+
+    describing_methods!(spec.fields);
+    meta_method!(spec.fields);
+    guarding_methods!(spec);
+
+    pub(crate) fn compile(self, inherited: &Inherited, compiler: &mut Compiler) -> Arc<ToolEntry> {
+        let mut entry = compiler.entry("tool", None, self.spec, inherited);
+        let requirements = &self.handler.requirements;
+        compiler.check(&entry, requirements, 1);
+        match self.input_schema {
+            Some(given) => {
+                let schema = InputSchema::given(given, compiler.repair).map(Arc::new);
+                entry.input = compiler.accept(&entry, "input", schema);
+            }
+            None => compiler.derive_input(
+                &mut entry,
+                requirements,
+                compiler.repair,
+                self.refuses_unknown,
+            ),
+        }
+        let output = match self.output_schema {
+            Some(given) => Some(OutputSchema::new(given).map(Arc::new)),
+            None => requirements.output.map(|derived| compiler.derive_output(derived)),
+        };
+        Arc::new(ToolEntry {
+            output: output.and_then(|schema| compiler.accept(&entry, "output", schema)),
+            entry: Arc::new(entry),
+            handler: self.handler,
+            annotations: self.annotations,
+            layers: inherited.layers.iter().cloned().chain(self.layers.map(Arc::new)).collect(),
+        })
+    }
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tool").field("name", &self.spec.name).finish_non_exhaustive()
+    }
+}
+
+pub(crate) struct ToolEntry {
+    pub(crate) entry: Arc<Entry>,
+    handler: BoxHandler<ToolOutput>,
+    output: Option<Arc<OutputSchema>>,
+    annotations: ToolAnnotations,
+    /// The server's, the groups' and the tool's own, outermost first.
+    layers: Vec<Arc<ToolService>>,
+}
+
+impl Listed for ToolEntry {
+    fn entry(&self) -> &Arc<Entry> {
+        &self.entry
+    }
+
+    fn describe(&self, fields: &mut Map<String, Value>, revision: Revision) {
+        let input = match &self.entry.input {
+            Some(input) => schema::listed(&input.published, revision),
+            None => json!({ "type": "object", "properties": {} }),
+        };
+        fields.insert("inputSchema".into(), input);
+        if let Some(output) =
+            self.output.as_ref().filter(|_| revision.has(Feature::StructuredOutput))
+        {
+            fields.insert("outputSchema".into(), output.published(revision));
+        }
+        let mut annotations = json!(self.annotations);
+        // The first revision with a title has it only here.
+        if let Some(title) =
+            self.entry.fields.get("title").filter(|_| !fields.contains_key("title"))
+        {
+            annotations["title"] = title.clone();
+        }
+        if annotations != json!({}) && revision.has(Feature::ToolAnnotations) {
+            fields.insert("annotations".into(), annotations);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The libraries, and what each can do.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use workload::{Mode, Profile};
+
+use crate::cargo::{Package, in_bench};
+use crate::workloads::{Feature, Workload};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Library {
+    Toolgrain,
+    Rmcp,
+    TowerMcp,
+    Floor,
+}
+
+impl Library {
+    pub const ALL: [Self; 4] = [Self::Toolgrain, Self::Rmcp, Self::TowerMcp, Self::Floor];
+    pub const PEERS: [Self; 2] = [Self::Rmcp, Self::TowerMcp];
+
+    pub fn name(self) -> &'static str {
+        &self.package().name["bench-".len()..]
+    }
+
+    pub fn package(self) -> Package<'static> {
+        let name = match self {
+            Self::Toolgrain => "bench-toolgrain",
+            Self::Rmcp => "bench-rmcp",
+            Self::TowerMcp => "bench-tower-mcp",
+            Self::Floor => "bench-floor",
+        };
+        Package {
+            workspace: in_bench(""),
+            name,
+        }
+    }
+
+    pub fn build(self) -> Result<()> {
+        eprintln!("Building {}", self.name());
+        self.package().build(&in_bench("target"))
+    }
+
+    pub fn program(self) -> PathBuf {
+        in_bench("target/release").join(self.package().name)
+    }
+
+    pub fn on(self, mode: Mode) -> Contestant {
+        Contestant {
+            library: self,
+            mode,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Contestant {
+    pub library: Library,
+    pub mode: Mode,
+}
+
+impl Contestant {
+    /// Whether the library has what the workload needs, without its user writing that.
+    pub fn can_serve(self, workload: &Workload) -> bool {
+        use {Library::*, Mode::*};
+        match (self.library, self.mode, workload.profile, workload.feature) {
+            (_, Stdio, Profile::Jwt, _) => false,
+            (Toolgrain, ..) => true,
+            (_, Nested | Layer | Hyper, ..) | (.., Feature::Repair) => false,
+            (Rmcp, Handle, ..) | (Rmcp, Stdio, Profile::Layers, _) => false,
+            (Rmcp, _, Profile::Jwt | Profile::Templates, _) => false,
+            (TowerMcp, Handle, Profile::Jwt, _) => false,
+            // On stdio its result overtakes its progress reports.
+            (TowerMcp, Stdio | Handle, _, Feature::Progress) => false,
+            _ => true,
+        }
+    }
+}
+
+impl fmt::Display for Contestant {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(&format!("{}/{}", self.library.name(), self.mode))
+    }
+}

@@ -1,0 +1,50 @@
+//! What makes a reply right.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+const TEXT: &str = "/result/content/0/text";
+const INVALID_PARAMS: i32 = -32602;
+
+#[derive(Clone)]
+pub enum Expected {
+    /// This string at this JSON pointer.
+    At(&'static str, String),
+    /// This value, both as structured content and as text.
+    Structured(Value),
+    Tools(BTreeSet<String>),
+    /// Libraries differ on whether that is a tool's error or the protocol's.
+    BadArguments,
+}
+
+impl Expected {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::At(TEXT, text.into())
+    }
+
+    pub fn is_met_by(&self, reply: &Value) -> bool {
+        let result = &reply["result"];
+        let string = |pointer| reply.pointer(pointer).and_then(Value::as_str);
+        match self {
+            Self::BadArguments => {
+                result["isError"] == true || reply["error"]["code"] == INVALID_PARAMS
+            }
+            _ if result["isError"] == true => false,
+            Self::At(pointer, expected) => string(pointer) == Some(expected),
+            Self::Structured(value) => {
+                let text = string(TEXT).and_then(|text| serde_json::from_str::<Value>(text).ok());
+                result["structuredContent"] == *value && text.as_ref() == Some(value)
+            }
+            Self::Tools(names) => {
+                let tools = result["tools"].as_array().into_iter().flatten();
+                let described =
+                    tools.filter(|tool| tool["inputSchema"]["properties"]["query"].is_object());
+                described
+                    .filter_map(|tool| tool["name"].as_str().map(String::from))
+                    .collect::<BTreeSet<_>>()
+                    == *names
+            }
+        }
+    }
+}

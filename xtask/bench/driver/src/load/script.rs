@@ -1,0 +1,297 @@
+//! The client's side of a workload, whatever carries it: what to send next, and whether a reply is right.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use workload::Profile;
+
+use super::Issuer;
+use super::template::{FIRST_ID, Template};
+use crate::contestant::Library;
+use crate::rows::Cell;
+use crate::workloads::{Feature, SIGNER, Workload};
+
+const REVISION: &str = "2026-07-28";
+const OLDER_REVISION: &str = "2025-06-18";
+const MOST_KNOWN_MESSAGES: usize = 8;
+
+pub struct Request<'a> {
+    pub id: u64,
+    /// The MCP headers, each with its line ending.
+    pub headers: &'a str,
+    pub token: Option<Rc<str>>,
+    pub body: &'a [u8],
+}
+
+struct Call {
+    started: Instant,
+    /// The question or the progress report that the workload needs before its result.
+    owes_step: bool,
+}
+
+#[derive(Clone)]
+enum Message {
+    Progress,
+    /// With its name and the request's state.
+    Question(String, Option<Value>),
+    Result,
+}
+
+pub struct Script {
+    workload: Rc<Workload>,
+    /// The floor's reply is a constant, id and all.
+    echoes_ids: bool,
+    headers: String,
+    request: Value,
+    template: Template,
+    /// Messages that have passed the full check.
+    known: Vec<(Template, Message)>,
+    last_id: u64,
+    /// The token, if any, of each call that is still to be made.
+    planned: Vec<Option<Rc<str>>>,
+    tokens_used: usize,
+    in_flight: HashMap<u64, Call>,
+    /// Answers to questions, waiting to be sent, and the one that was sent last.
+    answers: Vec<(Call, Template)>,
+    answer: Option<Template>,
+    pub latencies: Vec<Duration>,
+}
+
+fn headers_and_request(workload: &Workload) -> (String, Value) {
+    let Workload {
+        method,
+        params,
+        feature,
+        ..
+    } = workload;
+    let mut request = json!({"jsonrpc": "2.0", "id": FIRST_ID, "method": method, "params": params});
+    if *feature == Feature::OlderRevision {
+        return (
+            format!("mcp-protocol-version: {OLDER_REVISION}\r\n"),
+            request,
+        );
+    }
+    let mut meta = json!({
+        "io.modelcontextprotocol/protocolVersion": REVISION,
+        "io.modelcontextprotocol/clientInfo": {"name": "bench", "version": "1.0.0"},
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    match feature {
+        Feature::Progress => meta["progressToken"] = json!(FIRST_ID),
+        Feature::Question => {
+            meta["io.modelcontextprotocol/clientCapabilities"] =
+                json!({"elicitation": {"form": {}}})
+        }
+        _ => {}
+    }
+    request["params"]["_meta"] = meta;
+    let mut headers = format!("mcp-protocol-version: {REVISION}\r\nmcp-method: {method}\r\n");
+    if let Some(name) = params["name"].as_str().or(params["uri"].as_str()) {
+        headers += &format!("mcp-name: {name}\r\n");
+    }
+    (headers, request)
+}
+
+impl Script {
+    pub fn new(cell: &Cell) -> Self {
+        let (headers, request) = headers_and_request(&cell.workload);
+        Self {
+            workload: cell.workload.clone(),
+            echoes_ids: cell.contestant.library != Library::Floor,
+            headers,
+            template: Template::new(request.to_string().into(), FIRST_ID),
+            request,
+            known: Vec::new(),
+            last_id: FIRST_ID,
+            planned: Vec::new(),
+            tokens_used: 0,
+            in_flight: HashMap::new(),
+            answers: Vec::new(),
+            answer: None,
+            latencies: Vec::new(),
+        }
+    }
+
+    /// Plans a round. Its tokens are signed now, before any clock starts.
+    pub fn plan(&mut self, calls: usize, issuer: &mut Issuer) -> Result<()> {
+        for _ in 0..calls {
+            self.tokens_used += usize::from(self.workload.feature == Feature::FreshTokens);
+            let token =
+                (self.workload.profile == Profile::Jwt).then(|| issuer.token(self.tokens_used));
+            self.planned.push(token.transpose()?);
+        }
+        Ok(())
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.in_flight.len()
+    }
+
+    pub fn next_request(&mut self) -> Option<Request<'_>> {
+        let (call, template, token) = match self.answers.pop() {
+            Some((call, answer)) => (call, self.answer.insert(answer), None),
+            None => {
+                let owes_step =
+                    matches!(self.workload.feature, Feature::Progress | Feature::Question);
+                (
+                    Call {
+                        started: Instant::now(),
+                        owes_step,
+                    },
+                    &mut self.template,
+                    self.planned.pop()?,
+                )
+            }
+        };
+        self.last_id += 1;
+        let id = self.last_id;
+        self.in_flight.insert(id, call);
+        Some(Request {
+            id,
+            headers: &self.headers,
+            token,
+            body: template.with_id(id),
+        })
+    }
+
+    /// Checks a message from the server. `request` is the id that it must have, if the link knows that.
+    pub fn receive(&mut self, bytes: &[u8], request: Option<u64>) -> Result<()> {
+        let excerpt = || format!("in {:.600}", String::from_utf8_lossy(bytes));
+        let (id, message) = self.read(bytes).with_context(excerpt)?;
+        ensure!(
+            !self.echoes_ids || request.is_none_or(|request| request == id),
+            "wrong id {}",
+            excerpt()
+        );
+        let id = request.unwrap_or(id);
+        let mut call = self
+            .in_flight
+            .remove(&id)
+            .with_context(|| format!("unknown id {}", excerpt()))?;
+        match message {
+            Message::Progress => {
+                call.owes_step = false;
+                self.in_flight.insert(id, call);
+            }
+            Message::Question(name, state) => {
+                ensure!(
+                    std::mem::take(&mut call.owes_step),
+                    "unexpected question {}",
+                    excerpt()
+                );
+                let mut request = self.request.clone();
+                request["params"]["inputResponses"] =
+                    json!({name: {"action": "accept", "content": {"name": SIGNER}}});
+                if let Some(state) = state {
+                    request["params"]["requestState"] = state;
+                }
+                self.answers
+                    .push((call, Template::new(serde_json::to_vec(&request)?, FIRST_ID)));
+            }
+            Message::Result => {
+                ensure!(
+                    !call.owes_step,
+                    "no progress or question before the result {}",
+                    excerpt()
+                );
+                self.latencies.push(call.started.elapsed());
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, bytes: &[u8]) -> Result<(u64, Message)> {
+        for (template, message) in &mut self.known {
+            if let Some(id) = template.recognize(bytes) {
+                return Ok((id, message.clone()));
+            }
+        }
+        let value: Value = serde_json::from_slice(bytes)?;
+        let result = &value["result"];
+        let (id, message) = if value["method"] == "notifications/progress" {
+            (&value["params"]["progressToken"], Message::Progress)
+        } else if let Some((name, question)) = result["inputRequests"]
+            .as_object()
+            .and_then(|all| all.iter().next())
+        {
+            ensure!(
+                question["params"]["message"] == workload::QUESTION,
+                "wrong question"
+            );
+            (
+                &value["id"],
+                Message::Question(name.clone(), result.get("requestState").cloned()),
+            )
+        } else {
+            ensure!(self.workload.expected.is_met_by(&value), "wrong answer");
+            (&value["id"], Message::Result)
+        };
+        let id = id.as_u64().context("no id")?;
+        // Sealed state differs every time, so a question that has it will not be seen again.
+        if self.known.len() < MOST_KNOWN_MESSAGES
+            && !matches!(message, Message::Question(_, Some(_)))
+        {
+            self.known
+                .push((Template::new(bytes.to_vec(), id), message.clone()));
+        }
+        Ok((id, message))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workloads::{self, Size};
+
+    /// A script with three calls in flight, whose ids follow `FIRST_ID`.
+    fn script(workload: Workload) -> Script {
+        let contestant = Library::Toolgrain.on(workload::Mode::Http);
+        let mut script = Script::new(&Cell {
+            contestant,
+            workload: Rc::new(workload),
+            figures: None,
+        });
+        script.planned = vec![None; 3];
+        while script.next_request().is_some() {}
+        script
+    }
+
+    fn reply(call: u64, text: &str) -> Vec<u8> {
+        json!({"id": FIRST_ID + call, "result": {"content": [{"text": text}]}})
+            .to_string()
+            .into()
+    }
+
+    #[test]
+    fn a_right_answer_does_not_excuse_later_ones() {
+        let mut script = script(workloads::greet());
+        script.receive(&reply(1, "Hello, Ada!"), None).unwrap();
+        script.receive(&reply(2, "Hello, Ada!"), None).unwrap();
+        assert!(script.receive(&reply(3, "Hello, Bob!"), None).is_err());
+        assert!(
+            script.receive(&reply(2, "Hello, Ada!"), None).is_err(),
+            "answered twice"
+        );
+        assert!(
+            script
+                .receive(&reply(4, "Hello, Ada!"), Some(FIRST_ID + 3))
+                .is_err(),
+            "another's id"
+        );
+        assert_eq!(script.latencies.len(), 2);
+    }
+
+    #[test]
+    fn a_result_needs_its_progress_first() {
+        let mut script = script(workloads::progress(Size::Small));
+        let text = workload::fixtures::prose(workload::fixtures::SMALL_TEXT);
+        let report =
+            json!({"method": "notifications/progress", "params": {"progressToken": FIRST_ID + 1}});
+        script.receive(report.to_string().as_bytes(), None).unwrap();
+        script.receive(&reply(1, &text), None).unwrap();
+        assert!(script.receive(&reply(2, &text), None).is_err());
+    }
+}

@@ -1,0 +1,159 @@
+//! `cargo xtask bench`: Toolgrain beside other MCP libraries. The method is in `docs/performance.md`.
+
+mod adoption;
+mod cargo;
+mod contestant;
+mod load;
+mod measure;
+mod report;
+mod rows;
+mod server;
+mod workloads;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use clap::{Args, Parser, Subcommand};
+
+use crate::contestant::Library;
+use crate::measure::{Effort, Rig};
+use crate::rows::Row;
+
+/// Times Toolgrain beside other MCP libraries.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask bench", args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    task: Option<Task>,
+    #[command(flatten)]
+    selection: Selection,
+    /// Run fewer and shorter rounds
+    #[arg(long)]
+    quick: bool,
+    /// Put the figures in docs/performance.md and docs/performance.svg
+    #[arg(long, conflicts_with_all = ["quick", "words", "only"])]
+    write: bool,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Name the rows and their contestants
+    List(Selection),
+    /// Build the contestants, and time nothing
+    Build(Selection),
+    /// Keep load on the first contestant of the first selected row, for a profiler
+    Hold {
+        #[command(flatten)]
+        selection: Selection,
+        #[arg(long, default_value_t = 10)]
+        seconds: u16,
+        /// Run `perf record` on the contestant, into this file
+        #[arg(long, value_name = "FILE")]
+        perf: Option<String>,
+    },
+    /// Count the crates of the hello programs, and build them from nothing
+    Adoption {
+        /// Build only programs whose name has this; the others keep their last figures
+        #[arg(default_value = "")]
+        word: String,
+        /// Put the figures in docs/performance.md
+        #[arg(long)]
+        write: bool,
+    },
+}
+
+#[derive(Args)]
+struct Selection {
+    /// Keep the rows whose name has all of these words, such as `http objects-in` or `wide image`
+    words: Vec<String>,
+    /// Keep the contestants whose name has any of these, such as `toolgrain/nested,rmcp`
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// Use the contestants as they were last built
+    #[arg(long)]
+    no_build: bool,
+}
+
+impl Selection {
+    fn rows(&self) -> Result<Vec<Row>> {
+        let mut rows = rows::all();
+        rows.retain_mut(|row| {
+            row.cells.retain(|cell| {
+                let name = cell.contestant.to_string();
+                self.only.is_empty() || self.only.iter().any(|word| name.contains(word))
+            });
+            !row.cells.is_empty() && self.words.iter().all(|word| row.name.contains(word))
+        });
+        ensure!(
+            !rows.is_empty(),
+            "no row matches: see `cargo xtask bench list`"
+        );
+        Ok(rows)
+    }
+
+    fn built_rows(&self) -> Result<Vec<Row>> {
+        let rows = self.rows()?;
+        for library in Library::ALL {
+            let mut cells = rows.iter().flat_map(|row| &row.cells);
+            if !self.no_build && cells.any(|cell| cell.contestant.library == library) {
+                library.build()?;
+            }
+        }
+        Ok(rows)
+    }
+}
+
+fn run(cli: &Cli) -> Result<()> {
+    let mut rows = cli.selection.built_rows()?;
+    // Asked first, so that a failure here cannot waste a finished run.
+    let machine = cli.write.then(report::machine).transpose()?;
+    let (mut rig, started) = (Rig::new()?, Instant::now());
+    for row in &mut rows {
+        let effort = Effort::new(row.table, cli.quick);
+        rig.measure(row, effort);
+        report::print(row);
+    }
+    println!("Timed in {} s.", started.elapsed().as_secs());
+    if let Some(machine) = machine {
+        report::write(&rows, &machine)?;
+    }
+    let failed = rows
+        .iter()
+        .flat_map(|row| &row.cells)
+        .filter(|cell| cell.figures.is_none())
+        .count();
+    ensure!(failed == 0, "{failed} measurements failed");
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let cli = Cli::parse();
+    match &cli.task {
+        None => run(&cli),
+        Some(Task::List(selection)) => {
+            for row in selection.rows()? {
+                let names: Vec<_> = row
+                    .cells
+                    .iter()
+                    .map(|cell| cell.contestant.to_string())
+                    .collect();
+                println!("{:32}{}", row.name, names.join(" "));
+            }
+            Ok(())
+        }
+        Some(Task::Build(selection)) => selection.built_rows().map(drop),
+        Some(Task::Hold {
+            selection,
+            seconds,
+            perf,
+        }) => {
+            let rows = selection.built_rows()?;
+            Rig::new()?.hold(
+                &rows[0],
+                Duration::from_secs((*seconds).into()),
+                perf.as_deref(),
+            )
+        }
+        Some(Task::Adoption { word, write }) => adoption::run(word, *write),
+    }
+}

@@ -1,0 +1,95 @@
+//! The figures as lines on the console, and as the tables and the chart of the docs.
+
+mod chart;
+mod page;
+mod ratio;
+mod tables;
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use workload::Mode;
+
+pub use self::page::{number, replace, table};
+use crate::cargo::{self, in_repository};
+use crate::contestant::Library;
+use crate::rows::{Row, Table};
+
+pub fn print(row: &Row) {
+    println!(
+        "{:30}{:>9}{:>7}{:>9}{:>9}{:>9}{:>7}",
+        row.name, "CPU µs", "noise", "calls/s", "p50 µs", "p99 µs", "MiB"
+    );
+    for cell in &row.cells {
+        let Some(figures) = cell.figures else {
+            continue;
+        };
+        let [cpu, rate, p50, p99, memory] = tables::numbers(figures);
+        let noise = figures.noise * 100.0;
+        // The load's clock would time the pipe that feeds the direct calls.
+        let [rate, p50, p99] = if cell.contestant.mode == Mode::Handle {
+            Default::default()
+        } else {
+            [rate, p50, p99]
+        };
+        println!(
+            "  {:28}{cpu:>9}{noise:>6.0}%{rate:>9}{p50:>9}{p99:>9}{memory:>7}",
+            cell.contestant
+        );
+    }
+    let ratios = match row.table {
+        Table::Headline(mode, target) => vec![("speed-up", row.speed_up(&[mode], target))],
+        Table::Ceiling(..) => vec![("ratio", row.ceiling())],
+        Table::Wide => row.wide_ratios().into(),
+    };
+    let judged = ratios
+        .iter()
+        .filter_map(|(name, ratio)| ratio.map(|it| format!("{name} {it} ({})", it.verdict())));
+    println!("  {}\n", judged.collect::<Vec<_>>().join(", "));
+}
+
+/// The hardware and the compiler, as a phrase.
+pub fn hardware() -> Result<String> {
+    let cpus = fs::read_to_string("/proc/cpuinfo")?;
+    let model = cpus
+        .lines()
+        .find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    let model = model.map_or(std::env::consts::ARCH, |(_, model)| model);
+    let cores = std::thread::available_parallelism()?;
+    let kernel = fs::read_to_string("/proc/sys/kernel/osrelease")?;
+    let kernel = kernel.split(['-', '+', '\n']).next().unwrap_or_default();
+    let rustc = cargo::output(Command::new("rustc").arg("--version"))?;
+    let rustc = rustc.split(" (").next().unwrap_or_default();
+    Ok(format!("{model} ({cores} cores), Linux {kernel}, {rustc}"))
+}
+
+pub fn machine() -> Result<String> {
+    let mut versions = vec![Library::Toolgrain.package().version_of("toolgrain-core")?];
+    for peer in Library::PEERS {
+        versions.push(peer.package().version_of(peer.name())?);
+    }
+    for shared in ["tokio", "hyper", "axum"] {
+        versions.push(Library::Floor.package().version_of(shared)?);
+    }
+    Ok(format!(
+        "Measured on {}, with {}.\n",
+        hardware()?,
+        versions.join(", ")
+    ))
+}
+
+pub fn write(rows: &[Row], machine: &str) -> Result<()> {
+    fs::write(in_repository("docs/performance.svg"), chart::draw(rows))
+        .context("writing the chart")?;
+    replace(
+        "chart",
+        "![How many times less CPU time Toolgrain takes than the faster peer](performance.svg)\n",
+    )?;
+    replace("machine", machine)?;
+    replace("headline", &tables::headline(rows))?;
+    replace("ceilings", &tables::ceilings(rows))?;
+    replace("latency", &tables::latency(rows))?;
+    replace("wide-http", &tables::wide_http(rows))?;
+    replace("wide-direct", &tables::wide_direct(rows))
+}

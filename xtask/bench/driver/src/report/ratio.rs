@@ -1,0 +1,98 @@
+//! Ratios between the cells of a row, and whether they meet their targets.
+
+use std::fmt;
+
+use workload::Mode;
+
+use crate::contestant::Library;
+use crate::rows::{Cell, MOUNT_SPREAD, MOUNTS, Metric, Row, Table, WIDE_SPEED_UP};
+
+#[derive(Clone, Copy)]
+pub struct Ratio {
+    pub value: f64,
+    pub target: f64,
+    pub met: bool,
+}
+
+impl Ratio {
+    fn at_least(value: f64, target: f64) -> Self {
+        Self {
+            value,
+            target,
+            met: value >= target,
+        }
+    }
+
+    fn at_most(value: f64, target: f64) -> Self {
+        Self {
+            value,
+            target,
+            met: value <= target,
+        }
+    }
+
+    pub fn verdict(self) -> &'static str {
+        if self.met { "met" } else { "missed" }
+    }
+}
+
+impl fmt::Display for Ratio {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            formatter,
+            "{:.*}x",
+            if self.value < 10.0 { 2 } else { 1 },
+            self.value
+        )
+    }
+}
+
+impl Metric {
+    pub fn of(self, cell: &Cell) -> Option<f64> {
+        cell.figures.map(|figures| match self {
+            Self::CpuTime => figures.cpu,
+            Self::PeakMemory => figures.peak_mebibytes,
+        })
+    }
+}
+
+impl Row {
+    /// The least and the most CPU time among these cells, unless there is none or one failed.
+    fn cpu_range(&self, libraries: &[Library], modes: &[Mode]) -> Option<(f64, f64)> {
+        let cells = self.cells.iter().filter(|cell| {
+            libraries.contains(&cell.contestant.library) && modes.contains(&cell.contestant.mode)
+        });
+        let mut times = cells
+            .map(|cell| Metric::CpuTime.of(cell))
+            .collect::<Option<Vec<_>>>()?;
+        times.sort_by(f64::total_cmp);
+        Some((*times.first()?, *times.last()?))
+    }
+
+    /// The faster peer against Toolgrain in the slowest of these modes.
+    pub fn speed_up(&self, modes: &[Mode], target: f64) -> Option<Ratio> {
+        let (peer, _) = self.cpu_range(&Library::PEERS, modes)?;
+        let (_, ours) = self.cpu_range(&[Library::Toolgrain], modes)?;
+        Some(Ratio::at_least(peer / ours, target))
+    }
+
+    pub fn ceiling(&self) -> Option<Ratio> {
+        let (Table::Ceiling(metric, most), [ours, other]) = (self.table, &self.cells[..]) else {
+            return None;
+        };
+        Some(Ratio::at_most(metric.of(ours)? / metric.of(other)?, most))
+    }
+
+    pub fn wide_ratios(&self) -> [(&str, Option<Ratio>); 4] {
+        let mounts = self.cpu_range(&[Library::Toolgrain], &MOUNTS);
+        [
+            (
+                "mounts",
+                mounts.map(|(best, worst)| Ratio::at_most(worst / best, MOUNT_SPREAD)),
+            ),
+            ("HTTP", self.speed_up(&MOUNTS, WIDE_SPEED_UP)),
+            ("stdio", self.speed_up(&[Mode::Stdio], WIDE_SPEED_UP)),
+            ("handle", self.speed_up(&[Mode::Handle], WIDE_SPEED_UP)),
+        ]
+    }
+}

@@ -1,0 +1,149 @@
+//! The tables of the docs.
+
+use workload::Mode;
+
+use super::page::{number, table};
+use super::ratio::Ratio;
+use crate::contestant::Library::{self, Rmcp, Toolgrain, TowerMcp};
+use crate::measure::Figures;
+use crate::rows::{MOUNTS, Metric, Row, Table};
+
+const NOT_AVAILABLE: &str = "–";
+
+pub(super) fn numbers(figures: Figures) -> [String; 5] {
+    [
+        figures.cpu,
+        figures.calls_per_second,
+        figures.p50,
+        figures.p99,
+        figures.peak_mebibytes,
+    ]
+    .map(number)
+}
+
+fn measured(value: Option<f64>) -> String {
+    value.map_or("failed".into(), number)
+}
+
+fn cpu(row: &Row, library: Library, mode: Mode) -> String {
+    let cell = row
+        .cells
+        .iter()
+        .find(|cell| cell.contestant == library.on(mode));
+    cell.map_or(NOT_AVAILABLE.into(), |cell| {
+        measured(Metric::CpuTime.of(cell))
+    })
+}
+
+fn judged(ratio: Option<Ratio>) -> [String; 3] {
+    match ratio {
+        Some(ratio) => [
+            ratio.to_string(),
+            format!("{}x", ratio.target),
+            ratio.verdict().into(),
+        ],
+        None => [NOT_AVAILABLE; 3].map(String::from),
+    }
+}
+
+fn flagged(ratio: Option<Ratio>) -> String {
+    match ratio {
+        Some(ratio) if ratio.met => ratio.to_string(),
+        Some(ratio) => format!("**{ratio}, missed**"),
+        None => NOT_AVAILABLE.into(),
+    }
+}
+
+/// A table with a line for each row that `cells` has something to say about.
+fn by_row(rows: &[Row], head: &str, cells: impl Fn(&Row) -> Option<Vec<String>>) -> String {
+    table(
+        head,
+        rows.iter()
+            .filter_map(|row| Some([vec![row.title.clone()], cells(row)?].concat())),
+    )
+}
+
+pub fn headline(rows: &[Row]) -> String {
+    by_row(
+        rows,
+        "Workload | Toolgrain, µs | rmcp, µs | tower-mcp, µs | Speed-up | At least | Target",
+        |row| {
+            let Table::Headline(mode, target) = row.table else {
+                return None;
+            };
+            let times = [Toolgrain, Rmcp, TowerMcp].map(|library| cpu(row, library, mode));
+            Some([times, judged(row.speed_up(&[mode], target))].concat())
+        },
+    )
+}
+
+pub fn ceilings(rows: &[Row]) -> String {
+    by_row(
+        rows,
+        "Over HTTP | Toolgrain | Against | Ratio | At most | Target",
+        |row| {
+            let Table::Ceiling(metric, _) = row.table else {
+                return None;
+            };
+            let unit = if metric == Metric::CpuTime {
+                "µs"
+            } else {
+                "MiB"
+            };
+            let values = row
+                .cells
+                .iter()
+                .map(|cell| format!("{} {unit}", measured(metric.of(cell))));
+            Some(values.chain(judged(row.ceiling())).collect())
+        },
+    )
+}
+
+pub fn latency(rows: &[Row]) -> String {
+    let mut lines = Vec::new();
+    for row in rows
+        .iter()
+        .filter(|row| matches!(row.table, Table::Headline(..)))
+    {
+        let mut title = row.title.clone();
+        for cell in &row.cells {
+            let Some([_cpu, rest @ ..]) = cell.figures.map(numbers) else {
+                continue;
+            };
+            let names = [
+                std::mem::take(&mut title),
+                cell.contestant.library.name().into(),
+            ];
+            lines.push([&names[..], &rest].concat());
+        }
+    }
+    table(
+        "Workload | Library | Calls/s | p50, µs | p99, µs | Peak memory, MiB",
+        lines,
+    )
+}
+
+pub fn wide_http(rows: &[Row]) -> String {
+    let head = "Workload | Managed | Nested | `McpLayer` | `HttpHandler` | Worst to best | rmcp | tower-mcp | Speed-up";
+    by_row(rows, head, |row| {
+        let [(_, spread), (_, speed_up), ..] =
+            (row.table == Table::Wide).then(|| row.wide_ratios())?;
+        let ours = MOUNTS.map(|mode| cpu(row, Toolgrain, mode));
+        let peers = Library::PEERS.map(|peer| cpu(row, peer, Mode::Http));
+        Some([&ours[..], &[flagged(spread)], &peers, &[flagged(speed_up)]].concat())
+    })
+}
+
+pub fn wide_direct(rows: &[Row]) -> String {
+    by_row(
+        rows,
+        "Workload | stdio | rmcp | tower-mcp | Speed-up | `handle` | tower-mcp | Speed-up",
+        |row| {
+            let [.., (_, stdio), (_, handle)] =
+                (row.table == Table::Wide).then(|| row.wide_ratios())?;
+            let piped = [Toolgrain, Rmcp, TowerMcp].map(|library| cpu(row, library, Mode::Stdio));
+            let direct = [Toolgrain, TowerMcp].map(|library| cpu(row, library, Mode::Handle));
+            Some([&piped[..], &[flagged(stdio)], &direct, &[flagged(handle)]].concat())
+        },
+    )
+}

@@ -1,0 +1,71 @@
+//! The command line of a contestant, `MODE PROFILE`, and the settings that go with it.
+
+use std::time::Duration;
+
+use strum::{Display, EnumString};
+
+/// How the messages reach the library.
+#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Mode {
+    /// The library's usual HTTP server: for Toolgrain, the managed listener.
+    Http,
+    Nested,
+    Layer,
+    Hyper,
+    Stdio,
+    /// Direct calls in the contestant's own process.
+    Handle,
+}
+
+impl Mode {
+    pub fn is_http(self) -> bool {
+        !matches!(self, Self::Stdio | Self::Handle)
+    }
+}
+
+/// What the server is made of.
+#[derive(Clone, Copy, Debug, Display, EnumString, PartialEq)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Profile {
+    /// Nine tools, two resources and a prompt. The next four profiles add to it.
+    Plain,
+    Templates,
+    Jwt,
+    /// A timeout, a concurrency limit and load shedding, from tower.
+    Layers,
+    Tracing,
+    HundredTools,
+    ThousandTools,
+}
+
+impl Profile {
+    /// The names of the search tools, for a profile that has those and nothing else.
+    pub fn catalog(self) -> Option<impl Iterator<Item = String>> {
+        let count = match self {
+            Self::HundredTools => 100,
+            Self::ThousandTools => 1000,
+            _ => return None,
+        };
+        Some((0..count).map(|n| format!("search_{n}")))
+    }
+
+    /// The name and the URI template of each resource template.
+    pub fn templates(self) -> impl Iterator<Item = (String, String)> {
+        let count = if self == Self::Templates { 1000 } else { 0 };
+        (0..count).map(|n| (format!("shelf-{n}"), format!("notes://shelf-{n}/{{count}}")))
+    }
+}
+
+pub const SEARCH_DESCRIPTION: &str = "Search one collection, and return the best matches first.";
+pub const QUESTION: &str = "Who signs this?";
+pub const PROGRESS_REPORTS: u32 = 3;
+pub const LAYER_TIMEOUT: Duration = Duration::from_secs(30);
+pub const LAYER_CONCURRENCY: usize = 1024;
+
+pub const ISSUER: &str = "https://id.example.com";
+pub const AUDIENCE: &str = "https://mcp.example.com/mcp";
+pub const SCOPE: &str = "notes:read";
+/// The environment variables that hold the issuer's public key, in two forms.
+pub const JWKS_VARIABLE: &str = "BENCH_JWKS";
+pub const PEM_VARIABLE: &str = "BENCH_PEM";
