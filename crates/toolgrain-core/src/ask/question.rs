@@ -15,7 +15,6 @@ pub trait Question: Ask<Self::Answer> {
     type Answer;
 }
 
-#[expect(unreachable_pub, reason = "it seals `Question`")]
 mod sealed {
     use super::*;
 

@@ -1,0 +1,1 @@
+//! The HTTP rules of Toolgrain's Model Context Protocol servers, for any framework.

@@ -1,0 +1,1 @@
+//! What the tests of all crates share. They use the public API alone.
