@@ -1,1 +1,4 @@
-//! What the tests of all crates share. They use the public API alone.
+//! What the tests in `tests/` share.
+
+#[cfg(doctest)]
+mod docs;
