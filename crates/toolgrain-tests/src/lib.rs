@@ -1,4 +1,5 @@
 //! What the tests in `tests/` share.
 
+pub mod direct;
 #[cfg(doctest)]
 mod docs;
