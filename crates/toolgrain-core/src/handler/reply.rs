@@ -56,6 +56,12 @@ impl<O, T: IntoReply<O>, E: IntoToolError> IntoReply<O> for Result<T, E> {
     }
 }
 
+impl IntoReply<ToolOutput> for () {
+    fn into_reply(self) -> Result<ToolOutput, ToolError> {
+        Ok(ToolOutput::new())
+    }
+}
+
 impl<T: Serialize + JsonSchema + 'static> IntoReply<ToolOutput> for Structured<T> {
     fn into_reply(self) -> Result<ToolOutput, ToolError> {
         ToolOutput::new().structured(&self.0)
@@ -81,7 +87,7 @@ impl<T: IntoReply<Contents>> IntoReply<Contents> for Option<T> {
 }
 
 macro_rules! replies {
-    ($($output:ty { $($value:tt: $from:ty => $convert:expr,)* })*) => {$($(
+    ($($output:ty { $($value:ident: $from:ty => $convert:expr,)* })*) => {$($(
         impl IntoReply<$output> for $from {
             fn into_reply(self) -> Result<$output, ToolError> {
                 let $value = self;
@@ -94,7 +100,6 @@ macro_rules! replies {
 replies! {
     ToolOutput {
         output: ToolOutput => output,
-        _: () => ToolOutput::new(),
         text: String => ToolOutput::new().content(text),
         text: &'static str => ToolOutput::new().content(text),
         block: Content => ToolOutput::new().content(block),
