@@ -54,6 +54,10 @@ mod server;
 pub mod testing;
 mod tool;
 
+pub use bytes::Bytes;
+pub use http::Extensions;
+pub use tokio_util::sync::CancellationToken;
+
 pub use crate::{
     ask::peer::{Peer, PeerRequest},
     auth::{
