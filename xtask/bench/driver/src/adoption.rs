@@ -15,35 +15,19 @@ struct Hello {
     name: &'static str,
     transport: &'static str,
     library: &'static str,
-    package: Package<'static>,
+    package: Package,
 }
 
 fn hellos() -> [Hello; 4] {
-    let ours = |name| Package {
-        workspace: in_repository(""),
-        name,
-    };
-    let theirs = |name| Package {
-        workspace: in_bench(""),
-        name,
-    };
+    let ours = |name: &str| Package { workspace: in_repository(""), name: name.into() };
+    let theirs = |name: &str| Package { workspace: in_bench(""), name: name.into() };
     [
         ("toolgrain-http", "HTTP", "toolgrain-core", ours("hello")),
         ("rmcp-http", "HTTP", "rmcp", theirs("rmcp-hello")),
-        (
-            "toolgrain-stdio",
-            "stdio",
-            "toolgrain-core",
-            ours("hello-stdio"),
-        ),
+        ("toolgrain-stdio", "stdio", "toolgrain-core", ours("hello-stdio")),
         ("rmcp-stdio", "stdio", "rmcp", theirs("rmcp-hello-stdio")),
     ]
-    .map(|(name, transport, library, package)| Hello {
-        name,
-        transport,
-        library,
-        package,
-    })
+    .map(|(name, transport, library, package)| Hello { name, transport, library, package })
 }
 
 fn cpu_seconds_of_children() -> Result<f64> {
@@ -54,9 +38,7 @@ fn cpu_seconds_of_children() -> Result<f64> {
 impl Hello {
     /// Where its last line of the table is kept.
     fn record(&self) -> PathBuf {
-        in_bench("target/adoption")
-            .join(self.name)
-            .with_extension("json")
+        in_bench("target/adoption").join(self.name).with_extension("json")
     }
 
     fn measure(&self) -> Result<Vec<String>> {
@@ -69,27 +51,19 @@ impl Hello {
         }
         let (started, cpu_before) = (Instant::now(), cpu_seconds_of_children()?);
         self.package.build(&target)?;
-        let (wall, cpu) = (
-            started.elapsed().as_secs_f64(),
-            cpu_seconds_of_children()? - cpu_before,
-        );
-        let bytes = fs::metadata(target.join("release").join(self.package.name))?.len();
+        let (wall, cpu) =
+            (started.elapsed().as_secs_f64(), cpu_seconds_of_children()? - cpu_before);
+        let bytes = fs::metadata(target.join("release").join(&self.package.name))?.len();
         fs::remove_dir_all(&target)?;
-        let names = [
-            self.transport.into(),
-            self.package.version_of(self.library)?,
-            crates.to_string(),
-        ];
+        let names =
+            [self.transport.into(), self.package.version_of(self.library)?, crates.to_string()];
         Ok([names, [cpu, wall, bytes as f64 / 1024.0].map(number)].concat())
     }
 }
 
 pub fn run(word: &str, write: bool) -> Result<()> {
     let hellos = hellos();
-    ensure!(
-        hellos.iter().any(|hello| hello.name.contains(word)),
-        "no program's name has `{word}`"
-    );
+    ensure!(hellos.iter().any(|hello| hello.name.contains(word)), "no program's name has `{word}`");
     let mut lines = Vec::new();
     for hello in hellos {
         if hello.name.contains(word) {
@@ -108,10 +82,7 @@ pub fn run(word: &str, write: bool) -> Result<()> {
     );
     print!("{table}");
     if write {
-        report::replace(
-            "adoption",
-            &format!("{table}\nMeasured on {}.\n", report::hardware()?),
-        )?;
+        report::replace("adoption", &format!("{table}\nMeasured on {}.\n", report::hardware()?))?;
     }
     Ok(())
 }

@@ -25,45 +25,33 @@ pub fn output(command: &mut Command) -> Result<String> {
 }
 
 /// Always one package at a time, since cargo would give two the union of their features.
-pub struct Package<'a> {
+pub struct Package {
     pub workspace: PathBuf,
-    pub name: &'a str,
+    pub name: String,
 }
 
-impl Package<'_> {
+impl Package {
     fn cargo(&self, task: &str) -> Command {
         let mut command = Command::new(env!("CARGO"));
-        command
-            .current_dir(&self.workspace)
-            .args([task, "--package", self.name]);
+        command.current_dir(&self.workspace).args([task, "--package", &self.name]);
         command
     }
 
     pub fn build(&self, target: &Path) -> Result<()> {
-        output(
-            self.cargo("build")
-                .args(["--release", "--quiet", "--target-dir"])
-                .arg(target),
-        )
-        .map(drop)
+        output(self.cargo("build").args(["--release", "--quiet", "--target-dir"]).arg(target))
+            .map(drop)
     }
 
     /// `NAME VERSION` of every crate that is compiled for this one.
     pub fn dependencies(&self) -> Result<BTreeSet<String>> {
-        let tree = output(
-            self.cargo("tree")
-                .args(["--edges", "no-dev", "--prefix", "none"]),
-        )?;
+        let tree = output(self.cargo("tree").args(["--edges", "no-dev", "--prefix", "none"]))?;
         let name_and_version = |line: &str| line.split(" (").next().map(|it| it.replace(" v", " "));
         Ok(tree.lines().skip(1).filter_map(name_and_version).collect())
     }
 
     /// `NAME VERSION` of one dependency.
     pub fn version_of(&self, name: &str) -> Result<String> {
-        let found = self
-            .dependencies()?
-            .into_iter()
-            .find(|it| it.split(' ').next() == Some(name));
+        let found = self.dependencies()?.into_iter().find(|it| it.split(' ').next() == Some(name));
         found.with_context(|| format!("{} does not depend on {name}", self.name))
     }
 }

@@ -15,6 +15,8 @@ pub enum Library {
     Rmcp,
     TowerMcp,
     Floor,
+    /// Any program that takes a contestant's command line, such as an earlier build of one.
+    Beside(&'static str),
 }
 
 impl Library {
@@ -22,20 +24,17 @@ impl Library {
     pub const PEERS: [Self; 2] = [Self::Rmcp, Self::TowerMcp];
 
     pub fn name(self) -> &'static str {
-        &self.package().name["bench-".len()..]
+        match self {
+            Self::Toolgrain => "toolgrain",
+            Self::Rmcp => "rmcp",
+            Self::TowerMcp => "tower-mcp",
+            Self::Floor => "floor",
+            Self::Beside(path) => path.rsplit_once('/').map_or(path, |(_, file)| file),
+        }
     }
 
-    pub fn package(self) -> Package<'static> {
-        let name = match self {
-            Self::Toolgrain => "bench-toolgrain",
-            Self::Rmcp => "bench-rmcp",
-            Self::TowerMcp => "bench-tower-mcp",
-            Self::Floor => "bench-floor",
-        };
-        Package {
-            workspace: in_bench(""),
-            name,
-        }
+    pub fn package(self) -> Package {
+        Package { workspace: in_bench(""), name: format!("bench-{}", self.name()) }
     }
 
     pub fn build(self) -> Result<()> {
@@ -44,14 +43,14 @@ impl Library {
     }
 
     pub fn program(self) -> PathBuf {
-        in_bench("target/release").join(self.package().name)
+        match self {
+            Self::Beside(path) => path.into(),
+            _ => in_bench("target/release").join(self.package().name),
+        }
     }
 
     pub fn on(self, mode: Mode) -> Contestant {
-        Contestant {
-            library: self,
-            mode,
-        }
+        Contestant { library: self, mode }
     }
 }
 

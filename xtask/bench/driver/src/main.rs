@@ -7,6 +7,7 @@ mod load;
 mod measure;
 mod report;
 mod rows;
+mod scale;
 mod server;
 mod workloads;
 
@@ -17,7 +18,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::contestant::Library;
 use crate::measure::{Effort, Rig};
-use crate::rows::Row;
+use crate::rows::{Cell, Row};
 
 /// Times Toolgrain beside other MCP libraries.
 #[derive(Parser)]
@@ -31,7 +32,7 @@ struct Cli {
     #[arg(long)]
     quick: bool,
     /// Put the figures in docs/performance.md and docs/performance.svg
-    #[arg(long, conflicts_with_all = ["quick", "words", "only"])]
+    #[arg(long, conflicts_with_all = ["quick", "words", "only", "beside"])]
     write: bool,
 }
 
@@ -50,6 +51,15 @@ enum Task {
         /// Run `perf record` on the contestant, into this file
         #[arg(long, value_name = "FILE")]
         perf: Option<String>,
+    },
+    /// Time Toolgrain at ten times the size, and have it refuse what is over its limits
+    Scale {
+        /// Use the contestant as it was last built
+        #[arg(long)]
+        no_build: bool,
+        /// Put the figures in docs/performance.md
+        #[arg(long)]
+        write: bool,
     },
     /// Count the crates of the hello programs, and build them from nothing
     Adoption {
@@ -72,6 +82,9 @@ struct Selection {
     /// Use the contestants as they were last built
     #[arg(long)]
     no_build: bool,
+    /// Also time this program, such as a copy of an earlier build, as each row's first contestant is
+    #[arg(long, value_name = "PROGRAM")]
+    beside: Vec<String>,
 }
 
 impl Selection {
@@ -84,10 +97,14 @@ impl Selection {
             });
             !row.cells.is_empty() && self.words.iter().all(|word| row.name.contains(word))
         });
-        ensure!(
-            !rows.is_empty(),
-            "no row matches: see `cargo xtask bench list`"
-        );
+        ensure!(!rows.is_empty(), "no row matches: see `cargo xtask bench list`");
+        for program in &self.beside {
+            let library = Library::Beside(program.clone().leak());
+            for row in &mut rows {
+                let Cell { contestant, workload, .. } = &row.cells[0];
+                row.cells.push(Cell::new(library.on(contestant.mode), workload.clone()));
+            }
+        }
         Ok(rows)
     }
 
@@ -109,19 +126,16 @@ fn run(cli: &Cli) -> Result<()> {
     let machine = cli.write.then(report::machine).transpose()?;
     let (mut rig, started) = (Rig::new()?, Instant::now());
     for row in &mut rows {
-        let effort = Effort::new(row.table, cli.quick);
-        rig.measure(row, effort);
+        rig.measure(&row.name, &mut row.cells, Effort::new(row.table, cli.quick));
         report::print(row);
     }
+    report::print_misses(&rows);
     println!("Timed in {} s.", started.elapsed().as_secs());
     if let Some(machine) = machine {
         report::write(&rows, &machine)?;
     }
-    let failed = rows
-        .iter()
-        .flat_map(|row| &row.cells)
-        .filter(|cell| cell.figures.is_none())
-        .count();
+    let failed =
+        rows.iter().flat_map(|row| &row.cells).filter(|cell| cell.figures.is_none()).count();
     ensure!(failed == 0, "{failed} measurements failed");
     Ok(())
 }
@@ -132,27 +146,22 @@ fn main() -> Result<()> {
         None => run(&cli),
         Some(Task::List(selection)) => {
             for row in selection.rows()? {
-                let names: Vec<_> = row
-                    .cells
-                    .iter()
-                    .map(|cell| cell.contestant.to_string())
-                    .collect();
+                let names: Vec<_> =
+                    row.cells.iter().map(|cell| cell.contestant.to_string()).collect();
                 println!("{:32}{}", row.name, names.join(" "));
             }
             Ok(())
         }
         Some(Task::Build(selection)) => selection.built_rows().map(drop),
-        Some(Task::Hold {
-            selection,
-            seconds,
-            perf,
-        }) => {
+        Some(Task::Hold { selection, seconds, perf }) => {
             let rows = selection.built_rows()?;
-            Rig::new()?.hold(
-                &rows[0],
-                Duration::from_secs((*seconds).into()),
-                perf.as_deref(),
-            )
+            Rig::new()?.hold(&rows[0], Duration::from_secs((*seconds).into()), perf.as_deref())
+        }
+        Some(Task::Scale { no_build, write }) => {
+            if !no_build {
+                Library::Toolgrain.build()?;
+            }
+            scale::run(*write)
         }
         Some(Task::Adoption { word, write }) => adoption::run(word, *write),
     }

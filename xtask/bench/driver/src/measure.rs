@@ -19,6 +19,8 @@ pub struct Effort {
 }
 
 impl Effort {
+    pub const GROWTH: Self = Self { rounds: 7, window: Duration::from_millis(50) };
+
     pub fn new(table: Table, quick: bool) -> Self {
         let (rounds, milliseconds) = match (table, quick) {
             (Table::Wide, true) => (3, 25),
@@ -26,10 +28,7 @@ impl Effort {
             (_, true) => (7, 40),
             (_, false) => (15, 80),
         };
-        Self {
-            rounds,
-            window: Duration::from_millis(milliseconds),
-        }
+        Self { rounds, window: Duration::from_millis(milliseconds) }
     }
 }
 
@@ -89,21 +88,21 @@ impl Rig {
     pub fn new() -> Result<Self> {
         let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
         setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
-        Ok(Self {
-            cores: Cores::choose()?,
-            issuer: Issuer::new()?,
-        })
+        Ok(Self { cores: Cores::choose()?, issuer: Issuer::new()? })
     }
 
-    fn launch(&self, cell: &Cell) -> Result<(Server, Link)> {
-        let mut server = Server::start(
-            cell.contestant,
-            cell.workload.profile,
-            &self.cores,
-            &self.issuer,
-        )?;
+    pub fn launch(&self, cell: &Cell) -> Result<(Server, Link)> {
+        let mut server =
+            Server::start(cell.contestant, cell.workload.profile, &self.cores, &self.issuer)?;
         let link = server.connect(cell.contestant.mode, cell.workload.depth)?;
         Ok((server, link))
+    }
+
+    /// Makes one call of the cell's workload, and checks its answer.
+    pub fn call_once(&mut self, cell: &Cell, link: &mut Link) -> Result<()> {
+        let mut script = Script::new(cell);
+        script.plan(1, &mut self.issuer)?;
+        link.play(&mut script).map(drop)
     }
 
     /// Starts the contestant, warms it up, and finds how many calls fill the window.
@@ -137,31 +136,22 @@ impl Rig {
         let calls = trial.calls_per_round;
         trial.script.plan(calls, &mut self.issuer)?;
         let cold = trial.cell.workload.feature == Feature::ColdStart;
-        let before = if cold {
-            Duration::ZERO
-        } else {
-            trial.server.cpu_time()?
-        };
+        let before = if cold { Duration::ZERO } else { trial.server.cpu_time()? };
         let started = Instant::now();
         if cold {
             (trial.server, trial.link) = self.launch(trial.cell)?;
         }
         let self_timed = trial.link.play(&mut trial.script)?.filter(|_| !cold);
-        trial
-            .rates
-            .push(calls as f64 / started.elapsed().as_secs_f64());
+        trial.rates.push(calls as f64 / started.elapsed().as_secs_f64());
         let cpu = self_timed.unwrap_or(trial.server.cpu_time()? - before);
         trial.cpu.push(microseconds(cpu) / calls as f64);
         Ok(())
     }
 
-    /// Fills in the row's figures. A contestant that fails is reported and left without any.
-    pub fn measure(&mut self, row: &mut Row, effort: Effort) {
-        let mut trials: Vec<_> = row
-            .cells
-            .iter()
-            .map(|cell| self.prepare(cell, effort.window))
-            .collect();
+    /// Fills in the cells' figures. A contestant that fails is reported and left without any.
+    pub fn measure(&mut self, name: &str, cells: &mut [Cell], effort: Effort) {
+        let mut trials: Vec<_> =
+            cells.iter().map(|cell| self.prepare(cell, effort.window)).collect();
         for _ in 0..effort.rounds {
             for trial in &mut trials {
                 if let Ok(running) = trial
@@ -172,11 +162,9 @@ impl Rig {
             }
         }
         let outcomes: Vec<_> = trials.into_iter().map(|trial| trial?.figures()).collect();
-        for (cell, outcome) in row.cells.iter_mut().zip(outcomes) {
+        for (cell, outcome) in cells.iter_mut().zip(outcomes) {
             cell.figures = outcome
-                .inspect_err(|error| {
-                    eprintln!("{} failed on {}: {error:#}", cell.contestant, row.name)
-                })
+                .inspect_err(|error| eprintln!("{} failed on {name}: {error:#}", cell.contestant))
                 .ok();
         }
     }
@@ -184,19 +172,10 @@ impl Rig {
     /// Keeps the row's first contestant under load, with `perf record` attached if it has a file.
     pub fn hold(&mut self, row: &Row, duration: Duration, perf_file: Option<&str>) -> Result<()> {
         let cell = &row.cells[0];
-        ensure!(
-            cell.workload.feature != Feature::ColdStart,
-            "a start-up cannot be held"
-        );
+        ensure!(cell.workload.feature != Feature::ColdStart, "a start-up cannot be held");
         let mut trial = self.prepare(cell, Duration::from_millis(200))?;
-        let (id, seconds) = (
-            trial.server.id().to_string(),
-            duration.as_secs().to_string(),
-        );
-        println!(
-            "Holding {} on {} for {seconds} s, as process {id}",
-            cell.contestant, row.name
-        );
+        let (id, seconds) = (trial.server.id().to_string(), duration.as_secs().to_string());
+        println!("Holding {} on {} for {seconds} s, as process {id}", cell.contestant, row.name);
         let record = |file| {
             Command::new("perf")
                 .args(["record", "-o", file, "-p", &id, "--", "sleep", &seconds])

@@ -45,6 +45,12 @@ pub struct Cell {
     pub figures: Option<Figures>,
 }
 
+impl Cell {
+    pub fn new(contestant: Contestant, workload: impl Into<Rc<Workload>>) -> Self {
+        Self { contestant, workload: workload.into(), figures: None }
+    }
+}
+
 /// Every library that can serve the workload, in each of the modes.
 fn field(workload: Workload, modes: &[Mode]) -> Vec<Cell> {
     let workload = Rc::new(workload);
@@ -52,11 +58,7 @@ fn field(workload: Workload, modes: &[Mode]) -> Vec<Cell> {
     libraries
         .flat_map(|library| modes.iter().map(move |mode| library.on(*mode)))
         .filter(|contestant| contestant.can_serve(&workload))
-        .map(|contestant| Cell {
-            contestant,
-            workload: workload.clone(),
-            figures: None,
-        })
+        .map(|contestant| Cell::new(contestant, workload.clone()))
         .collect()
 }
 
@@ -66,62 +68,29 @@ fn headline() -> Vec<Row> {
     let workloads = [
         ("small-2026", "small call", greet(), 2.5, Some(6.0)),
         ("small-2025", "small call, 2025-06-18", older, 2.0, None),
-        (
-            "objects-in",
-            "1,000 objects in",
-            objects_in(Large),
-            5.0,
-            Some(2.0),
-        ),
-        (
-            "objects-out",
-            "1,000 objects out",
-            objects_out(Large),
-            2.0,
-            Some(2.0),
-        ),
-        (
-            "prose-out",
-            "64 KiB of prose out",
-            prose_out(Large),
-            2.0,
-            Some(2.0),
-        ),
-        (
-            "prose-both",
-            "64 KiB of prose in and out",
-            prose_both_ways(Large),
-            1.5,
-            Some(2.0),
-        ),
-        ("tool-list", "list of 100 tools", list(), 5.0, Some(2.0)),
+        ("objects-in", "1,000 objects in", objects_in(Large), 5.0, Some(2.0)),
+        ("objects-out", "1,000 objects out", objects_out(Large), 2.0, Some(2.0)),
+        ("prose-out", "64 KiB of prose out", prose_out(Large), 2.0, Some(2.0)),
+        ("prose-both", "64 KiB of prose in and out", prose_both_ways(Large), 1.5, Some(2.0)),
+        ("tool-list", "list of 100 tools", list(Profile::HundredTools), 5.0, Some(2.0)),
     ];
     let rows_of = |(mode, transport)| {
-        workloads
-            .iter()
-            .filter_map(move |(name, title, workload, http, stdio)| {
-                let target = if mode == Mode::Http { *http } else { (*stdio)? };
-                Some(Row {
-                    name: format!("{mode}/{name}"),
-                    title: format!("{transport}, {title}"),
-                    table: Table::Headline(mode, target),
-                    cells: field(workload.clone(), &[mode]),
-                })
+        workloads.iter().filter_map(move |(name, title, workload, http, stdio)| {
+            let target = if mode == Mode::Http { *http } else { (*stdio)? };
+            Some(Row {
+                name: format!("{mode}/{name}"),
+                title: format!("{transport}, {title}"),
+                table: Table::Headline(mode, target),
+                cells: field(workload.clone(), &[mode]),
             })
+        })
     };
-    [(Mode::Http, "HTTP"), (Mode::Stdio, "stdio")]
-        .into_iter()
-        .flat_map(rows_of)
-        .collect()
+    [(Mode::Http, "HTTP"), (Mode::Stdio, "stdio")].into_iter().flat_map(rows_of).collect()
 }
 
 fn ceilings() -> [Row; 3] {
     let row = |name: &str, title: &str, table, pair: [(Library, Workload); 2]| {
-        let cell = |(library, workload): (Library, _)| Cell {
-            contestant: library.on(Mode::Http),
-            workload: Rc::new(workload),
-            figures: None,
-        };
+        let cell = |(library, workload): (Library, _)| Cell::new(library.on(Mode::Http), workload);
         Row {
             name: format!("ceiling/{name}"),
             title: title.into(),
@@ -147,10 +116,7 @@ fn ceilings() -> [Row; 3] {
             "memory",
             "Peak memory under 1,000 connections, against rmcp",
             Table::Ceiling(Metric::PeakMemory, 1.0),
-            [
-                (ours, call().depth(1000)),
-                (Library::Rmcp, call().depth(1000)),
-            ],
+            [(ours, call().depth(1000)), (Library::Rmcp, call().depth(1000))],
         ),
     ]
 }
@@ -169,18 +135,12 @@ fn wide() -> Vec<Row> {
         ("prompt", "Prompt", prompt),
         ("progress", "Progress", progress),
         ("question", "A question's round trip", question),
-        ("jwt-repeated", "Repeated JWT", |size| {
-            orders(size).on(Profile::Jwt)
-        }),
+        ("jwt-repeated", "Repeated JWT", |size| orders(size).on(Profile::Jwt)),
         ("jwt-fresh", "Fresh JWTs", |size| {
             orders(size).on(Profile::Jwt).with(Feature::FreshTokens)
         }),
-        ("layers", "Three layers", |size| {
-            orders(size).on(Profile::Layers)
-        }),
-        ("tracing", "Tracing on", |size| {
-            orders(size).on(Profile::Tracing)
-        }),
+        ("layers", "Three layers", |size| orders(size).on(Profile::Layers)),
+        ("tracing", "Tracing on", |size| orders(size).on(Profile::Tracing)),
         ("serial", "One call at a time", |size| orders(size).depth(1)),
     ];
     let modes = [&MOUNTS[..], &[Mode::Stdio, Mode::Handle]].concat();
@@ -203,15 +163,11 @@ fn wide() -> Vec<Row> {
     rows.push(row(
         "wide/start-up".into(),
         "Start-up with 1,000 tools".into(),
-        start_up(),
+        start_up(Profile::ThousandTools),
     ));
     rows
 }
 
 pub fn all() -> Vec<Row> {
-    headline()
-        .into_iter()
-        .chain(ceilings())
-        .chain(wide())
-        .collect()
+    headline().into_iter().chain(ceilings()).chain(wide()).collect()
 }

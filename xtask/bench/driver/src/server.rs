@@ -24,16 +24,10 @@ pub struct Cores {
 impl Cores {
     pub fn choose() -> Result<Self> {
         let allowed = sched_getaffinity(THIS_THREAD)?;
-        let allowed: Vec<_> = (0..CpuSet::count())
-            .filter(|core| allowed.is_set(*core) == Ok(true))
-            .collect();
-        let [server, load, ..] = allowed[..] else {
-            bail!("the benchmark needs two cores")
-        };
-        let mut cores = Self {
-            server: CpuSet::new(),
-            load: CpuSet::new(),
-        };
+        let allowed: Vec<_> =
+            (0..CpuSet::count()).filter(|core| allowed.is_set(*core) == Ok(true)).collect();
+        let [server, load, ..] = allowed[..] else { bail!("the benchmark needs two cores") };
+        let mut cores = Self { server: CpuSet::new(), load: CpuSet::new() };
         cores.server.set(server)?;
         cores.load.set(load)?;
         Ok(cores)
@@ -42,9 +36,8 @@ impl Cores {
     /// The child inherits this thread's core, and so has it from its first instruction.
     fn spawn(&self, command: &mut Command) -> Result<Child> {
         sched_setaffinity(THIS_THREAD, &self.server)?;
-        let child = command
-            .spawn()
-            .with_context(|| format!("starting {:?}", command.get_program()));
+        let child =
+            command.spawn().with_context(|| format!("starting {:?}", command.get_program()));
         sched_setaffinity(THIS_THREAD, &self.load)?;
         child
     }
@@ -63,26 +56,18 @@ impl Server {
         command.args([contestant.mode.to_string(), profile.to_string()]);
         // Settings such as RUST_BACKTRACE would change what a call costs.
         command.env_clear().envs(issuer.public_key()?);
-        cores
-            .spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()))
-            .map(Self)
+        cores.spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped())).map(Self)
     }
 
     pub fn connect(&mut self, mode: Mode, depth: usize) -> Result<Link> {
-        let (input, output) = self
-            .0
-            .stdin
-            .take()
-            .zip(self.0.stdout.take())
-            .context("already connected")?;
+        let (input, output) =
+            self.0.stdin.take().zip(self.0.stdout.take()).context("already connected")?;
         Ok(match mode {
             Mode::Stdio => Link::Stdio(Pipes::new(input, output, depth)?),
             Mode::Handle => Link::Handle(Pipes::new(input, output, depth)?),
             _ => {
-                let line = BufReader::new(output)
-                    .lines()
-                    .next()
-                    .context("the server did not start")??;
+                let line =
+                    BufReader::new(output).lines().next().context("the server did not start")??;
                 let (address, path) = line.split_once(' ').context("expected ADDRESS PATH")?;
                 Link::Http(Http::connect(address.parse()?, path, depth)?)
             }
@@ -97,21 +82,13 @@ impl Server {
     pub fn cpu_time(&self) -> Result<Duration> {
         // The kernel brings another process's clock up to date when that process goes to sleep.
         std::thread::sleep(Duration::from_micros(500));
-        Ok(clock_getcpuclockid(Pid::from_raw(self.id().try_into()?))?
-            .now()?
-            .into())
+        Ok(clock_getcpuclockid(Pid::from_raw(self.id().try_into()?))?.now()?.into())
     }
 
     pub fn peak_mebibytes(&self) -> Result<f64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.id()))?;
-        let peak = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        Ok(peak
-            .context("the server has ended")?
-            .trim()
-            .parse::<f64>()?
-            / 1024.0)
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        Ok(peak.context("the server has ended")?.trim().parse::<f64>()? / 1024.0)
     }
 }
 

@@ -36,6 +36,8 @@ pub struct Workload {
 pub enum Size {
     Small,
     Large,
+    /// `Large`, this many times over.
+    Times(usize),
 }
 
 impl Size {
@@ -43,12 +45,20 @@ impl Size {
         if self == Self::Small { small } else { large }
     }
 
+    fn amount(self, small: usize, large: usize) -> usize {
+        match self {
+            Self::Small => small,
+            Self::Large => large,
+            Self::Times(times) => times * large,
+        }
+    }
+
     fn text(self) -> usize {
-        self.pick(SMALL_TEXT, LARGE_TEXT)
+        self.amount(SMALL_TEXT, LARGE_TEXT)
     }
 
     fn items(self) -> usize {
-        self.pick(1, MANY_ITEMS)
+        self.amount(1, MANY_ITEMS)
     }
 
     fn request(self, method: &'static str, params: Value, expected: Expected) -> Workload {
@@ -64,11 +74,7 @@ impl Size {
     }
 
     fn call(self, tool: &str, arguments: Value, expected: Expected) -> Workload {
-        self.request(
-            "tools/call",
-            json!({"name": tool, "arguments": arguments}),
-            expected,
-        )
+        self.request("tools/call", json!({"name": tool, "arguments": arguments}), expected)
     }
 }
 
@@ -87,11 +93,7 @@ impl Workload {
 }
 
 pub fn greet() -> Workload {
-    Size::Small.call(
-        "greet",
-        json!({"name": "Ada"}),
-        Expected::text("Hello, Ada!"),
-    )
+    Size::Small.call("greet", json!({"name": "Ada"}), Expected::text("Hello, Ada!"))
 }
 
 pub fn objects_in(size: Size) -> Workload {
@@ -101,19 +103,11 @@ pub fn objects_in(size: Size) -> Workload {
 
 pub fn objects_out(size: Size) -> Workload {
     let count = size.items();
-    size.call(
-        "items",
-        json!({"count": count}),
-        Expected::Structured(json!(fixtures::items(count))),
-    )
+    size.call("items", json!({"count": count}), Expected::Structured(json!(fixtures::items(count))))
 }
 
 pub fn prose_out(size: Size) -> Workload {
-    size.call(
-        "prose",
-        json!({"count": size.text()}),
-        Expected::text(fixtures::prose(size.text())),
-    )
+    size.call("prose", json!({"count": size.text()}), Expected::text(fixtures::prose(size.text())))
 }
 
 pub fn prose_both_ways(size: Size) -> Workload {
@@ -128,16 +122,13 @@ fn echo(size: Size, text: String) -> Workload {
     size.call("echo", json!({"text": text}), Expected::text(text))
 }
 
-pub fn list() -> Workload {
-    let profile = Profile::HundredTools;
+pub fn list(profile: Profile) -> Workload {
     let names = profile.catalog().into_iter().flatten().collect();
-    Size::Large
-        .request("tools/list", json!({}), Expected::Tools(names))
-        .on(profile)
+    Size::Large.request("tools/list", json!({}), Expected::Tools(names)).on(profile)
 }
 
 pub fn orders(size: Size) -> Workload {
-    let orders = json!(fixtures::orders(size.pick(1, 250)));
+    let orders = json!(fixtures::orders(size.amount(1, 250)));
     size.call("orders", orders.clone(), Expected::Structured(orders))
 }
 
@@ -151,17 +142,36 @@ pub fn image(size: Size) -> Workload {
 pub fn argument_error(size: Size) -> Workload {
     let mut arguments = json!(fixtures::items(size.items()));
     arguments["items"][size.items() - 1]["id"] = json!("five");
-    size.call("total", arguments, Expected::BadArguments)
+    size.call("total", arguments, Expected::BadArguments(&["five", "].id"]))
+}
+
+/// Every object has a word for its number.
+pub fn many_errors(count: usize) -> Workload {
+    let mut arguments = json!(fixtures::items(count));
+    for item in arguments["items"].as_array_mut().into_iter().flatten() {
+        item["id"] = json!("five");
+    }
+    Size::Large.call("total", arguments, Expected::BadArguments(&["items[0].id"]))
+}
+
+/// A number in place of every object, which is the most errors that fit in a message.
+pub fn densest_errors(count: usize) -> Workload {
+    Size::Large.call(
+        "total",
+        json!({"items": vec![0; count]}),
+        Expected::BadArguments(&["items[0]"]),
+    )
+}
+
+pub fn unknown_keys(count: usize) -> Workload {
+    let arguments = (0..count).map(|n| (format!("key{n}"), 0)).collect();
+    Size::Large.call("greet", arguments, Expected::BadArguments(&["key0"]))
 }
 
 /// Every object has its number as a string.
 pub fn repair(size: Size) -> Workload {
     let mut workload = objects_in(size).with(Feature::Repair);
-    for item in workload.params["arguments"]["items"]
-        .as_array_mut()
-        .into_iter()
-        .flatten()
-    {
+    for item in workload.params["arguments"]["items"].as_array_mut().into_iter().flatten() {
         item["id"] = json!(item["id"].to_string());
     }
     workload
@@ -184,11 +194,7 @@ pub fn template(size: Size) -> Workload {
 pub fn prompt(size: Size) -> Workload {
     let text = fixtures::prose(size.text());
     let params = json!({"name": "review", "arguments": {"text": text}});
-    size.request(
-        "prompts/get",
-        params,
-        Expected::At("/result/messages/0/content/text", text),
-    )
+    size.request("prompts/get", params, Expected::At("/result/messages/0/content/text", text))
 }
 
 pub fn progress(size: Size) -> Workload {
@@ -198,24 +204,12 @@ pub fn progress(size: Size) -> Workload {
 }
 
 pub fn question(size: Size) -> Workload {
-    let input = workload::Text {
-        text: fixtures::prose(size.text()),
-    };
-    size.call(
-        "sign",
-        json!({"text": input.text}),
-        Expected::text(input.signed_by(SIGNER)),
-    )
-    .with(Feature::Question)
+    let input = workload::Text { text: fixtures::prose(size.text()) };
+    size.call("sign", json!({"text": input.text}), Expected::text(input.signed_by(SIGNER)))
+        .with(Feature::Question)
 }
 
-pub fn start_up() -> Workload {
-    let call = Size::Small.call(
-        "search_999",
-        json!({"query": "ferry"}),
-        Expected::text("ferry"),
-    );
-    call.on(Profile::ThousandTools)
-        .with(Feature::ColdStart)
-        .depth(1)
+pub fn start_up(profile: Profile) -> Workload {
+    let call = Size::Small.call("search_999", json!({"query": "ferry"}), Expected::text("ferry"));
+    call.on(profile).with(Feature::ColdStart).depth(1)
 }

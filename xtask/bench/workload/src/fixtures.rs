@@ -20,12 +20,8 @@ const WORLD: &str =
 
 /// A fixed sequence with no period short enough for a branch predictor to learn.
 fn noise() -> impl Iterator<Item = usize> {
-    let step = |n: &u64| {
-        Some(
-            n.wrapping_mul(6364136223846793005)
-                .wrapping_add(1442695040888963407),
-        )
-    };
+    let step =
+        |n: &u64| Some(n.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407));
     std::iter::successors(Some(1), step).map(|n| (n >> 33) as usize)
 }
 
@@ -52,7 +48,10 @@ fn compose(vocabulary: &str, length: usize) -> String {
 
 pub fn prose(length: usize) -> String {
     static PROSE: LazyLock<String> = LazyLock::new(|| compose(ENGLISH, LARGE_TEXT));
-    PROSE[..length].to_owned()
+    match PROSE.get(..length) {
+        Some(start) => start.to_owned(),
+        None => PROSE.chars().cycle().take(length).collect(),
+    }
 }
 
 pub fn non_ascii(length: usize) -> String {
@@ -81,9 +80,7 @@ pub fn items(count: usize) -> Items {
         };
         (0..).zip(noise()).take(MANY_ITEMS).map(item).collect()
     });
-    Items {
-        items: ITEMS[..count].to_vec(),
-    }
+    Items { items: ITEMS.iter().cycle().take(count).cloned().collect() }
 }
 
 pub fn orders(count: usize) -> Orders {
@@ -95,14 +92,9 @@ pub fn orders(count: usize) -> Orders {
     let order = |n: usize| Order {
         number: n as u64,
         status: [Status::Open, Status::Paid, Status::Shipped][n % 3],
-        address: Address {
-            street: format!("{} Harbour Road", n % 300),
-            country: "NZ".into(),
-        },
+        address: Address { street: format!("{} Harbour Road", n % 300), country: "NZ".into() },
         lines: (0..=n % 4).map(|shift| line(n >> shift)).collect(),
         note: n.is_multiple_of(5).then(|| prose(SMALL_TEXT)),
     };
-    Orders {
-        orders: noise().take(count).map(order).collect(),
-    }
+    Orders { orders: noise().take(count).map(order).collect() }
 }

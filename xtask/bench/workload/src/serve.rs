@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::serve::{Listener, ListenerExt};
+use nix::sys::resource::{Resource, setrlimit};
 use nix::time::ClockId;
 use tokio::net::{TcpListener, TcpStream};
 
@@ -20,11 +21,13 @@ pub fn main(contestant: impl AsyncFnOnce(Mode, Profile) -> Result<()>) -> Result
     if profile == Profile::Tracing {
         tracing_subscriber::fmt().with_writer(io::sink).init();
     }
+    if profile == Profile::Capped {
+        let cap = crate::MEMORY_CAP_MEBIBYTES << 20;
+        setrlimit(Resource::RLIMIT_AS, cap, cap)?;
+    }
     // The process has one core. More threads would charge for switching between them, and
     // by an amount that depends on where each library happens to spawn.
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(contestant(mode, profile))
 }
 

@@ -37,6 +37,11 @@ pub enum Profile {
     Tracing,
     HundredTools,
     ThousandTools,
+    /// Run-time tools, each with a schema of its own.
+    ThousandSchemas,
+    TenThousandSchemas,
+    /// `Plain`, in a process whose address space is [`MEMORY_CAP_MEBIBYTES`].
+    Capped,
 }
 
 impl Profile {
@@ -44,7 +49,8 @@ impl Profile {
     pub fn catalog(self) -> Option<impl Iterator<Item = String>> {
         let count = match self {
             Self::HundredTools => 100,
-            Self::ThousandTools => 1000,
+            Self::ThousandTools | Self::ThousandSchemas => 1000,
+            Self::TenThousandSchemas => 10_000,
             _ => return None,
         };
         Some((0..count).map(|n| format!("search_{n}")))
@@ -59,6 +65,7 @@ impl Profile {
 
 pub const SEARCH_DESCRIPTION: &str = "Search one collection, and return the best matches first.";
 pub const QUESTION: &str = "Who signs this?";
+pub const MEMORY_CAP_MEBIBYTES: u64 = 256;
 pub const PROGRESS_REPORTS: u32 = 3;
 pub const LAYER_TIMEOUT: Duration = Duration::from_secs(30);
 pub const LAYER_CONCURRENCY: usize = 1024;

@@ -25,6 +25,12 @@ impl Text {
     }
 }
 
+/// The form that asks who signs.
+#[derive(Deserialize, JsonSchema)]
+pub struct Signer {
+    pub name: String,
+}
+
 /// How many bytes or objects to return.
 #[derive(Deserialize, JsonSchema)]
 pub struct Count {

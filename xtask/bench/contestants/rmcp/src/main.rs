@@ -63,17 +63,10 @@ impl Bench {
         Parameters(input): Parameters<Count>,
         context: RequestContext<RoleServer>,
     ) -> Result<String, String> {
-        let token = context
-            .meta
-            .get_progress_token()
-            .ok_or("no progress token")?;
+        let token = context.meta.get_progress_token().ok_or("no progress token")?;
         for step in 1..=workload::PROGRESS_REPORTS {
             let report = ProgressNotificationParam::new(token.clone(), step.into());
-            context
-                .peer
-                .notify_progress(report)
-                .await
-                .map_err(|error| error.to_string())?;
+            context.peer.notify_progress(report).await.map_err(|error| error.to_string())?;
         }
         Ok(fixtures::prose(input.count))
     }
@@ -94,10 +87,7 @@ impl Bench {
                 .required_string("name")
                 .build_unchecked(),
         };
-        let questions = [(
-            "signer".into(),
-            InputRequest::Elicitation(ElicitRequest::new(form)),
-        )];
+        let questions = [("signer".into(), InputRequest::Elicitation(ElicitRequest::new(form)))];
         InputRequiredResult::new(Some(questions.into()), None).into()
     }
 }
@@ -128,9 +118,7 @@ impl ServerHandler for Bench {
         request: ReadResourceRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let found = fixtures::RESOURCES
-            .iter()
-            .find(|(uri, _)| *uri == request.uri);
+        let found = fixtures::RESOURCES.iter().find(|(uri, _)| *uri == request.uri);
         let (_, length) =
             found.ok_or_else(|| ErrorData::resource_not_found("no such resource", None))?;
         let contents = ResourceContents::text(fixtures::prose(*length), request.uri);
@@ -143,15 +131,8 @@ fn tools(profile: Profile) -> ToolRouter<Bench> {
         return Bench::tool_router();
     };
     names.fold(ToolRouter::new(), |tools, name| {
-        let tool = Tool::new(
-            name,
-            workload::SEARCH_DESCRIPTION,
-            schema_for_type::<Search>(),
-        );
-        tools.with_route(ToolRoute::new(
-            tool,
-            |Parameters(input): Parameters<Search>| input.query,
-        ))
+        let tool = Tool::new(name, workload::SEARCH_DESCRIPTION, schema_for_type::<Search>());
+        tools.with_route(ToolRoute::new(tool, |Parameters(input): Parameters<Search>| input.query))
     })
 }
 
@@ -166,9 +147,7 @@ async fn http(bench: Arc<Bench>, profile: Profile) -> anyhow::Result<()> {
     if profile == Profile::Layers {
         // rmcp has no middleware around calls, so the layers go around its HTTP service.
         let layers = ServiceBuilder::new()
-            .layer(HandleErrorLayer::new(async |_: BoxError| {
-                StatusCode::SERVICE_UNAVAILABLE
-            }))
+            .layer(HandleErrorLayer::new(async |_: BoxError| StatusCode::SERVICE_UNAVAILABLE))
             .load_shed()
             .concurrency_limit(workload::LAYER_CONCURRENCY)
             .timeout(workload::LAYER_TIMEOUT);
@@ -179,10 +158,7 @@ async fn http(bench: Arc<Bench>, profile: Profile) -> anyhow::Result<()> {
 
 fn main() -> anyhow::Result<()> {
     serve::main(async |mode, profile| {
-        let bench = Bench {
-            tools: tools(profile),
-            prompts: Bench::prompt_router(),
-        };
+        let bench = Bench { tools: tools(profile), prompts: Bench::prompt_router() };
         if mode.is_http() {
             return http(Arc::new(bench), profile).await;
         }

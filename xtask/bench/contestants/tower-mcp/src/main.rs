@@ -23,9 +23,7 @@ fn tool<I>(
 where
     I: JsonSchema + DeserializeOwned + Send + Sync + 'static,
 {
-    builder
-        .handler(move |input| std::future::ready(run(input)))
-        .build()
+    builder.handler(move |input| std::future::ready(run(input))).build()
 }
 
 fn text(text: String) -> Result<CallToolResult> {
@@ -61,9 +59,7 @@ async fn sign(context: RequestContext, input: Text) -> Result<RequestOutcome<Cal
         meta: None,
     });
     let questions = [("signer".into(), InputRequest::Elicit(form))];
-    Ok(RequestOutcome::InputRequired(
-        InputRequiredResult::with_requests(questions.into()),
-    ))
+    Ok(RequestOutcome::InputRequired(InputRequiredResult::with_requests(questions.into())))
 }
 
 fn router(profile: Profile) -> McpRouter {
@@ -74,37 +70,26 @@ fn router(profile: Profile) -> McpRouter {
         return router
             .tools(described.map(|builder| tool(builder, |input: Search| text(input.query))));
     }
-    let review = PromptBuilder::new("review")
-        .required_arg("text", "")
-        .handler(async |mut arguments: HashMap<String, String>| {
-            Ok(GetPromptResult::user_message(
-                arguments.remove("text").unwrap_or_default(),
-            ))
-        });
+    let review = PromptBuilder::new("review").required_arg("text", "").handler(
+        async |mut arguments: HashMap<String, String>| {
+            Ok(GetPromptResult::user_message(arguments.remove("text").unwrap_or_default()))
+        },
+    );
     let router = router
         .tools([
-            tool(named("greet"), |input: Greet| {
-                text(workload::greeting(&input.name))
-            }),
+            tool(named("greet"), |input: Greet| text(workload::greeting(&input.name))),
             tool(named("total"), |items: Items| text(items.total())),
-            tool(
-                named("items").output_schema_for::<Items>(),
-                |input: Count| structured(fixtures::items(input.count)),
-            ),
-            tool(named("prose"), |input: Count| {
-                text(fixtures::prose(input.count))
+            tool(named("items").output_schema_for::<Items>(), |input: Count| {
+                structured(fixtures::items(input.count))
             }),
+            tool(named("prose"), |input: Count| text(fixtures::prose(input.count))),
             tool(named("echo"), |input: Text| text(input.text)),
             tool(named("image"), |input: Count| {
-                Ok(CallToolResult::image(
-                    fixtures::image_base64(input.count),
-                    "image/png",
-                ))
+                Ok(CallToolResult::image(fixtures::image_base64(input.count), "image/png"))
             }),
-            tool(
-                named("orders").output_schema_for::<Orders>(),
-                |orders: Orders| structured(orders),
-            ),
+            tool(named("orders").output_schema_for::<Orders>(), |orders: Orders| {
+                structured(orders)
+            }),
             named("work").extractor_handler((), work).build(),
             named("sign").mrtr_handler(sign).build(),
         ])
@@ -113,21 +98,15 @@ fn router(profile: Profile) -> McpRouter {
                 .map(|(uri, length)| ResourceBuilder::new(uri).text(fixtures::prose(length))),
         )
         .prompt(review.build());
-    profile
-        .templates()
-        .fold(router, |router, (name, template)| {
-            let read = async |uri: String, variables: HashMap<String, String>| {
-                let count = variables["count"]
-                    .parse()
-                    .map_err(|_| tower_mcp::Error::invalid_params("count"))?;
-                Ok(ReadResourceResult::text(uri, fixtures::prose(count)))
-            };
-            router.resource_template(
-                ResourceTemplateBuilder::new(template)
-                    .name(name)
-                    .handler(read),
-            )
-        })
+    profile.templates().fold(router, |router, (name, template)| {
+        let read = async |uri: String, variables: HashMap<String, String>| {
+            let count = variables["count"]
+                .parse()
+                .map_err(|_| tower_mcp::Error::invalid_params("count"))?;
+            Ok(ReadResourceResult::text(uri, fixtures::prose(count)))
+        };
+        router.resource_template(ResourceTemplateBuilder::new(template).name(name).handler(read))
+    })
 }
 
 async fn direct<S>(service: S) -> anyhow::Result<()>
@@ -137,9 +116,7 @@ where
 {
     let mut service = JsonRpcService::new(service);
     serve::batches(async |_, message, output| {
-        let response = service
-            .call_message(serde_json::from_str(&message)?)
-            .await?;
+        let response = service.call_message(serde_json::from_str(&message)?).await?;
         serde_json::to_writer(&mut *output, &response)?;
         output.push(b'\n');
         Ok(())
@@ -170,9 +147,8 @@ fn main() -> anyhow::Result<()> {
                 _ => stdio.run().await,
             }?);
         }
-        let http = HttpTransport::new(router)
-            .stateless(StatelessConfig::new())
-            .stamp_server_info(false);
+        let http =
+            HttpTransport::new(router).stateless(StatelessConfig::new()).stamp_server_info(false);
         let app = match profile {
             Profile::Layers => http.layer(layers).into_router(),
             Profile::Tracing => http.layer(McpTracingLayer::new()).into_router(),

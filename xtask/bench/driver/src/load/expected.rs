@@ -14,8 +14,9 @@ pub enum Expected {
     /// This value, both as structured content and as text.
     Structured(Value),
     Tools(BTreeSet<String>),
-    /// Libraries differ on whether that is a tool's error or the protocol's.
-    BadArguments,
+    /// An error with any of these in its text: libraries name the field or the value, and differ
+    /// on whether the error is the tool's or the protocol's.
+    BadArguments(&'static [&'static str]),
 }
 
 impl Expected {
@@ -27,8 +28,13 @@ impl Expected {
         let result = &reply["result"];
         let string = |pointer| reply.pointer(pointer).and_then(Value::as_str);
         match self {
-            Self::BadArguments => {
-                result["isError"] == true || reply["error"]["code"] == INVALID_PARAMS
+            Self::BadArguments(causes) => {
+                let of_tool = string(TEXT).filter(|_| result["isError"] == true);
+                let of_protocol =
+                    string("/error/message").filter(|_| reply["error"]["code"] == INVALID_PARAMS);
+                of_tool
+                    .or(of_protocol)
+                    .is_some_and(|text| causes.iter().any(|cause| text.contains(cause)))
             }
             _ if result["isError"] == true => false,
             Self::At(pointer, expected) => string(pointer) == Some(expected),

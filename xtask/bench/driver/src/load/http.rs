@@ -1,13 +1,13 @@
 //! HTTP/1.1 load: one request in flight on each connection, served in turn by one thread.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use httparse::Status;
 
-use super::{PATIENCE_SECONDS, Script};
+use super::{Bulk, PATIENCE_SECONDS, Script};
 
 struct Connection {
     stream: BufReader<TcpStream>,
@@ -22,20 +22,14 @@ pub struct Http {
 
 impl Http {
     pub fn connect(address: SocketAddr, path: &str, count: usize) -> Result<Self> {
-        ensure!(
-            address.ip().is_loopback(),
-            "load goes to loopback only, not to {address}"
-        );
+        ensure!(address.ip().is_loopback(), "load goes to loopback only, not to {address}");
         let connect = |_| {
             let stream = TcpStream::connect(address)?;
             let patience = Some(Duration::from_secs(PATIENCE_SECONDS.into()));
             stream.set_nodelay(true)?;
             stream.set_read_timeout(patience)?;
             stream.set_write_timeout(patience)?;
-            Ok(Connection {
-                stream: BufReader::new(stream),
-                awaited: None,
-            })
+            Ok(Connection { stream: BufReader::new(stream), awaited: None })
         };
         let common_head = format!(
             "POST {path} HTTP/1.1\r\nhost: {address}\r\ncontent-type: application/json\r\n\
@@ -48,6 +42,33 @@ impl Http {
         })
     }
 
+    /// Uses up one connection. It reads while it writes, since a refusal may come at any point.
+    pub fn send_bulk(&mut self, message: &Bulk) -> Result<Vec<u8>> {
+        let mut stream = self.connections.pop().context("no connection is left")?.stream;
+        let (mut writer, head) = (stream.get_ref().try_clone()?, &self.common_head);
+        let write = move || {
+            if !message.chunked {
+                let length: usize = message.pieces().map(str::len).sum();
+                write!(writer, "{head}content-length: {length}\r\n\r\n")?;
+                return message.pieces().try_for_each(|piece| writer.write_all(piece.as_bytes()));
+            }
+            write!(writer, "{head}transfer-encoding: chunked\r\n\r\n")?;
+            message
+                .pieces()
+                .chain([""])
+                .try_for_each(|piece| write!(writer, "{:x}\r\n{piece}\r\n", piece.len()))
+        };
+        std::thread::scope(|scope| {
+            // Writing fails when the server hangs up, which it may; the reply is what counts.
+            scope.spawn(write);
+            let mut reply = Vec::new();
+            let received =
+                receive(&mut stream, &mut self.buffer, |body| Ok(reply.write_all(body)?));
+            let _ = stream.get_ref().shutdown(Shutdown::Both);
+            received.map(|()| reply)
+        })
+    }
+
     pub fn play(&mut self, script: &mut Script) -> Result<()> {
         let buffer = &mut self.buffer;
         loop {
@@ -57,10 +78,7 @@ impl Http {
                     receive(&mut connection.stream, buffer, |message| {
                         script.receive(message, Some(id))
                     })?;
-                    ensure!(
-                        script.in_flight() < unanswered,
-                        "a response had no reply in it"
-                    );
+                    ensure!(script.in_flight() < unanswered, "a response had no reply in it");
                 }
                 if let Some(request) = script.next_request() {
                     buffer.clear();
@@ -89,19 +107,13 @@ fn receive(
 ) -> Result<()> {
     buffer.clear();
     while !buffer.ends_with(b"\r\n\r\n") {
-        ensure!(
-            stream.read_until(b'\n', buffer)? > 0,
-            "the server closed the connection"
-        );
+        ensure!(stream.read_until(b'\n', buffer)? > 0, "the server closed the connection");
     }
     let mut headers = [httparse::EMPTY_HEADER; 32];
     let mut head = httparse::Response::new(&mut headers);
     head.parse(buffer)?;
     let header = |name: &str| {
-        let header = head
-            .headers
-            .iter()
-            .find(|header| header.name.eq_ignore_ascii_case(name))?;
+        let header = head.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))?;
         str::from_utf8(header.value).ok()
     };
     let is_events =
@@ -117,12 +129,8 @@ fn receive(
     if !is_events {
         return each(buffer).with_context(|| format!("status {status}"));
     }
-    let data = str::from_utf8(buffer)?
-        .lines()
-        .filter_map(|line| line.strip_prefix("data:"));
-    data.map(str::trim)
-        .filter(|data| !data.is_empty())
-        .try_for_each(|data| each(data.as_bytes()))
+    let data = str::from_utf8(buffer)?.lines().filter_map(|line| line.strip_prefix("data:"));
+    data.map(str::trim).filter(|data| !data.is_empty()).try_for_each(|data| each(data.as_bytes()))
 }
 
 fn append(stream: &mut impl Read, length: usize, buffer: &mut Vec<u8>) -> std::io::Result<()> {

@@ -26,10 +26,7 @@ pub struct Issuer {
 
 impl Issuer {
     pub fn new() -> Result<Self> {
-        Ok(Self {
-            key: KeyPair::generate(KeySize::Rsa2048)?,
-            tokens: Vec::new(),
-        })
+        Ok(Self { key: KeyPair::generate(KeySize::Rsa2048)?, tokens: Vec::new() })
     }
 
     /// As a contestant's environment variables.
@@ -57,11 +54,8 @@ impl Issuer {
             "iss": ISSUER, "aud": AUDIENCE, "sub": format!("user-{user}"), "client_id": "bench",
             "scope": SCOPE, "iat": now, "exp": now + 24 * 3600,
         });
-        let message = format!(
-            "{}.{}",
-            base64url(header.to_string()),
-            base64url(claims.to_string())
-        );
+        let message =
+            format!("{}.{}", base64url(header.to_string()), base64url(claims.to_string()));
         let mut signature = vec![0; self.key.public_modulus_len()];
         self.key.sign(
             &RSA_PKCS1_SHA256,

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, poll};
 
-use super::{PATIENCE_SECONDS, Script};
+use super::{Bulk, PATIENCE_SECONDS, Script};
 
 const PIPE_CAPACITY: usize = 64 * 1024;
 
@@ -59,11 +59,7 @@ impl Pipes {
             while script.in_flight() < self.depth
                 && let Some(request) = script.next_request()
             {
-                write!(
-                    self.unsent,
-                    "{} ",
-                    request.token.as_deref().unwrap_or_default()
-                )?;
+                write!(self.unsent, "{} ", request.token.as_deref().unwrap_or_default())?;
                 self.queue_line(request.body);
             }
             if script.in_flight() == 0 {
@@ -85,6 +81,21 @@ impl Pipes {
         }
     }
 
+    pub fn send_bulk(&mut self, message: &Bulk) -> Result<Vec<u8>> {
+        let mut reply = Vec::new();
+        for piece in message.pieces().chain(["\n"]) {
+            self.unsent.extend_from_slice(piece.as_bytes());
+            while !self.unsent.is_empty() {
+                self.wait(|line| Ok(reply.write_all(line)?))?;
+                self.send()?;
+            }
+        }
+        while reply.is_empty() {
+            self.exchange(|line| Ok(reply.write_all(line)?))?;
+        }
+        Ok(reply)
+    }
+
     fn queue_line(&mut self, line: &[u8]) {
         self.unsent.extend_from_slice(line);
         self.unsent.push(b'\n');
@@ -101,24 +112,21 @@ impl Pipes {
         Ok(())
     }
 
-    /// Writes what it can, waits until either pipe is ready, and passes on each line that has come.
-    fn exchange(&mut self, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    fn exchange(&mut self, each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         if !self.unsent.is_empty() {
             self.send()?;
         }
-        let writable = if self.unsent.is_empty() {
-            PollFlags::empty()
-        } else {
-            PollFlags::POLLOUT
-        };
+        self.wait(each)
+    }
+
+    /// Waits until either pipe is ready, and passes on each line that has come.
+    fn wait(&mut self, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let writable = if self.unsent.is_empty() { PollFlags::empty() } else { PollFlags::POLLOUT };
         let mut pipes = [
             PollFd::new(self.output.as_fd(), PollFlags::POLLIN),
             PollFd::new(self.input.as_fd(), writable),
         ];
-        ensure!(
-            poll(&mut pipes, PATIENCE_SECONDS * 1000)? > 0,
-            "the server does not answer"
-        );
+        ensure!(poll(&mut pipes, PATIENCE_SECONDS * 1000)? > 0, "the server does not answer");
         if pipes[0].any() != Some(true) {
             return Ok(());
         }

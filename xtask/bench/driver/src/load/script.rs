@@ -61,18 +61,10 @@ pub struct Script {
 }
 
 fn headers_and_request(workload: &Workload) -> (String, Value) {
-    let Workload {
-        method,
-        params,
-        feature,
-        ..
-    } = workload;
+    let Workload { method, params, feature, .. } = workload;
     let mut request = json!({"jsonrpc": "2.0", "id": FIRST_ID, "method": method, "params": params});
     if *feature == Feature::OlderRevision {
-        return (
-            format!("mcp-protocol-version: {OLDER_REVISION}\r\n"),
-            request,
-        );
+        return (format!("mcp-protocol-version: {OLDER_REVISION}\r\n"), request);
     }
     let mut meta = json!({
         "io.modelcontextprotocol/protocolVersion": REVISION,
@@ -137,10 +129,7 @@ impl Script {
                 let owes_step =
                     matches!(self.workload.feature, Feature::Progress | Feature::Question);
                 (
-                    Call {
-                        started: Instant::now(),
-                        owes_step,
-                    },
+                    Call { started: Instant::now(), owes_step },
                     &mut self.template,
                     self.planned.pop()?,
                 )
@@ -149,12 +138,7 @@ impl Script {
         self.last_id += 1;
         let id = self.last_id;
         self.in_flight.insert(id, call);
-        Some(Request {
-            id,
-            headers: &self.headers,
-            token,
-            body: template.with_id(id),
-        })
+        Some(Request { id, headers: &self.headers, token, body: template.with_id(id) })
     }
 
     /// Checks a message from the server. `request` is the id that it must have, if the link knows that.
@@ -167,36 +151,25 @@ impl Script {
             excerpt()
         );
         let id = request.unwrap_or(id);
-        let mut call = self
-            .in_flight
-            .remove(&id)
-            .with_context(|| format!("unknown id {}", excerpt()))?;
+        let mut call =
+            self.in_flight.remove(&id).with_context(|| format!("unknown id {}", excerpt()))?;
         match message {
             Message::Progress => {
                 call.owes_step = false;
                 self.in_flight.insert(id, call);
             }
             Message::Question(name, state) => {
-                ensure!(
-                    std::mem::take(&mut call.owes_step),
-                    "unexpected question {}",
-                    excerpt()
-                );
+                ensure!(std::mem::take(&mut call.owes_step), "unexpected question {}", excerpt());
                 let mut request = self.request.clone();
                 request["params"]["inputResponses"] =
                     json!({name: {"action": "accept", "content": {"name": SIGNER}}});
                 if let Some(state) = state {
                     request["params"]["requestState"] = state;
                 }
-                self.answers
-                    .push((call, Template::new(serde_json::to_vec(&request)?, FIRST_ID)));
+                self.answers.push((call, Template::new(serde_json::to_vec(&request)?, FIRST_ID)));
             }
             Message::Result => {
-                ensure!(
-                    !call.owes_step,
-                    "no progress or question before the result {}",
-                    excerpt()
-                );
+                ensure!(!call.owes_step, "no progress or question before the result {}", excerpt());
                 self.latencies.push(call.started.elapsed());
             }
         }
@@ -213,18 +186,11 @@ impl Script {
         let result = &value["result"];
         let (id, message) = if value["method"] == "notifications/progress" {
             (&value["params"]["progressToken"], Message::Progress)
-        } else if let Some((name, question)) = result["inputRequests"]
-            .as_object()
-            .and_then(|all| all.iter().next())
+        } else if let Some((name, question)) =
+            result["inputRequests"].as_object().and_then(|all| all.iter().next())
         {
-            ensure!(
-                question["params"]["message"] == workload::QUESTION,
-                "wrong question"
-            );
-            (
-                &value["id"],
-                Message::Question(name.clone(), result.get("requestState").cloned()),
-            )
+            ensure!(question["params"]["message"] == workload::QUESTION, "wrong question");
+            (&value["id"], Message::Question(name.clone(), result.get("requestState").cloned()))
         } else {
             ensure!(self.workload.expected.is_met_by(&value), "wrong answer");
             (&value["id"], Message::Result)
@@ -234,8 +200,7 @@ impl Script {
         if self.known.len() < MOST_KNOWN_MESSAGES
             && !matches!(message, Message::Question(_, Some(_)))
         {
-            self.known
-                .push((Template::new(bytes.to_vec(), id), message.clone()));
+            self.known.push((Template::new(bytes.to_vec(), id), message.clone()));
         }
         Ok((id, message))
     }
@@ -249,20 +214,14 @@ mod tests {
     /// A script with three calls in flight, whose ids follow `FIRST_ID`.
     fn script(workload: Workload) -> Script {
         let contestant = Library::Toolgrain.on(workload::Mode::Http);
-        let mut script = Script::new(&Cell {
-            contestant,
-            workload: Rc::new(workload),
-            figures: None,
-        });
+        let mut script = Script::new(&Cell::new(contestant, workload));
         script.planned = vec![None; 3];
         while script.next_request().is_some() {}
         script
     }
 
     fn reply(call: u64, text: &str) -> Vec<u8> {
-        json!({"id": FIRST_ID + call, "result": {"content": [{"text": text}]}})
-            .to_string()
-            .into()
+        json!({"id": FIRST_ID + call, "result": {"content": [{"text": text}]}}).to_string().into()
     }
 
     #[test]
@@ -271,14 +230,9 @@ mod tests {
         script.receive(&reply(1, "Hello, Ada!"), None).unwrap();
         script.receive(&reply(2, "Hello, Ada!"), None).unwrap();
         assert!(script.receive(&reply(3, "Hello, Bob!"), None).is_err());
+        assert!(script.receive(&reply(2, "Hello, Ada!"), None).is_err(), "answered twice");
         assert!(
-            script.receive(&reply(2, "Hello, Ada!"), None).is_err(),
-            "answered twice"
-        );
-        assert!(
-            script
-                .receive(&reply(4, "Hello, Ada!"), Some(FIRST_ID + 3))
-                .is_err(),
+            script.receive(&reply(4, "Hello, Ada!"), Some(FIRST_ID + 3)).is_err(),
             "another's id"
         );
         assert_eq!(script.latencies.len(), 2);

@@ -32,10 +32,7 @@ impl Template {
     /// The message's id, if the rest of it is this template byte for byte.
     pub fn recognize(&mut self, message: &[u8]) -> Option<u64> {
         let slot = *self.slots.first()?;
-        let id = str::from_utf8(message.get(slot..slot + DIGITS)?)
-            .ok()?
-            .parse()
-            .ok()?;
+        let id = str::from_utf8(message.get(slot..slot + DIGITS)?).ok()?.parse().ok()?;
         (self.with_id(id) == message).then_some(id)
     }
 }

@@ -17,10 +17,7 @@ pub fn draw(rows: &[Row]) -> String {
         })
         .collect();
     let scale = LONGEST_BAR
-        / bars
-            .iter()
-            .map(|(_, ratio)| ratio.value.max(ratio.target))
-            .fold(1.0, f64::max);
+        / bars.iter().map(|(_, ratio)| ratio.value.max(ratio.target)).fold(1.0, f64::max);
     let height = TOP + STEP * bars.len() as f64 + 8.0;
     let mut svg = format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13" fill="#1f2328">
@@ -30,11 +27,8 @@ pub fn draw(rows: &[Row]) -> String {
 "##
     );
     for (index, (title, ratio)) in bars.iter().enumerate() {
-        let (top, length, tick) = (
-            TOP + STEP * index as f64,
-            ratio.value * scale,
-            ratio.target * scale,
-        );
+        let (top, length, tick) =
+            (TOP + STEP * index as f64, ratio.value * scale, ratio.target * scale);
         let colour = if ratio.met { "#54aeff" } else { "#fb8f44" };
         let label = length.max(tick) + 8.0;
         svg += &format!(

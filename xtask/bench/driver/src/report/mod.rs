@@ -14,7 +14,7 @@ use workload::Mode;
 pub use self::page::{number, replace, table};
 use crate::cargo::{self, in_repository};
 use crate::contestant::Library;
-use crate::rows::{Row, Table};
+use crate::rows::Row;
 
 pub fn print(row: &Row) {
     println!(
@@ -38,23 +38,31 @@ pub fn print(row: &Row) {
             cell.contestant
         );
     }
-    let ratios = match row.table {
-        Table::Headline(mode, target) => vec![("speed-up", row.speed_up(&[mode], target))],
-        Table::Ceiling(..) => vec![("ratio", row.ceiling())],
-        Table::Wide => row.wide_ratios().into(),
-    };
-    let judged = ratios
-        .iter()
-        .filter_map(|(name, ratio)| ratio.map(|it| format!("{name} {it} ({})", it.verdict())));
+    let judged =
+        row.ratios().into_iter().map(|(name, it)| format!("{name} {it} ({})", it.verdict()));
     println!("  {}\n", judged.collect::<Vec<_>>().join(", "));
+}
+
+/// The ratios that miss their targets, worst first.
+pub fn print_misses(rows: &[Row]) {
+    let of_row = |row: &Row| {
+        let label = |name| format!("{} {name}", row.name);
+        row.ratios().into_iter().map(|(name, ratio)| (label(name), ratio)).collect::<Vec<_>>()
+    };
+    let mut ratios: Vec<_> = rows.iter().flat_map(of_row).collect();
+    let total = ratios.len();
+    ratios.retain(|(_, ratio)| !ratio.met);
+    ratios.sort_by(|(_, a), (_, b)| b.distance().total_cmp(&a.distance()));
+    println!("{} of {total} targets are met.", total - ratios.len());
+    for (label, ratio) in ratios {
+        println!("  {label:40}{ratio} against {}x", ratio.target);
+    }
 }
 
 /// The hardware and the compiler, as a phrase.
 pub fn hardware() -> Result<String> {
     let cpus = fs::read_to_string("/proc/cpuinfo")?;
-    let model = cpus
-        .lines()
-        .find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
     let model = model.map_or(std::env::consts::ARCH, |(_, model)| model);
     let cores = std::thread::available_parallelism()?;
     let kernel = fs::read_to_string("/proc/sys/kernel/osrelease")?;
@@ -72,11 +80,7 @@ pub fn machine() -> Result<String> {
     for shared in ["tokio", "hyper", "axum"] {
         versions.push(Library::Floor.package().version_of(shared)?);
     }
-    Ok(format!(
-        "Measured on {}, with {}.\n",
-        hardware()?,
-        versions.join(", ")
-    ))
+    Ok(format!("Measured on {}, with {}.\n", hardware()?, versions.join(", ")))
 }
 
 pub fn write(rows: &[Row], machine: &str) -> Result<()> {

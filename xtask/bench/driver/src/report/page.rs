@@ -21,10 +21,8 @@ pub fn number(value: f64) -> String {
 /// `head` is the column names with ` | ` between them.
 pub fn table(head: &str, lines: impl IntoIterator<Item = Vec<String>>) -> String {
     let rule = "--:|".repeat(head.matches('|').count());
-    let body: String = lines
-        .into_iter()
-        .map(|cells| format!("| {} |\n", cells.join(" | ")))
-        .collect();
+    let body: String =
+        lines.into_iter().map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
     format!("| {head} |\n|---|{rule}\n{body}")
 }
 
@@ -32,15 +30,9 @@ pub fn table(head: &str, lines: impl IntoIterator<Item = Vec<String>>) -> String
 pub fn replace(part: &str, text: &str) -> Result<()> {
     let path = in_repository("docs/performance.md");
     let page = fs::read_to_string(&path)?;
-    let (begin, end) = (
-        format!("<!-- begin {part} -->\n"),
-        format!("<!-- end {part} -->"),
-    );
+    let (begin, end) = (format!("<!-- begin {part} -->\n"), format!("<!-- end {part} -->"));
     let missing = || format!("docs/performance.md has no markers for `{part}`, to hold:\n{text}");
     let (before, rest) = page.split_once(&begin).with_context(missing)?;
     let (_, after) = rest.split_once(&end).with_context(missing)?;
-    Ok(fs::write(
-        path,
-        format!("{before}{begin}{text}\n{end}{after}"),
-    )?)
+    Ok(fs::write(path, format!("{before}{begin}{text}\n{end}{after}"))?)
 }

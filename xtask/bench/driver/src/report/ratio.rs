@@ -16,19 +16,16 @@ pub struct Ratio {
 
 impl Ratio {
     fn at_least(value: f64, target: f64) -> Self {
-        Self {
-            value,
-            target,
-            met: value >= target,
-        }
+        Self { value, target, met: value >= target }
     }
 
     fn at_most(value: f64, target: f64) -> Self {
-        Self {
-            value,
-            target,
-            met: value <= target,
-        }
+        Self { value, target, met: value <= target }
+    }
+
+    /// By what factor it is off its target, either way.
+    pub fn distance(self) -> f64 {
+        (self.value / self.target).max(self.target / self.value)
     }
 
     pub fn verdict(self) -> &'static str {
@@ -38,12 +35,7 @@ impl Ratio {
 
 impl fmt::Display for Ratio {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            formatter,
-            "{:.*}x",
-            if self.value < 10.0 { 2 } else { 1 },
-            self.value
-        )
+        write!(formatter, "{:.*}x", if self.value < 10.0 { 2 } else { 1 }, self.value)
     }
 }
 
@@ -62,9 +54,7 @@ impl Row {
         let cells = self.cells.iter().filter(|cell| {
             libraries.contains(&cell.contestant.library) && modes.contains(&cell.contestant.mode)
         });
-        let mut times = cells
-            .map(|cell| Metric::CpuTime.of(cell))
-            .collect::<Option<Vec<_>>>()?;
+        let mut times = cells.map(|cell| Metric::CpuTime.of(cell)).collect::<Option<Vec<_>>>()?;
         times.sort_by(f64::total_cmp);
         Some((*times.first()?, *times.last()?))
     }
@@ -77,19 +67,27 @@ impl Row {
     }
 
     pub fn ceiling(&self) -> Option<Ratio> {
-        let (Table::Ceiling(metric, most), [ours, other]) = (self.table, &self.cells[..]) else {
+        let (Table::Ceiling(metric, most), [ours, other, ..]) = (self.table, &self.cells[..])
+        else {
             return None;
         };
         Some(Ratio::at_most(metric.of(ours)? / metric.of(other)?, most))
     }
 
-    pub fn wide_ratios(&self) -> [(&str, Option<Ratio>); 4] {
+    /// Every ratio that the row has figures for, with its name.
+    pub fn ratios(&self) -> Vec<(&'static str, Ratio)> {
+        let ratios = match self.table {
+            Table::Headline(mode, target) => vec![("speed-up", self.speed_up(&[mode], target))],
+            Table::Ceiling(..) => vec![("ratio", self.ceiling())],
+            Table::Wide => self.wide_ratios().into(),
+        };
+        ratios.into_iter().filter_map(|(name, ratio)| Some((name, ratio?))).collect()
+    }
+
+    pub fn wide_ratios(&self) -> [(&'static str, Option<Ratio>); 4] {
         let mounts = self.cpu_range(&[Library::Toolgrain], &MOUNTS);
         [
-            (
-                "mounts",
-                mounts.map(|(best, worst)| Ratio::at_most(worst / best, MOUNT_SPREAD)),
-            ),
+            ("mounts", mounts.map(|(best, worst)| Ratio::at_most(worst / best, MOUNT_SPREAD))),
             ("HTTP", self.speed_up(&MOUNTS, WIDE_SPEED_UP)),
             ("stdio", self.speed_up(&[Mode::Stdio], WIDE_SPEED_UP)),
             ("handle", self.speed_up(&[Mode::Handle], WIDE_SPEED_UP)),

@@ -11,14 +11,8 @@ use crate::rows::{MOUNTS, Metric, Row, Table};
 const NOT_AVAILABLE: &str = "–";
 
 pub(super) fn numbers(figures: Figures) -> [String; 5] {
-    [
-        figures.cpu,
-        figures.calls_per_second,
-        figures.p50,
-        figures.p99,
-        figures.peak_mebibytes,
-    ]
-    .map(number)
+    [figures.cpu, figures.calls_per_second, figures.p50, figures.p99, figures.peak_mebibytes]
+        .map(number)
 }
 
 fn measured(value: Option<f64>) -> String {
@@ -26,22 +20,13 @@ fn measured(value: Option<f64>) -> String {
 }
 
 fn cpu(row: &Row, library: Library, mode: Mode) -> String {
-    let cell = row
-        .cells
-        .iter()
-        .find(|cell| cell.contestant == library.on(mode));
-    cell.map_or(NOT_AVAILABLE.into(), |cell| {
-        measured(Metric::CpuTime.of(cell))
-    })
+    let cell = row.cells.iter().find(|cell| cell.contestant == library.on(mode));
+    cell.map_or(NOT_AVAILABLE.into(), |cell| measured(Metric::CpuTime.of(cell)))
 }
 
 fn judged(ratio: Option<Ratio>) -> [String; 3] {
     match ratio {
-        Some(ratio) => [
-            ratio.to_string(),
-            format!("{}x", ratio.target),
-            ratio.verdict().into(),
-        ],
+        Some(ratio) => [ratio.to_string(), format!("{}x", ratio.target), ratio.verdict().into()],
         None => [NOT_AVAILABLE; 3].map(String::from),
     }
 }
@@ -56,11 +41,7 @@ fn flagged(ratio: Option<Ratio>) -> String {
 
 /// A table with a line for each row that `cells` has something to say about.
 fn by_row(rows: &[Row], head: &str, cells: impl Fn(&Row) -> Option<Vec<String>>) -> String {
-    table(
-        head,
-        rows.iter()
-            .filter_map(|row| Some([vec![row.title.clone()], cells(row)?].concat())),
-    )
+    table(head, rows.iter().filter_map(|row| Some([vec![row.title.clone()], cells(row)?].concat())))
 }
 
 pub fn headline(rows: &[Row]) -> String {
@@ -78,49 +59,29 @@ pub fn headline(rows: &[Row]) -> String {
 }
 
 pub fn ceilings(rows: &[Row]) -> String {
-    by_row(
-        rows,
-        "Over HTTP | Toolgrain | Against | Ratio | At most | Target",
-        |row| {
-            let Table::Ceiling(metric, _) = row.table else {
-                return None;
-            };
-            let unit = if metric == Metric::CpuTime {
-                "µs"
-            } else {
-                "MiB"
-            };
-            let values = row
-                .cells
-                .iter()
-                .map(|cell| format!("{} {unit}", measured(metric.of(cell))));
-            Some(values.chain(judged(row.ceiling())).collect())
-        },
-    )
+    by_row(rows, "Over HTTP | Toolgrain | Against | Ratio | At most | Target", |row| {
+        let Table::Ceiling(metric, _) = row.table else {
+            return None;
+        };
+        let unit = if metric == Metric::CpuTime { "µs" } else { "MiB" };
+        let values = row.cells.iter().map(|cell| format!("{} {unit}", measured(metric.of(cell))));
+        Some(values.chain(judged(row.ceiling())).collect())
+    })
 }
 
 pub fn latency(rows: &[Row]) -> String {
     let mut lines = Vec::new();
-    for row in rows
-        .iter()
-        .filter(|row| matches!(row.table, Table::Headline(..)))
-    {
+    for row in rows.iter().filter(|row| matches!(row.table, Table::Headline(..))) {
         let mut title = row.title.clone();
         for cell in &row.cells {
             let Some([_cpu, rest @ ..]) = cell.figures.map(numbers) else {
                 continue;
             };
-            let names = [
-                std::mem::take(&mut title),
-                cell.contestant.library.name().into(),
-            ];
+            let names = [std::mem::take(&mut title), cell.contestant.library.name().into()];
             lines.push([&names[..], &rest].concat());
         }
     }
-    table(
-        "Workload | Library | Calls/s | p50, µs | p99, µs | Peak memory, MiB",
-        lines,
-    )
+    table("Workload | Library | Calls/s | p50, µs | p99, µs | Peak memory, MiB", lines)
 }
 
 pub fn wide_http(rows: &[Row]) -> String {

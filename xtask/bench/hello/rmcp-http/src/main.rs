@@ -22,7 +22,7 @@ impl Hello {
 }
 
 #[tokio::main]
-async fn main() -> anyhow::Result<()> {
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let config = StreamableHttpServerConfig::default().with_legacy_session_mode(false);
     let mcp =
         StreamableHttpService::new(|| Ok(Hello), NeverSessionManager::default().into(), config);

@@ -20,11 +20,7 @@ impl Hello {
 }
 
 #[tokio::main]
-async fn main() -> anyhow::Result<()> {
-    Hello
-        .serve(rmcp::transport::stdio())
-        .await?
-        .waiting()
-        .await?;
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    Hello.serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
 }
