@@ -1,0 +1,186 @@
+//! Accepting connections, and serving each until it is idle, stalls, or the server closes.
+
+use std::{
+    convert::Infallible,
+    future::pending,
+    net::SocketAddr,
+    pin::pin,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use axum::{Router, body::Body, extract::ConnectInfo, serve::Listener};
+use futures_util::future::BoxFuture;
+use http::{Request, Response, Version};
+use hyper::{body::Incoming, service::service_fn};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+    server::conn::auto,
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+    time::sleep,
+};
+use tokio_io_timeout::TimeoutWriter;
+use tokio_util::sync::CancellationToken;
+use toolgrain_core::Lifecycle;
+use toolgrain_http::HttpHandler;
+use tower::ServiceExt;
+
+/// Also the most that a request's head may take.
+const READ_BUFFER_BYTES: usize = 128 << 10;
+/// At shutdown, a new connection has this long to send the request that it was opened for.
+const FIRST_REQUEST_PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub(super) header_timeout: Duration,
+    pub(super) write_timeout: Duration,
+    pub(super) max_connections: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            header_timeout: Duration::from_secs(10),
+            write_timeout: Duration::from_secs(30),
+            max_connections: 10_000,
+        }
+    }
+}
+
+pub(super) enum App {
+    Handler(HttpHandler),
+    Router(Router),
+}
+
+impl App {
+    fn call(
+        &self,
+        request: Request<Incoming>,
+    ) -> BoxFuture<'static, Result<Response<Body>, Infallible>> {
+        match self {
+            Self::Handler(mcp) => {
+                let mcp = mcp.clone();
+                Box::pin(async move { Ok(mcp.handle(request).await.map(Body::new)) })
+            }
+            Self::Router(router) => Box::pin(router.clone().oneshot(request)),
+        }
+    }
+}
+
+pub(super) struct Connections {
+    app: App,
+    http: auto::Builder<TokioExecutor>,
+    limits: Limits,
+    lifecycle: Lifecycle,
+}
+
+impl Connections {
+    pub(super) fn new(app: App, limits: Limits, lifecycle: Lifecycle) -> Arc<Self> {
+        let mut http = auto::Builder::new(TokioExecutor::new());
+        http.http1()
+            .timer(TokioTimer::new())
+            .header_read_timeout(limits.header_timeout)
+            .max_buf_size(READ_BUFFER_BYTES);
+        http.http2()
+            .timer(TokioTimer::new())
+            .keep_alive_interval(limits.write_timeout)
+            .keep_alive_timeout(limits.write_timeout);
+        Arc::new(Self { app, http, limits, lifecycle })
+    }
+
+    /// Returns when the server has closed and so has each connection. Dropping it drops them.
+    pub(super) async fn serve(self: Arc<Self>, mut socket: TcpListener) {
+        let mut open = JoinSet::new();
+        let closing = CancellationToken::new();
+        loop {
+            tokio::select! {
+                biased;
+                () = self.lifecycle.closing() => break,
+                Some(_) = open.join_next() => {}
+                // axum's `accept` logs an error, such as too many open files, and tries again.
+                (stream, peer) = Listener::accept(&mut socket), if open.len() < self.limits.max_connections => {
+                    // A token of its own, so that connections share no lock.
+                    open.spawn(self.clone().serve_one(stream, peer, closing.child_token()));
+                }
+            }
+        }
+        drop(socket);
+        closing.cancel();
+        while open.join_next().await.is_some() {}
+    }
+
+    async fn serve_one(
+        self: Arc<Self>,
+        stream: TcpStream,
+        peer: SocketAddr,
+        closing: CancellationToken,
+    ) {
+        // It fails only on a connection that is gone already.
+        _ = stream.set_nodelay(true);
+        let mut stream = TimeoutWriter::new(stream);
+        stream.set_timeout(Some(self.limits.write_timeout));
+        let activity = Activity::default();
+        let service = service_fn(|mut request: Request<Incoming>| {
+            activity.note(request.version());
+            request.extensions_mut().insert(ConnectInfo(peer));
+            self.app.call(request)
+        });
+        let stream = TokioIo::new(Box::pin(stream));
+        let mut connection = pin!(self.http.serve_connection_with_upgrades(stream, service));
+
+        let closing = async {
+            closing.cancelled().await;
+            if !activity.has_begun() {
+                sleep(FIRST_REQUEST_PATIENCE).await;
+            }
+        };
+        // A connection's error is its client's doing, and there is nobody to tell.
+        tokio::select! {
+            biased;
+            _ = &mut connection => return,
+            () = closing => {}
+            () = activity.idle(self.limits.header_timeout) => {}
+        }
+        if activity.has_begun() {
+            connection.as_mut().graceful_shutdown();
+            _ = connection.await;
+        }
+    }
+}
+
+/// hyper's header timeout covers only a connection that is known to be HTTP/1.
+#[derive(Default)]
+struct Activity {
+    version: OnceLock<Version>,
+    has_new_request: AtomicBool,
+}
+
+impl Activity {
+    fn note(&self, version: Version) {
+        self.version.get_or_init(|| version);
+        self.has_new_request.store(true, Ordering::Relaxed);
+    }
+
+    fn has_begun(&self) -> bool {
+        self.version.get().is_some()
+    }
+
+    /// Returns after a whole `period` in which no request began, except on HTTP/1.
+    async fn idle(&self, period: Duration) {
+        loop {
+            sleep(period).await;
+            if self.version.get().is_some_and(|version| *version < Version::HTTP_2) {
+                return pending().await;
+            }
+            if !self.has_new_request.swap(false, Ordering::Relaxed) {
+                return;
+            }
+        }
+    }
+}

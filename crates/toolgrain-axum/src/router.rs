@@ -1,0 +1,48 @@
+//! The routers that an axum app nests or merges.
+
+use axum::{
+    Router,
+    body::Body,
+    extract::{NestedPath, OriginalUri, Request},
+    routing::any,
+};
+use toolgrain_http::{HttpHandler, METADATA_PATH};
+
+/// The endpoint and its metadata, served wherever the router is nested.
+///
+/// It is made of real routes, so the app's `route_layer` guards it. With `nest_service` it also
+/// serves its path with a final slash; with `nest`, axum answers that with 404.
+///
+/// ```
+/// use axum::Router;
+/// use toolgrain_axum::{HttpHandler, router};
+///
+/// # let server = toolgrain_core::Server::builder("notes", "1.0.0").build()?;
+/// let mcp = HttpHandler::builder(server).build()?;
+/// let app: Router = Router::new().nest_service("/api/mcp", router(mcp));
+/// # Ok::<(), toolgrain_core::BoxError>(())
+/// ```
+pub fn router<S: Clone + Send + Sync + 'static>(mcp: HttpHandler) -> Router<S> {
+    let has_metadata = mcp.metadata_path().is_some();
+    let route = any(move |mut request: Request| async move {
+        if let Some(OriginalUri(uri)) = request.extensions().get().cloned() {
+            *request.uri_mut() = uri;
+        }
+        let prefix = request.extensions().get::<NestedPath>().cloned();
+        let prefix = prefix.as_ref().map_or("", NestedPath::as_str);
+        mcp.handle_nested(request, prefix).await.map(Body::new)
+    });
+    let router = Router::new().route("/", route.clone());
+    if has_metadata { router.route(METADATA_PATH, route) } else { router }
+}
+
+/// The authorization metadata at its standard place, under `/.well-known`. Merge it into the app's
+/// root, for clients that look there and not in the challenge.
+///
+/// It is empty if the server has no metadata.
+pub fn metadata_router<S: Clone + Send + Sync + 'static>(mcp: HttpHandler) -> Router<S> {
+    let Some(path) = mcp.metadata_path().map(str::to_owned) else { return Router::new() };
+    let route =
+        any(move |request: Request| async move { mcp.handle(request).await.map(Body::new) });
+    Router::new().route(&format!("{path}/"), route.clone()).route(&path, route)
+}

@@ -1,0 +1,87 @@
+//! The `Host` check, which keeps a web page from reaching a local server by DNS rebinding.
+
+use std::sync::Arc;
+
+use http::{StatusCode, header::HOST, request::Parts, uri::Authority};
+
+use crate::refusal::Refusal;
+
+const LOOPBACK_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+
+pub(crate) type Predicate = Arc<dyn Fn(&str) -> bool + Send + Sync>;
+
+/// A host and its port, with nothing else.
+pub(crate) struct Host(Authority);
+
+impl Host {
+    pub(crate) fn parse(text: &[u8]) -> Option<Self> {
+        Self::new(Authority::try_from(text).ok()?)
+    }
+
+    // `Authority` also takes a user name, a wildcard, and a port that is no number.
+    fn new(authority: Authority) -> Option<Self> {
+        let (text, name) = (authority.as_str(), authority.host());
+        let is_plain = match text.strip_prefix(name)?.strip_prefix(':') {
+            Some(port) => port.parse::<u16>().is_ok() && !port.starts_with('+'),
+            None => text.len() == name.len(),
+        };
+        let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-._[]:".contains(&byte);
+        (is_plain && !name.is_empty() && name.bytes().all(is_name_byte)).then_some(Self(authority))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.0.host()
+    }
+
+    pub(crate) fn port(&self) -> Option<u16> {
+        self.0.port_u16()
+    }
+
+    // Behind a proxy that ends TLS, the scheme is unknown, so either default port may be meant.
+    fn has_default_port(&self) -> bool {
+        matches!(self.port(), None | Some(80 | 443))
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        let same_port = match (self.port(), other.port()) {
+            (Some(one), Some(another)) => one == another,
+            _ => self.has_default_port() && other.has_default_port(),
+        };
+        same_port && self.name().eq_ignore_ascii_case(other.name())
+    }
+}
+
+pub(crate) struct AllowedHosts {
+    /// `None` is the default: the loopback names, on any port.
+    pub(crate) list: Option<Vec<Host>>,
+    pub(crate) predicate: Option<Predicate>,
+}
+
+impl AllowedHosts {
+    pub(crate) fn check(&self, request: &Parts) -> Result<(), Refusal> {
+        let in_url = request.uri.authority().map(|authority| authority.as_str().as_bytes());
+        let in_headers = request.headers.get_all(HOST).into_iter().map(|host| host.as_bytes());
+        let mut named = in_url.into_iter().chain(in_headers).peekable();
+        let refused = match named.peek() {
+            None => Some(&b""[..]),
+            Some(_) => named.find(|text| !Host::parse(text).is_some_and(|host| self.allow(&host))),
+        };
+        let Some(host) = refused else { return Ok(()) };
+        let host = String::from_utf8_lossy(host);
+        tracing::warn!(?host, "refused a request whose host is not in `allowed_hosts`");
+        let text = "The request's host is not one of the server's `allowed_hosts`.";
+        Err(Refusal::invalid(StatusCode::FORBIDDEN, text))
+    }
+
+    fn allow(&self, host: &Host) -> bool {
+        let is_listed = match &self.list {
+            Some(list) => list.iter().any(|allowed| allowed.is(host)),
+            None => LOOPBACK_NAMES.iter().any(|name| name.eq_ignore_ascii_case(host.name())),
+        };
+        is_listed
+            || self.predicate.as_ref().is_some_and(|allows| {
+                let text = if host.has_default_port() { host.name() } else { host.0.as_str() };
+                allows(&text.to_ascii_lowercase())
+            })
+    }
+}

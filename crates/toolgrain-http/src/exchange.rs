@@ -1,0 +1,187 @@
+//! One request's way through the checks, in their order, to its response.
+
+use std::sync::Arc;
+
+use http::{Request, StatusCode, header::AUTHORIZATION, request::Parts};
+use http_body::Body;
+use toolgrain_core::{
+    AuthError, BoxError, Credentials, ErrorCode, HandleOptions, Message, MessageKind, Protection,
+    ProtocolError, Response,
+};
+
+use crate::{
+    HttpParts,
+    body::{self, HttpResponse},
+    challenge::Challenger,
+    check::{
+        bearer::{self, Offer},
+        media,
+        mirrors::{Agreed, Mirrors},
+        upload,
+    },
+    events::{self, Outcome},
+    handler::{Route, Settings},
+    refusal::{Refusal, cut_short},
+};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Exchange<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) nested_at: Option<&'a str>,
+}
+
+/// A message that has passed every check that HTTP makes.
+struct Checked {
+    message: Message,
+    options: HandleOptions,
+    is_self_describing: bool,
+    may_stream: bool,
+}
+
+impl<'a> Exchange<'a> {
+    pub(crate) async fn respond(
+        self,
+        request: Request<impl Body<Error: Into<BoxError>>>,
+    ) -> HttpResponse {
+        let (parts, body) = request.into_parts();
+        let answered = async {
+            let Settings { endpoint, hosts, origins, body_timeout, .. } = self.settings;
+            let Some(route) = self.settings.route(parts.uri.path(), self.nested_at.is_some())
+            else {
+                return Ok(body::empty(StatusCode::NOT_FOUND));
+            };
+            hosts.check(&parts)?;
+            if let Route::Metadata(metadata) = route {
+                return metadata.respond(&parts.method);
+            }
+            origins.check(&parts.headers)?;
+            media::check(&parts)?;
+            if endpoint.lifecycle().is_closed() {
+                return Err(Refusal::unavailable(ProtocolError::closed()));
+            }
+            let options = match endpoint.protection() {
+                Some(protection) => self.authorize(protection, &parts).await?,
+                None => HandleOptions::new(),
+            };
+            let (bytes, reservation) = upload::read(body, &**endpoint, *body_timeout).await?;
+            let message = Message::parse(bytes)
+                .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.into()))?;
+            self.call(self.check_message(message, parts, options.hold(reservation))?).await
+        };
+        answered.await.unwrap_or_else(Refusal::into_response)
+    }
+
+    async fn authorize(
+        self,
+        protection: &Protection,
+        parts: &Parts,
+    ) -> Result<HandleOptions, Refusal> {
+        let challenger = self.challenger();
+        let refuse = |error: AuthError| {
+            challenger.refuse(&error, Response::refusal(None, error.clone().into()))
+        };
+        let credentials = match protection.resource.as_ref().map(|_| bearer::offer(parts)) {
+            None => Credentials::from(&parts.extensions),
+            Some(Offer::Nothing) => Credentials::none(),
+            Some(Offer::Token(token)) => token.into(),
+            Some(Offer::OtherScheme) => {
+                return Err(refuse(AuthError::Missing {
+                    scopes: protection.required_scopes.clone(),
+                }));
+            }
+            Some(Offer::Malformed(text)) => return Err(challenger.malformed(text)),
+        };
+        let scope = self.settings.endpoint.authorize(credentials).await.map_err(refuse)?;
+        Ok(HandleOptions::new().auth(scope))
+    }
+
+    fn check_message(
+        self,
+        message: Message,
+        mut parts: Parts,
+        mut options: HandleOptions,
+    ) -> Result<Checked, Refusal> {
+        let mirrors = Mirrors::read(&parts.headers);
+        let agreed = match message.kind() {
+            MessageKind::Notification | MessageKind::Response => Agreed::default(),
+            MessageKind::Request | MessageKind::Batch => {
+                mirrors.check(&message).map_err(|error| {
+                    Refusal::new(StatusCode::BAD_REQUEST, Response::refusal(message.id(), error))
+                })?
+            }
+        };
+        options = options.param_headers(mirrors.params);
+        if let Some(revision) = agreed.revision {
+            options = options.revision(revision);
+        }
+        let may_stream = !self.settings.is_json_only
+            && (message.wants_progress() || message.kind() == MessageKind::Batch)
+            && media::accepts_events(&parts.headers);
+
+        let protection = self.settings.endpoint.protection();
+        if protection.is_some_and(|protection| protection.resource.is_some()) {
+            parts.headers.remove(AUTHORIZATION);
+        }
+        let mut extensions = std::mem::take(&mut parts.extensions);
+        extensions.insert(HttpParts(Arc::new(parts)));
+        let options = options.extensions(extensions);
+        Ok(Checked { message, options, is_self_describing: agreed.is_self_describing, may_stream })
+    }
+
+    async fn call(self, checked: Checked) -> Result<HttpResponse, Refusal> {
+        let Checked { message, options, is_self_describing, may_stream } = checked;
+        let endpoint = &self.settings.endpoint;
+        let (kind, id) = (message.kind(), message.id().cloned());
+        let response = if may_stream {
+            match Box::pin(events::call(endpoint.clone(), message, options)).await {
+                Outcome::Quiet(response) => response,
+                Outcome::Streamed(response) => return Ok(response),
+            }
+        } else {
+            endpoint.handle(message, options).await
+        };
+
+        let Some(response) = response else {
+            let was_cancelled = kind == MessageKind::Request
+                || (kind == MessageKind::Batch && endpoint.lifecycle().is_closed());
+            if was_cancelled {
+                // Not 503, which invites a proxy to run the call again.
+                return Err(Refusal::new(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    cut_short(id.as_ref()),
+                ));
+            }
+            return Ok(body::empty(StatusCode::ACCEPTED));
+        };
+        let Some(error) = response.error() else {
+            return Ok(body::json(StatusCode::OK, response.into_bytes()));
+        };
+        Err(match error.auth_error().cloned() {
+            Some(refused) => self.challenger().refuse(&refused, response),
+            None => Refusal::new(status_of(error.code(), kind, is_self_describing), response),
+        })
+    }
+
+    fn challenger(self) -> Challenger<'a> {
+        Challenger {
+            protection: self.settings.endpoint.protection(),
+            metadata: self.settings.metadata.as_ref(),
+            nested_at: self.nested_at,
+        }
+    }
+}
+
+/// Clients before 2026-07-28 read a request's error only from a 200.
+fn status_of(code: ErrorCode, kind: MessageKind, is_self_describing: bool) -> StatusCode {
+    match code {
+        ErrorCode::UNAVAILABLE => StatusCode::SERVICE_UNAVAILABLE,
+        ErrorCode::HEADER_MISMATCH | ErrorCode::UNSUPPORTED_REVISION => StatusCode::BAD_REQUEST,
+        _ if kind == MessageKind::Batch => StatusCode::BAD_REQUEST,
+        _ if !is_self_describing => StatusCode::OK,
+        ErrorCode::METHOD_NOT_FOUND => StatusCode::NOT_FOUND,
+        ErrorCode::INVALID_REQUEST | ErrorCode::INVALID_PARAMS | ErrorCode::MISSING_CAPABILITY => {
+            StatusCode::BAD_REQUEST
+        }
+        _ => StatusCode::OK,
+    }
+}

@@ -1,0 +1,50 @@
+//! Responses that refuse a request. Each has a JSON-RPC error that names the cause.
+
+use http::{
+    HeaderName, HeaderValue, StatusCode,
+    header::{ALLOW, RETRY_AFTER},
+};
+use toolgrain_core::{ErrorCode, ProtocolError, RequestId, Response};
+
+use crate::body::{self, HttpResponse};
+
+pub(crate) struct Refusal(Box<HttpResponse>);
+
+impl Refusal {
+    pub(crate) fn new(status: StatusCode, response: Response) -> Self {
+        let is_transient = status == StatusCode::SERVICE_UNAVAILABLE;
+        let refusal = Self(Box::new(body::json(status, response.into_bytes())));
+        if is_transient { refusal.with(RETRY_AFTER, HeaderValue::from(1)) } else { refusal }
+    }
+
+    pub(crate) fn invalid(status: StatusCode, text: impl Into<String>) -> Self {
+        Self::new(
+            status,
+            Response::refusal(None, ProtocolError::new(ErrorCode::INVALID_REQUEST, text)),
+        )
+    }
+
+    pub(crate) fn unavailable(error: ProtocolError) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, Response::refusal(None, error))
+    }
+
+    pub(crate) fn method_not_allowed(allowed: &'static str) -> Self {
+        Self::invalid(StatusCode::METHOD_NOT_ALLOWED, format!("This path takes only {allowed}."))
+            .with(ALLOW, HeaderValue::from_static(allowed))
+    }
+
+    pub(crate) fn with(mut self, name: HeaderName, value: HeaderValue) -> Self {
+        self.0.headers_mut().insert(name, value);
+        self
+    }
+
+    pub(crate) fn into_response(self) -> HttpResponse {
+        *self.0
+    }
+}
+
+/// What a client that still waits is told of a call that shutdown cancelled.
+pub(crate) fn cut_short(id: Option<&RequestId>) -> Response {
+    let text = "The server shut down during the call, which may have had its effect.";
+    Response::refusal(id, ProtocolError::new(ErrorCode::INTERNAL_ERROR, text))
+}

@@ -1,0 +1,69 @@
+//! Cuts a byte stream into lines, and never holds more of one than the limit.
+
+use bytes::{Buf, Bytes, BytesMut};
+use toolgrain_core::ParseError;
+
+const READ_BYTES: usize = 64 << 10;
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+pub(crate) struct Lines {
+    buffer: BytesMut,
+    /// How much of `buffer` is known to have no newline.
+    searched: usize,
+    max_bytes: usize,
+    /// The start of the current line, once the line is too long to keep.
+    overlong_head: Option<Bytes>,
+}
+
+impl Lines {
+    pub(crate) fn new(max_bytes: usize) -> Self {
+        Self { buffer: BytesMut::new(), searched: 0, max_bytes, overlong_head: None }
+    }
+
+    /// Where to put more input, once [`next`](Self::next) gives `None`.
+    pub(crate) fn room(&mut self) -> &mut BytesMut {
+        let allowance = BYTE_ORDER_MARK.len() + b"\r".len();
+        if self.buffer.len() > self.max_bytes.saturating_add(allowance) {
+            let head = &self.buffer[..self.buffer.len().min(ParseError::END_BYTES)];
+            self.overlong_head.get_or_insert_with(|| Bytes::copy_from_slice(head));
+        }
+        if self.overlong_head.is_some() {
+            self.buffer.advance(self.buffer.len().saturating_sub(ParseError::END_BYTES));
+            self.searched = self.buffer.len();
+        }
+        self.buffer.reserve(READ_BYTES);
+        &mut self.buffer
+    }
+
+    /// Ends the last line, which may lack its newline.
+    pub(crate) fn end(&mut self) {
+        self.buffer.extend_from_slice(b"\n");
+    }
+
+    /// The next line that is not blank, or the error for one that is too long.
+    pub(crate) fn next(&mut self) -> Option<Result<Bytes, ParseError>> {
+        loop {
+            let Some(found) = memchr::memchr(b'\n', &self.buffer[self.searched..]) else {
+                self.searched = self.buffer.len();
+                return None;
+            };
+            let end = std::mem::take(&mut self.searched) + found;
+            let line = &self.buffer[..end];
+            let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+            let line = line.strip_suffix(b"\r").unwrap_or(line);
+            let too_large = |head| Some(Err(ParseError::too_large(self.max_bytes, head, line)));
+            let head = self.overlong_head.take();
+            let next = match &head {
+                Some(head) => too_large(head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head)),
+                None if line.len() > self.max_bytes => too_large(line),
+                None if line.trim_ascii_start().is_empty() => None,
+                // A copy, lest one slow call keep the whole buffer alive.
+                None => Some(Ok(Bytes::copy_from_slice(line))),
+            };
+            self.buffer.advance(end + 1);
+            if next.is_some() {
+                return next;
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Transports that carry many messages on one connection, and the driver behind them all.
+
+mod callbacks;
+mod calls;
+mod driver;
+mod outbox;
+mod questions;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use toolgrain_core::{BoxError, Extensions};
+
+use crate::{
+    Endpoint, TransportError, TransportHandle,
+    handle::{Claim, caught},
+};
+pub use callbacks::Callbacks;
+use driver::Driver;
+
+/// Carries many messages on one connection, as stdio or a WebSocket does.
+///
+/// The transport owns framing, write order and clean-up, and never dispatches. [`connect`] runs
+/// it, and owns the queue, the limits and the request ids.
+pub trait Transport: Send + 'static {
+    /// Begins to read, in a task of the transport's own, and returns. That task passes each
+    /// message to `callbacks`, and awaits [`Callbacks::ready`] before it reads more.
+    fn start(&mut self, callbacks: Callbacks) -> impl Future<Output = Result<(), BoxError>> + Send;
+
+    /// Writes one message: UTF-8 JSON with no line break. An error closes the connection.
+    fn send(&mut self, message: Bytes) -> impl Future<Output = Result<(), BoxError>> + Send;
+
+    /// Writes what [`send`](Self::send) has buffered. It is called after each run of messages.
+    fn flush(&mut self) -> impl Future<Output = Result<(), BoxError>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Stops reading and cleans up. It is called once, last, and also after a failed start.
+    fn close(&mut self) -> impl Future<Output = Result<(), BoxError>> + Send;
+
+    /// The values that every call on this connection can take as `Extension<T>`.
+    fn extensions(&self) -> Extensions {
+        Extensions::new()
+    }
+}
+
+/// Starts `transport` as the server's one transport. For many connections, give each a
+/// [`fork`](toolgrain_core::Server::fork).
+///
+/// # Errors
+///
+/// When the server has `auth`, is closed or has a transport, or when this one fails to start.
+pub async fn connect(
+    server: impl Endpoint,
+    mut transport: impl Transport,
+) -> Result<TransportHandle, TransportError> {
+    if server.protection().is_some() {
+        return Err(TransportError::Protected);
+    }
+    let claim = Claim::new(Arc::new(server))?;
+    let driver = Arc::new(Driver::new(claim.handle.clone(), transport.extensions()));
+    let list_changes = driver.endpoint().list_changes();
+    if let Err(cause) = caught(async { transport.start(Callbacks(driver.clone())).await }).await {
+        return Err(claim.give_up(cause, async { transport.close().await }).await);
+    }
+    Ok(claim.run(driver.run(transport, list_changes)))
+}

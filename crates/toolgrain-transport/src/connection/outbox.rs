@@ -1,0 +1,62 @@
+//! The messages that wait to be written.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+/// What a message costs beyond its text, so that a flood of tiny ones is bounded too.
+pub(super) const OVERHEAD_BYTES: usize = 512;
+
+pub(super) struct Outbox {
+    messages: Mutex<Vec<Bytes>>,
+    /// Also counts what the writer has taken but not yet flushed.
+    unsent_bytes: AtomicUsize,
+    max_bytes: usize,
+    filled: Notify,
+}
+
+impl Outbox {
+    pub(super) fn new(max_bytes: usize) -> Self {
+        Self {
+            messages: Mutex::default(),
+            unsent_bytes: AtomicUsize::new(0),
+            max_bytes,
+            filled: Notify::new(),
+        }
+    }
+
+    pub(super) fn push(&self, message: Bytes) {
+        self.unsent_bytes.fetch_add(cost(&message), Ordering::SeqCst);
+        let mut messages = self.messages.lock();
+        messages.push(message);
+        if messages.len() == 1 {
+            self.filled.notify_one();
+        }
+    }
+
+    /// Waits for messages, and moves them all into the empty `run`. Gives their cost, to pass to
+    /// [`sent`](Self::sent).
+    pub(super) async fn take(&self, run: &mut Vec<Bytes>) -> usize {
+        self.filled.notified().await;
+        std::mem::swap(run, &mut self.messages.lock());
+        run.iter().map(cost).sum()
+    }
+
+    pub(super) fn sent(&self, cost: usize) {
+        self.unsent_bytes.fetch_sub(cost, Ordering::SeqCst);
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.unsent_bytes.load(Ordering::SeqCst) >= self.max_bytes
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.unsent_bytes.load(Ordering::SeqCst) == 0
+    }
+}
+
+fn cost(message: &Bytes) -> usize {
+    message.len() + OVERHEAD_BYTES
+}

@@ -1,0 +1,104 @@
+//! What a transport sees of a server.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use toolgrain_core::{
+    AuthError, AuthScope, BoxError, Credentials, HandleOptions, Lifecycle, Limits, ListChanges,
+    Message, Protection, Response, Server,
+};
+
+/// What answers messages: a [`Server`], or your own wrapper around one.
+///
+/// Adapters hold an `Arc<dyn Endpoint>`. Each method is the `Server` method of the same name.
+pub trait Endpoint: Send + Sync + 'static {
+    /// Answers one message, or one batch.
+    fn handle(&self, message: Message, options: HandleOptions) -> BoxFuture<'_, Option<Response>>;
+
+    /// Checks a caller's credentials, for one call of [`handle`](Self::handle).
+    fn authorize<'a>(
+        &'a self,
+        credentials: Credentials<'a>,
+    ) -> BoxFuture<'a, Result<AuthScope, AuthError>>;
+
+    /// How the server is protected, if it has `auth`.
+    fn protection(&self) -> Option<&Protection>;
+
+    /// Whether the server is claimed or closed, and what it holds.
+    fn lifecycle(&self) -> &Lifecycle;
+
+    /// The limits in force.
+    fn limits(&self) -> &Limits;
+
+    /// Follows the changes to the server's lists.
+    fn list_changes(&self) -> ListChanges;
+
+    /// Passes a transport's error to `on_error`.
+    fn report(&self, error: BoxError);
+}
+
+impl Endpoint for Server {
+    fn handle(&self, message: Message, options: HandleOptions) -> BoxFuture<'_, Option<Response>> {
+        Box::pin(Server::handle(self, message, options))
+    }
+
+    fn authorize<'a>(
+        &'a self,
+        credentials: Credentials<'a>,
+    ) -> BoxFuture<'a, Result<AuthScope, AuthError>> {
+        Box::pin(Server::authorize(self, credentials))
+    }
+
+    fn protection(&self) -> Option<&Protection> {
+        Server::protection(self)
+    }
+
+    fn lifecycle(&self) -> &Lifecycle {
+        Server::lifecycle(self)
+    }
+
+    fn limits(&self) -> &Limits {
+        Server::limits(self)
+    }
+
+    fn list_changes(&self) -> ListChanges {
+        Server::list_changes(self)
+    }
+
+    fn report(&self, error: BoxError) {
+        Server::report(self, error);
+    }
+}
+
+impl<E: Endpoint + ?Sized> Endpoint for Arc<E> {
+    fn handle(&self, message: Message, options: HandleOptions) -> BoxFuture<'_, Option<Response>> {
+        E::handle(self, message, options)
+    }
+
+    fn authorize<'a>(
+        &'a self,
+        credentials: Credentials<'a>,
+    ) -> BoxFuture<'a, Result<AuthScope, AuthError>> {
+        E::authorize(self, credentials)
+    }
+
+    fn protection(&self) -> Option<&Protection> {
+        E::protection(self)
+    }
+
+    fn lifecycle(&self) -> &Lifecycle {
+        E::lifecycle(self)
+    }
+
+    fn limits(&self) -> &Limits {
+        E::limits(self)
+    }
+
+    fn list_changes(&self) -> ListChanges {
+        E::list_changes(self)
+    }
+
+    fn report(&self, error: BoxError) {
+        E::report(self, error);
+    }
+}
