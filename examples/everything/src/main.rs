@@ -1,0 +1,43 @@
+//! A server with something of every kind. The names that start with `test` are those that the
+//! protocol's conformance suite calls.
+//!
+//! ```sh
+//! cargo run -p everything                    # http://127.0.0.1:3000/mcp
+//! cargo run -p everything -- 127.0.0.1:8080
+//! cargo run -p everything -- stdio
+//! ```
+
+mod content;
+mod media;
+mod progress;
+mod prompts;
+mod questions;
+mod resources;
+mod schemas;
+
+use toolgrain_axum::HttpListener;
+use toolgrain_core::{BoxError, Server};
+
+#[tokio::main]
+async fn main() -> Result<(), BoxError> {
+    let server = Server::builder("everything", "1.0.0")
+        .instructions("Each tool, resource and prompt here shows one feature of the protocol.")
+        .group(content::group())
+        .group(schemas::group())
+        .group(progress::group())
+        .group(questions::group())
+        .group(resources::group())
+        .group(prompts::group())
+        .build()?;
+
+    match std::env::args().nth(1).as_deref().unwrap_or("127.0.0.1:3000") {
+        "stdio" => toolgrain_stdio::serve(server).await?,
+        address => {
+            let listener = HttpListener::bind(address).await?;
+            let origin = format!("http://{}", listener.local_addr());
+            println!("Listening on {origin}/mcp");
+            listener.configure(|handler| handler.allowed_origins([origin])).serve(server).await?;
+        }
+    }
+    Ok(())
+}
