@@ -1,15 +1,45 @@
 //! Reading scanned JSON text and writing JSON, both without a `Value` tree.
 
-use std::{borrow::Cow, io};
+use std::{borrow::Cow, io, sync::LazyLock};
 
 use bytes::Bytes;
-use jsonschema::json::{JsonTextNode, Node as _, Object as _};
+use jsonschema::json::{
+    Array as _, JsonText, JsonTextDocument, JsonTextNode, Node as _, Object as _,
+};
 use jsonschema_value::LazyInstance;
-use serde::Serialize;
+use memchr::memmem::Finder;
+use serde::{Serialize, de::Error as _};
 use serde_json::{Map, Value};
 
 /// A value inside a scanned document.
 pub(crate) type Node<'a> = JsonTextNode<'a>;
+
+/// serde_json reads an object with such a key as the JSON inside the key's string, which no
+/// validator has seen. Any crate in the build can turn that on, and axum does.
+const RESERVED_KEYS: &str = "$serde_json::private::";
+
+/// Scans a peer's text, and refuses what serde_json would read as something else.
+pub(crate) fn scan(text: &[u8]) -> Result<JsonTextDocument<'_>, serde_json::Error> {
+    // The two ways to begin such a key. Looking for them is far quicker than visiting each key.
+    static STARTS: LazyLock<[Finder<'static>; 2]> =
+        LazyLock::new(|| [r#""$"#, r#""\u0024"#].map(Finder::new));
+    let scan = JsonText::parse(text)?;
+    if STARTS.iter().any(|start| start.find(text).is_some()) && has_reserved_key(scan.root()) {
+        return Err(serde_json::Error::custom(format!("no key may begin with `{RESERVED_KEYS}`")));
+    }
+    Ok(scan)
+}
+
+fn has_reserved_key(node: Node<'_>) -> bool {
+    members(node).any(|(key, _)| key.starts_with(RESERVED_KEYS))
+        || children(node).any(has_reserved_key)
+}
+
+/// The elements of an array, or the values of an object; none for any other value.
+pub(crate) fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let elements = node.as_array().map(|array| array.elements()).into_iter().flatten();
+    elements.chain(members(node).map(|(_, value)| value))
+}
 
 /// The members of an object; none for any other value.
 pub(crate) fn members(node: Node<'_>) -> impl Iterator<Item = (Cow<'_, str>, Node<'_>)> {
@@ -22,11 +52,24 @@ pub(crate) fn member<'a>(node: Node<'a>, key: &str) -> Option<Node<'a>> {
     (!value.is_null()).then_some(value)
 }
 
-/// The part of `text` that a node of its scan stands for.
-pub(crate) fn slice(text: &Bytes, node: Node<'_>) -> Bytes {
+/// Whether an object has this key, even with `null`.
+pub(crate) fn has_member(node: Node<'_>, key: &str) -> bool {
+    members(node).any(|(name, _)| name == key)
+}
+
+/// The text that a node stands for.
+pub(crate) fn text(node: Node<'_>) -> Cow<'_, [u8]> {
     match node.lazy_value() {
-        LazyInstance::Deferred { bytes, .. } => text.slice_ref(bytes),
-        LazyInstance::Ready(value) => value.to_string().into(),
+        LazyInstance::Deferred { bytes, .. } => Cow::Borrowed(bytes),
+        LazyInstance::Ready(value) => Cow::Owned(value.to_string().into()),
+    }
+}
+
+/// As [`text`], but sharing `whole`, of which the node is a scan.
+pub(crate) fn slice(whole: &Bytes, node: Node<'_>) -> Bytes {
+    match text(node) {
+        Cow::Borrowed(part) => whole.slice_ref(part),
+        Cow::Owned(copy) => copy.into(),
     }
 }
 

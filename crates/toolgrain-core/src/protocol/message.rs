@@ -5,7 +5,7 @@ use std::fmt;
 use bytes::{Buf, Bytes};
 use jsonschema::{
     JsonType,
-    json::{Array as _, JsonText, JsonTextDocument, Node as _},
+    json::{Array as _, JsonTextDocument, Node as _},
 };
 use serde_json::Value;
 
@@ -79,7 +79,7 @@ impl Message {
         if bytes.starts_with(BYTE_ORDER_MARK) {
             bytes.advance(BYTE_ORDER_MARK.len());
         }
-        let scan = Scan::try_new_or_recover(bytes, |bytes| JsonText::parse(bytes))
+        let scan = Scan::try_new_or_recover(bytes, |bytes| json::scan(bytes))
             .map_err(|(bytes, cause)| ParseError::not_json(&bytes, &cause))?;
         let envelope = Envelope::read(scan.borrow_dependent().root())?;
         Ok(Self { scan, envelope })

@@ -32,7 +32,8 @@ impl ParseError {
     }
 
     pub(crate) fn not_json(bytes: &[u8], cause: &serde_json::Error) -> Self {
-        let message = format!("The message is not JSON, or nests 128 levels deep: {cause}.");
+        let message =
+            format!("The message cannot be read as JSON of less than 128 levels: {cause}.");
         Self {
             id: find_id(bytes, bytes),
             error: ProtocolError::new(ErrorCode::PARSE_ERROR, message),
@@ -51,7 +52,9 @@ impl From<ParseError> for Response {
 }
 
 fn find_id(head: &[u8], tail: &[u8]) -> Option<RequestId> {
-    let (found, _) = read_members(head);
+    // Digits at the end may be a cut id: `12` of `123`.
+    let uncut = head.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1);
+    let (found, _) = read_members(&head[..uncut]);
     // A response's id is one of the server's; echoing it would answer some request of the client's.
     if found.is_response {
         return None;
@@ -92,26 +95,19 @@ impl<'de> Visitor<'de> for &mut Found {
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
         self.is_object = true;
-        let mut id = None;
-        loop {
-            let key = members.next_key::<String>()?;
-            // An id counts once the text goes on past it: `12` may be the start of a cut `123`.
-            self.id = id.take().or(self.id.take());
-            match key.as_deref() {
-                None => return Ok(()),
-                Some("id") => {
-                    id = match members.next_value()? {
-                        Value::String(text) => Some(RequestId::String(text)),
-                        Value::Number(number) => RequestId::from_number(&number),
-                        _ => None,
-                    };
-                }
-                Some(key) => {
-                    self.is_response |= matches!(key, "result" | "error");
-                    // serde_json skips a value without a depth limit and without recursion.
-                    members.next_value::<IgnoredAny>()?;
-                }
+        while let Some(key) = members.next_key::<String>()? {
+            if key == "id" {
+                self.id = match members.next_value()? {
+                    Value::String(text) => Some(RequestId::String(text)),
+                    Value::Number(number) => RequestId::from_number(&number),
+                    _ => None,
+                };
+            } else {
+                self.is_response |= key == "result" || key == "error";
+                // serde_json skips a value without a depth limit and without recursion.
+                members.next_value::<IgnoredAny>()?;
             }
         }
+        Ok(())
     }
 }

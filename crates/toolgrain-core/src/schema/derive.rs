@@ -194,7 +194,9 @@ fn remove_null(schema: &mut Keywords) {
     if let Some(Value::Array(choices)) = schema.get_mut("enum") {
         choices.retain(|choice| !choice.is_null());
     }
-    if let Some(Value::Array(names)) = schema.get_mut("type") {
+    if let Some(Value::Array(names)) = schema.get_mut("type")
+        && names.len() > 1
+    {
         names.retain(|name| name != "null");
         if let [only] = names.as_slice() {
             schema["type"] = only.clone();

@@ -1,257 +1,235 @@
-//! Tells a model which arguments are wrong and what each must be, in bounded space.
+//! Finds which parts of a value break a schema, and says what each must be.
+//!
+//! The validator's own errors are of no use here. It gathers those of every variant of a union,
+//! which takes exponential time on a recursive type, and it cannot stop after the first few. So
+//! this walks down the value, asks only whether a part fits, and follows one variant of a union.
 
-use std::fmt::Write as _;
+use std::{cell::Cell, fmt};
 
-use jsonschema::{
-    ValidationError,
-    error::ValidationErrorKind as Kind,
-    paths::{Location, LocationSegment},
-};
+use jsonschema::json::{Array as _, Node as _};
 use serde_json::Value;
 
-use super::readings::{Reading, readings};
-use crate::protocol::json::clip;
+use super::{
+    checker::Checker,
+    describe::describe,
+    readings::{Reading, least, readings, readings_of, readings_within},
+};
+use crate::protocol::json::{self, Node, clip};
 
 const MAX_PROBLEMS: usize = 20;
-const MAX_PATH_BYTES: usize = 120;
+const MAX_KEY_BYTES: usize = 80;
+const MAX_PATH_BYTES: usize = 240;
 const MAX_ADVICE_BYTES: usize = 600;
-const MAX_TOTAL_BYTES: usize = 4096;
+const MAX_TOTAL_BYTES: usize = 4000;
 
-/// The text for arguments that broke `schema` with `errors`.
-pub(crate) fn explain<'e>(
-    schema: &Value,
-    errors: impl IntoIterator<Item = ValidationError<'e>>,
-) -> String {
-    let mut explanation = Explanation { schema, lines: Vec::new(), bytes: 0, is_cut: false };
-    for error in errors {
-        explanation.add(&error);
-        if explanation.is_cut {
-            break;
-        }
-    }
-    let mut text = format!("Invalid arguments:\n{}", explanation.lines.join("\n"));
-    if explanation.is_cut {
-        text.push_str("\n- and more");
-    }
-    text
-}
+/// Each step down checks a part again, so the search ends after this many passes over the value,
+/// and this many bytes more.
+const MAX_PASSES: usize = 16;
+const SPARE_BYTES: usize = 16 << 20;
 
-/// The text for arguments that fit the schema, but not the Rust type.
-pub(crate) fn explain_serde(error: &serde_path_to_error::Error<serde_json::Error>) -> String {
-    let path =
-        if error.path().iter().len() == 0 { String::new() } else { error.path().to_string() };
-    format!("Invalid arguments:\n{}", line(&path, &format!("is wrong: {}", error.inner())))
-}
-
-fn line(path: &str, advice: &str) -> String {
-    let path = if path.is_empty() { "arguments" } else { path };
-    format!("- `{}` {}", clip(path, MAX_PATH_BYTES), clip(advice, MAX_ADVICE_BYTES))
-}
-
-struct Explanation<'s> {
-    schema: &'s Value,
+/// What is wrong with a value: a line for each path. It quotes keys, but never values.
+pub(super) struct Problems {
+    /// What to call the value as a whole.
+    whole: &'static str,
     lines: Vec<String>,
-    bytes: usize,
     is_cut: bool,
 }
 
-impl<'s> Explanation<'s> {
-    fn add(&mut self, error: &ValidationError<'_>) {
-        let path = dotted(error.instance_path());
-        let member = |key: &str| {
-            if path.is_empty() {
-                key.to_owned()
-            } else {
-                format!("{path}.{}", clip(key, MAX_PATH_BYTES))
-            }
-        };
-        let holder = error
-            .schema_path()
-            .as_str()
-            .rsplit_once('/')
-            .and_then(|(holder, _)| self.schema.pointer(holder));
-        let options = readings(self.schema, holder);
-        match error.kind() {
-            Kind::Required { property } => {
-                let key = property.as_str().unwrap_or_default();
-                let advice = match self.describe_member(&options, key) {
-                    Some(wanted) => format!("is required, and must be {wanted}"),
-                    None => "is required".to_owned(),
-                };
-                self.push(&member(key), &advice);
-            }
-            Kind::AdditionalProperties { unexpected }
-            | Kind::UnevaluatedProperties { unexpected } => {
-                let mut known: Vec<_> = options
-                    .iter()
-                    .flat_map(Reading::properties)
-                    .map(|(key, _)| key.as_str())
-                    .collect();
-                known.sort_unstable();
-                known.dedup();
-                // A known key is also "unevaluated" when the variant that has it fails for another reason.
-                for key in unexpected.iter().take(MAX_PROBLEMS + 1) {
-                    let advice = match known.as_slice() {
-                        known if known.contains(&key.as_str()) => {
-                            "does not fit the other fields".to_owned()
-                        }
-                        [] => "is not a known field".to_owned(),
-                        known => format!(
-                            "is not a known field; the known fields are: {}",
-                            known.join(", ")
-                        ),
-                    };
-                    self.push(&member(key), &advice);
-                }
-            }
-            Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
-                match closest_variant(error, context) {
-                    Some(errors) => {
-                        errors.iter().take(MAX_PROBLEMS + 1).for_each(|error| self.add(error))
-                    }
-                    None => self.push_wanted(&path, &options, error),
-                }
-            }
-            Kind::Type { .. }
-            | Kind::Enum { .. }
-            | Kind::Constant { .. }
-            | Kind::Minimum { .. }
-            | Kind::Maximum { .. }
-            | Kind::ExclusiveMinimum { .. }
-            | Kind::ExclusiveMaximum { .. }
-            | Kind::MultipleOf { .. }
-            | Kind::MinLength { .. }
-            | Kind::MaxLength { .. }
-            | Kind::Pattern { .. }
-            | Kind::Format { .. }
-            | Kind::MinItems { .. }
-            | Kind::MaxItems { .. } => self.push_wanted(&path, &options, error),
-            _ => self.push_wanted(&path, &[], error),
-        }
+impl Problems {
+    pub(super) fn new(whole: &'static str) -> Self {
+        Self { whole, lines: Vec::new(), is_cut: false }
     }
 
-    fn push_wanted(&mut self, path: &str, options: &[Reading<'s>], error: &ValidationError<'_>) {
-        let advice = match describe(options) {
-            Some(wanted) => format!("must be {wanted}"),
-            None => format!("is wrong: {}", error.masked_with("it")),
-        };
-        self.push(path, &advice);
+    /// The problems of `node`, which `checker` does not accept.
+    pub(super) fn find(whole: &'static str, checker: &Checker, node: Node<'_>) -> Self {
+        let budget = Cell::new(json::text(node).len() * MAX_PASSES + SPARE_BYTES);
+        let mut search = Search { checker, budget, problems: Self::new(whole) };
+        search.visit([checker.schema()], node, "");
+        search.problems
     }
 
-    fn push(&mut self, path: &str, advice: &str) {
-        let line = line(path, advice);
-        if self.lines.contains(&line) {
-            return;
-        }
-        self.bytes += line.len() + 1;
-        self.is_cut |= self.lines.len() == MAX_PROBLEMS || self.bytes > MAX_TOTAL_BYTES - 64;
+    pub(super) fn push(&mut self, path: &str, advice: &str) {
+        let path = if path.is_empty() { self.whole } else { path };
+        let line =
+            format!("\n- `{}` {}", clip(path, MAX_PATH_BYTES), clip(advice, MAX_ADVICE_BYTES));
+        let bytes = line.len() + self.lines.iter().map(String::len).sum::<usize>();
+        self.is_cut |= self.lines.len() == MAX_PROBLEMS || bytes > MAX_TOTAL_BYTES;
         if !self.is_cut {
             self.lines.push(line);
         }
     }
+}
 
-    fn describe_member(&self, options: &[Reading<'s>], key: &str) -> Option<String> {
-        let inner: Vec<_> =
-            options.iter().flat_map(|reading| readings(self.schema, reading.member(key))).collect();
-        describe(&inner)
+impl fmt::Display for Problems {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let more = if self.is_cut { "\n- and more" } else { "" };
+        write!(f, "Invalid {}:{}{more}", self.whole, self.lines.concat())
     }
 }
 
-/// The errors of the one variant of a union that the value was meant to be, if that is clear.
-fn closest_variant<'c>(
-    union: &ValidationError<'_>,
-    variants: &'c [Vec<ValidationError<'static>>],
-) -> Option<&'c [ValidationError<'static>]> {
-    let depth = union.instance_path().segments().count();
-    let rules_out = |error: &ValidationError<'_>| match error.kind() {
-        Kind::Type { .. } | Kind::Enum { .. } => error.instance_path().segments().count() == depth,
-        Kind::Constant { .. } => error.instance_path().segments().count() <= depth + 1,
-        _ => false,
-    };
-    let lacks_key = |error: &ValidationError<'_>| {
-        matches!(error.kind(), Kind::Required { .. })
-            && error.instance_path().segments().count() == depth
-    };
-    let mut candidates: Vec<_> =
-        variants.iter().filter(|errors| !errors.iter().any(rules_out)).collect();
-    if candidates.len() > 1 {
-        candidates.retain(|errors| !errors.iter().any(lacks_key));
+struct Search<'s> {
+    checker: &'s Checker,
+    /// The bytes that may still be checked.
+    budget: Cell<usize>,
+    problems: Problems,
+}
+
+/// How far an object or an array is from one variant of a union. The first field weighs most.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Distance {
+    wrong_tags: usize,
+    missing_or_unknown: usize,
+    wrong_values: usize,
+}
+
+impl<'s> Search<'s> {
+    /// Adds at least one problem for `node`, which does not fit all of `schemas`.
+    fn visit(&mut self, schemas: impl IntoIterator<Item = &'s Value>, node: Node<'_>, path: &str) {
+        if self.budget.get() == 0 {
+            return self.problems.push(path, "is wrong, or holds something that is");
+        }
+        let options = readings_of(self.checker.schema(), schemas, &|part| self.fits([part], node));
+        let found = self.problems.lines.len();
+        if node.as_object().is_some() {
+            self.object(&options, node, path);
+        } else if node.as_array().is_some() {
+            self.array(&options, node, path);
+        }
+        if self.problems.lines.len() == found {
+            self.push_wanted(&options, node, path);
+        }
     }
-    candidates.into_iter().min_by_key(|errors| errors.len()).map(Vec::as_slice)
+
+    fn object(&mut self, options: &[Reading<'s>], node: Node<'_>, path: &str) {
+        let closest = closest(options, "object", |variant| self.object_distance(variant, node));
+        let Some(&variant) = closest.first() else { return };
+        let wrong_tag = json::members(node).find(|(key, value)| {
+            options.len() > 1 && is_tag(variant, key) && !self.fits(variant.member(key), *value)
+        });
+        if let Some((key, _)) = wrong_tag {
+            let tagged = options.iter().filter(|variant| variant.declares(&key));
+            let tags = readings_within(self.checker.schema(), tagged, |tagged| tagged.member(&key));
+            return self.problems.push(&member_path(path, &key), &must_be(&tags));
+        }
+        if closest.len() > 1 && missing(variant, node).next().is_some() {
+            return;
+        }
+        for key in missing(variant, node) {
+            let advice = match describe(&readings(self.checker.schema(), variant.member(key))) {
+                Some(wanted) => format!("is required, and must be {wanted}"),
+                None => "is required".to_owned(),
+            };
+            self.problems.push(&member_path(path, key), &advice);
+        }
+        for (key, value) in json::members(node) {
+            if self.problems.is_cut {
+                break;
+            } else if variant.refuses(&key) {
+                self.problems.push(&member_path(path, &key), &unknown_field(variant));
+            } else if !self.fits(variant.member(&key), value) {
+                self.visit(variant.member(&key), value, &member_path(path, &key));
+            }
+        }
+    }
+
+    fn object_distance(&self, variant: &Reading<'s>, node: Node<'_>) -> Distance {
+        let mut distance =
+            Distance { missing_or_unknown: missing(variant, node).count(), ..Distance::default() };
+        let (tags, others): (Vec<_>, Vec<_>) =
+            json::members(node).partition(|(key, _)| is_tag(variant, key));
+        distance.wrong_tags =
+            tags.iter().filter(|(key, value)| !self.fits(variant.member(key), *value)).count();
+        for (key, value) in others.iter().filter(|_| distance.wrong_tags == 0) {
+            if variant.refuses(key) {
+                distance.missing_or_unknown += 1;
+            } else if !self.fits(variant.member(key), *value) {
+                distance.wrong_values += 1;
+            }
+        }
+        distance
+    }
+
+    fn array(&mut self, options: &[Reading<'s>], node: Node<'_>, path: &str) {
+        let Some(array) = node.as_array() else { return };
+        let closest = closest(options, "array", |variant| {
+            let elements = array.elements().enumerate();
+            let wrong = elements.filter(|(at, element)| !self.fits(variant.element(*at), *element));
+            Distance { wrong_values: wrong.count(), ..Distance::default() }
+        });
+        let Some(&variant) = closest.first() else { return };
+        let bounds = |keyword| variant.all(keyword).filter_map(Value::as_u64);
+        if bounds("minItems").any(|least| (array.len() as u64) < least)
+            || bounds("maxItems").any(|most| array.len() as u64 > most)
+            || (variant.wants_unique_items() && !array.is_unique())
+        {
+            self.problems.push(path, &must_be(std::slice::from_ref(variant)));
+        }
+        for (at, element) in array.elements().enumerate() {
+            if self.problems.is_cut {
+                break;
+            } else if !self.fits(variant.element(at), element) {
+                self.visit(variant.element(at), element, &format!("{path}[{at}]"));
+            }
+        }
+    }
+
+    fn push_wanted(&mut self, options: &[Reading<'s>], node: Node<'_>, path: &str) {
+        let unions = options.iter().take(1).flat_map(|reading| reading.all("oneOf"));
+        let is_ambiguous = unions
+            .filter_map(Value::as_array)
+            .any(|variants| variants.iter().filter(|part| self.fits([*part], node)).count() > 1);
+        let advice = match describe(options) {
+            Some(wanted) if is_ambiguous => format!("must be only one of: {wanted}"),
+            _ => must_be(options),
+        };
+        self.problems.push(path, &advice);
+    }
+
+    fn fits(&self, schemas: impl IntoIterator<Item = &'s Value>, node: Node<'_>) -> bool {
+        schemas.into_iter().all(|schema| {
+            self.budget.set(self.budget.get().saturating_sub(json::text(node).len()));
+            self.checker.part_accepts(schema, node)
+        })
+    }
+}
+
+/// Of the options that admit this `kind` of value, those at the least distance.
+fn closest<'o, 's>(
+    options: &'o [Reading<'s>],
+    kind: &str,
+    distance: impl Fn(&Reading<'s>) -> Distance,
+) -> Vec<&'o Reading<'s>> {
+    least(options.iter().filter(|reading| reading.admits(kind)).collect(), distance)
+}
+
+/// Whether the member has one allowed value, by which the variants of a union are told apart.
+fn is_tag(variant: &Reading<'_>, key: &str) -> bool {
+    variant.member(key).any(|schema| {
+        schema.get("const").is_some() || schema["enum"].as_array().is_some_and(|all| all.len() == 1)
+    })
+}
+
+fn missing<'s>(variant: &Reading<'s>, node: Node<'_>) -> impl Iterator<Item = &'s str> {
+    variant.required().filter(move |key| !json::has_member(node, key))
+}
+
+fn must_be(options: &[Reading<'_>]) -> String {
+    describe(options).map_or_else(|| "is not allowed".into(), |wanted| format!("must be {wanted}"))
+}
+
+fn unknown_field(variant: &Reading<'_>) -> String {
+    let mut known: Vec<_> = variant.properties().map(|(key, _)| key.as_str()).collect();
+    known.retain(|key| !variant.refuses(key));
+    known.sort_unstable();
+    known.dedup();
+    match known.as_slice() {
+        [] => "is not a known field".to_owned(),
+        known => format!("is not a known field; the known fields are: {}", known.join(", ")),
+    }
 }
 
 /// A path as a model would write it: `items[2].name`.
-fn dotted(location: &Location) -> String {
-    let mut path = String::new();
-    for segment in location.segments() {
-        _ = match segment {
-            LocationSegment::Index(index) => write!(path, "[{index}]"),
-            LocationSegment::Property(key) => {
-                let dot = if path.is_empty() { "" } else { "." };
-                write!(path, "{dot}{}", clip(&key, MAX_PATH_BYTES))
-            }
-        };
-    }
-    path
-}
-
-/// What a value must be, such as `an integer, at least 1, at most 100`.
-fn describe(options: &[Reading<'_>]) -> Option<String> {
-    let mut kinds: Vec<String> = options.iter().filter_map(describe_reading).collect();
-    kinds.dedup();
-    (!kinds.is_empty()).then(|| kinds.join("; or "))
-}
-
-fn describe_reading(reading: &Reading<'_>) -> Option<String> {
-    const KINDS: [(&str, &str); 6] = [
-        ("string", "a string"),
-        ("number", "a number"),
-        ("integer", "an integer"),
-        ("boolean", "true or false"),
-        ("array", "an array"),
-        ("object", "an object"),
-    ];
-    const BOUNDS: [(&str, &str, &str); 11] = [
-        ("minimum", "at least", ""),
-        ("exclusiveMinimum", "above", ""),
-        ("maximum", "at most", ""),
-        ("exclusiveMaximum", "below", ""),
-        ("multipleOf", "a multiple of", ""),
-        ("minLength", "at least", " character(s) long"),
-        ("maxLength", "at most", " character(s) long"),
-        ("format", "in the format", ""),
-        ("pattern", "matching", ""),
-        ("minItems", "with at least", " item(s)"),
-        ("maxItems", "with at most", " item(s)"),
-    ];
-    // `null` goes unmentioned: where it is admitted, it stands for leaving the field out.
-    if let Some(choices) = reading.choices() {
-        let choices: Vec<_> =
-            choices.iter().filter(|choice| !choice.is_null()).map(Value::to_string).collect();
-        return match choices.as_slice() {
-            [] => None,
-            [only] => Some(only.clone()),
-            _ => Some(format!("one of {}", choices.join(", "))),
-        };
-    }
-    let is_stated = |name| reading.admits(name) && !(name == "integer" && reading.admits("number"));
-    let kinds: Vec<_> =
-        KINDS.iter().filter(|(name, _)| is_stated(name)).map(|(_, words)| *words).collect();
-    let mut phrases = match (reading.get("type"), kinds.is_empty()) {
-        (_, true) => return None,
-        (Some(_), _) => vec![kinds.join(" or ")],
-        (None, _) => Vec::new(),
-    };
-    phrases.extend(BOUNDS.iter().filter_map(|(keyword, before, after)| {
-        Some(format!("{before} {}{after}", reading.get(keyword)?))
-    }));
-    let tag = |key| reading.properties().find(|(name, _)| *name == key)?.1.get("const");
-    let keys: Vec<_> = reading
-        .required()
-        .map(|key| tag(key).map_or_else(|| format!("`{key}`"), |tag| format!("`{key}`: {tag}")))
-        .collect();
-    if !keys.is_empty() {
-        phrases.push(format!("with {}", keys.join(" and ")));
-    }
-    (!phrases.is_empty()).then(|| phrases.join(", "))
+fn member_path(path: &str, key: &str) -> String {
+    let key = if key.is_empty() { r#""""#.into() } else { clip(key, MAX_KEY_BYTES) };
+    if path.is_empty() { key.into_owned() } else { format!("{path}.{key}") }
 }

@@ -3,24 +3,22 @@
 use std::fmt;
 
 use bytes::Bytes;
-use jsonschema::{
-    Validator,
-    json::{JsonText, Node as _},
-};
+use jsonschema::json::{Node as _, Object as _};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
-    Keywords, compile,
+    Keywords,
+    checker::Checker,
     derive::{Derived, without_optional_nulls},
-    explain::{explain, explain_serde},
+    explain::Problems,
     mirror::Mirrors,
-    repair::repair,
+    repair::{has_whole_float, repair},
 };
-use crate::protocol::json::Node;
+use crate::protocol::json::{self, Node};
 
-/// The validator gathers all errors at once, so past this many values it is asked for the first.
-const MAX_VALUES_TO_EXPLAIN: usize = 50_000;
+/// What a model is told that the whole of its input is called.
+const WHOLE: &str = "arguments";
 
 pub(crate) const NO_ARGUMENTS: Bytes = Bytes::from_static(b"{}");
 
@@ -35,11 +33,14 @@ pub(crate) struct InputRules {
 
 pub(crate) struct InputSchema {
     pub(crate) published: Value,
-    /// Differs from `published` only in admitting `null` where the Rust type takes it.
-    enforced: Value,
-    validator: Validator<JsonText>,
+    /// Differs from `published` in admitting `null` where the Rust type takes it, and in what
+    /// `optional` arguments require once there are any.
+    enforced: Checker,
     pub(crate) mirrors: Mirrors,
     repair: bool,
+    optional: bool,
+    /// The schema has integers, but no Rust type stands behind it that `5.0` would trip.
+    has_untyped_integers: bool,
 }
 
 impl InputSchema {
@@ -47,29 +48,29 @@ impl InputSchema {
         let lenient = derived.input(rules.refuse_unknown)?;
         let mut published = lenient.clone();
         without_optional_nulls(&mut published);
-        let mut enforced = if rules.repair { lenient } else { published.clone() };
+        let enforced = if rules.repair { lenient } else { published.clone() };
         if rules.optional {
-            for schema in [&mut published, &mut enforced] {
-                schema.as_object_mut().map(|root| root.remove("required"));
-            }
+            published.as_object_mut().map(|root| root.remove("required"));
         }
-        Self::new(published, enforced, rules.repair)
+        Ok(Self { optional: rules.optional, ..Self::new(published, enforced, rules.repair)? })
     }
 
     pub(crate) fn given(schema: Value, repair: bool) -> Result<Self, String> {
         if schema["type"] != "object" {
             return Err(r#"must have "type": "object" at its root"#.into());
         }
-        Self::new(schema.clone(), schema, repair)
+        let has_untyped_integers = repair && schema.to_string().contains(r#""integer""#);
+        Ok(Self { has_untyped_integers, ..Self::new(schema.clone(), schema, repair)? })
     }
 
     fn new(published: Value, enforced: Value, repair: bool) -> Result<Self, String> {
         Ok(Self {
-            validator: compile(&enforced)?,
+            enforced: Checker::new(enforced)?,
             mirrors: Mirrors::find(&published)?,
             published,
-            enforced,
             repair,
+            optional: false,
+            has_untyped_integers: false,
         })
     }
 
@@ -79,55 +80,65 @@ impl InputSchema {
 
     /// Gives the text that the handler may read: `text` itself, or its repair. `node` is its scan.
     pub(crate) fn check(&self, node: Node<'_>, text: Bytes) -> Result<Bytes, String> {
-        if self.validator.is_valid(node) {
+        if self.accepts(node) && !(self.has_untyped_integers && has_whole_float(node)) {
             Ok(text)
         } else {
-            self.check_value(node.to_value().into_owned())
+            self.mend(node)
         }
     }
 
-    /// As [`check`](Self::check), for arguments that did not come as JSON text, or that failed.
-    pub(crate) fn check_value(&self, mut arguments: Value) -> Result<Bytes, String> {
-        self.repair(&mut arguments);
-        let text = Bytes::from(serde_json::to_vec(&arguments).map_err(|error| error.to_string())?);
-        let is_small = count_values(&arguments) <= MAX_VALUES_TO_EXPLAIN;
+    /// As [`check`](Self::check), for arguments that did not come as JSON text.
+    pub(crate) fn check_value(&self, arguments: Value) -> Result<Bytes, String> {
+        let text = Bytes::from(arguments.to_string());
         drop(arguments);
-        let scan = JsonText::parse(&text).map_err(|error| format!("Invalid arguments: {error}"))?;
-        if self.validator.is_valid(scan.root()) {
-            Ok(text.clone())
-        } else if is_small {
-            Err(explain(&self.enforced, self.validator.iter_errors(scan.root())))
-        } else {
-            let first = explain(&self.enforced, self.validator.validate(scan.root()).err());
-            Err(first + "\n- and perhaps more")
-        }
+        self.check(json::scan(&text).map_err(unreadable)?.root(), text.clone())
     }
 
     /// Reads text that passed [`check`](Self::check).
     pub(crate) fn read<T: DeserializeOwned>(&self, text: &[u8]) -> Result<T, String> {
-        let text = simdutf8::basic::from_utf8(text).map_err(|error| error.to_string())?;
-        serde_json::from_str(text).or_else(|_| {
-            // Valid text can still trip serde, with `5.0` or a repeated key. A `Value` keeps the
-            // last of two equal keys, as the validator did.
-            let mut arguments = serde_json::from_str(text).map_err(|error| error.to_string())?;
-            self.repair(&mut arguments);
-            serde_path_to_error::deserialize(arguments).map_err(|error| explain_serde(&error))
+        let string = simdutf8::basic::from_utf8(text).map_err(unreadable)?;
+        serde_json::from_str(string).or_else(|_| {
+            // Valid text can still trip serde, with `5.0` or a repeated key.
+            let mended = self.mend(json::scan(text).map_err(unreadable)?.root())?;
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&mended))
+                .map_err(|error| explain_serde(&error))
         })
     }
 
-    fn repair(&self, arguments: &mut Value) {
-        if self.repair {
-            self.mirrors.preserving(arguments, |arguments| repair(&self.enforced, arguments));
+    fn accepts(&self, node: Node<'_>) -> bool {
+        let is_left_out = || node.as_object().is_some_and(|members| members.len() == 0);
+        self.enforced.accepts(node) || (self.optional && is_left_out())
+    }
+
+    /// Valid text for what was `sent`, with the last of two equal keys, as the validator took it.
+    fn mend(&self, sent: Node<'_>) -> Result<Bytes, String> {
+        let guide = if self.repair { self.enforced.schema() } else { &Value::Null };
+        let text = repair(guide, sent);
+        let scan = json::scan(&text).map_err(unreadable)?;
+        // A proxy may have acted on a mirrored value already.
+        let is_allowed = self.mirrors.are_equal(sent, scan.root());
+        if is_allowed && self.accepts(scan.root()) {
+            return Ok(text.clone());
         }
+        let wrong = if is_allowed { scan.root() } else { sent };
+        Err(Problems::find(WHOLE, &self.enforced, wrong).to_string())
     }
 }
 
-fn count_values(value: &Value) -> usize {
-    1 + match value {
-        Value::Array(elements) => elements.iter().map(count_values).sum(),
-        Value::Object(members) => members.values().map(count_values).sum(),
-        _ => 0,
-    }
+fn unreadable(cause: impl fmt::Display) -> String {
+    format!("Invalid {WHOLE}: {cause}")
+}
+
+/// The text for arguments that fit the schema, but not the Rust type.
+fn explain_serde(error: &serde_path_to_error::Error<serde_json::Error>) -> String {
+    let path =
+        if error.path().iter().len() == 0 { String::new() } else { error.path().to_string() };
+    // The position is one in the mended text, which the model never saw.
+    let cause = error.inner().to_string();
+    let position = format!(" at line {} column {}", error.inner().line(), error.inner().column());
+    let mut problems = Problems::new(WHOLE);
+    problems.push(&path, &format!("is wrong: {}", cause.trim_end_matches(&position)));
+    problems.to_string()
 }
 
 impl fmt::Debug for InputSchema {

@@ -1,7 +1,7 @@
 //! Arguments that a client mirrors in `Mcp-Param-*` headers, as `x-mcp-header` asks.
 
 use http::HeaderName;
-use jsonschema::json::{Node as _, cmp};
+use jsonschema::json::Node as _;
 use serde_json::Value;
 
 use super::{each_subschema, properties, types};
@@ -31,6 +31,14 @@ impl ParamHeaders {
 struct Mirror {
     header: String,
     path: Vec<String>,
+}
+
+impl Mirror {
+    /// The argument that a header would mirror, if it is there and a header can hold it.
+    fn value<'a>(&self, arguments: Node<'a>) -> Option<Node<'a>> {
+        let value = self.path.iter().try_fold(arguments, |node, key| json::member(node, key))?;
+        (value.as_object().is_none() && value.as_array().is_none()).then_some(value)
+    }
 }
 
 pub(crate) struct Mirrors(Vec<Mirror>);
@@ -82,13 +90,8 @@ impl Mirrors {
         headers: &ParamHeaders,
         required: bool,
     ) -> Result<(), ProtocolError> {
-        for Mirror { header, path } in &self.0 {
-            let value = path
-                .iter()
-                .try_fold(arguments, |node, key| Some(json::member(node?, key)))
-                .flatten();
-            let value =
-                value.filter(|node| node.as_object().is_none() && node.as_array().is_none());
+        for mirror @ Mirror { header, path } in &self.0 {
+            let value = arguments.and_then(|arguments| mirror.value(arguments));
             let mut sent = headers.0.iter().filter(|(name, _)| name.eq_ignore_ascii_case(header));
             let problem = match (value, sent.next(), sent.next()) {
                 (None, None, _) => continue,
@@ -109,21 +112,12 @@ impl Mirrors {
         Ok(())
     }
 
-    /// Runs `change`, but undoes it where it creates or alters a mirrored value, which a proxy may
-    /// have acted on already.
-    pub(crate) fn preserving(&self, arguments: &mut Value, change: impl FnOnce(&mut Value)) {
-        let original = if self.0.is_empty() { Value::Null } else { arguments.clone() };
-        change(arguments);
-        for Mirror { path, .. } in &self.0 {
-            let at = |root| path.iter().fold(root, |value: &Value, key| &value[key]);
-            if cmp::equal(at(&original), at(arguments)) {
-                continue;
-            }
-            match original.get(&path[0]) {
-                Some(member) => arguments[&path[0]] = member.clone(),
-                None => arguments.clone_from(&original),
-            }
-        }
+    /// Whether two forms of the arguments have the same mirrored values.
+    pub(super) fn are_equal(&self, one: Node<'_>, other: Node<'_>) -> bool {
+        self.0.iter().all(|mirror| match (mirror.value(one), mirror.value(other)) {
+            (Some(one), Some(other)) => one.equals_value(&other.to_value()),
+            (one, other) => one.is_none() && other.is_none(),
+        })
     }
 }
 

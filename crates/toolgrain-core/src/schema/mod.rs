@@ -1,6 +1,8 @@
 //! JSON Schemas: deriving them, enforcing them, repairing arguments and explaining failures.
 
+mod checker;
 pub(crate) mod derive;
+mod describe;
 mod explain;
 pub(crate) mod input;
 pub(crate) mod mirror;
@@ -8,21 +10,10 @@ pub(crate) mod output;
 pub(crate) mod readings;
 mod repair;
 
-use jsonschema::{PatternOptions, Validator, json::JsonText};
 use serde_json::{Map, Value};
 
 /// A schema that is an object, as opposed to `true` or `false`.
 pub(crate) type Keywords = Map<String, Value>;
-
-/// Compiles a schema that reads no file or network, checks formats, and matches in linear time.
-fn compile(schema: &Value) -> Result<Validator<JsonText>, String> {
-    jsonschema::options_for::<JsonText>()
-        .offline()
-        .should_validate_formats(true)
-        .with_pattern_options(PatternOptions::regex())
-        .build(schema)
-        .map_err(|error| format!("is invalid at `#{}`: {error}", error.instance_path()))
-}
 
 /// Visits the schemas directly inside `schema`, each with the keyword that holds it.
 fn each_subschema(schema: &mut Keywords, visit: &mut impl FnMut(&str, &mut Value)) {

@@ -1,52 +1,41 @@
 //! Checks structured output before it leaves.
 
-use jsonschema::{Validator, json::JsonText};
+use jsonschema::json::JsonText;
 use serde_json::{Value, json};
 
-use super::{compile, each_subschema, listed};
+use super::{checker::Checker, each_subschema, explain::Problems, listed};
 use crate::{BoxError, Revision, protocol::revision::Feature};
 
 /// Before 2026-07-28, output that is not an object goes under this key of one.
 pub(crate) const WRAPPER_KEY: &str = "result";
 
-pub(crate) struct OutputSchema {
-    schema: Value,
-    validator: Validator<JsonText>,
-}
+pub(crate) struct OutputSchema(Checker);
 
 impl OutputSchema {
     pub(crate) fn new(schema: Value) -> Result<Self, String> {
         if !schema.is_object() {
             return Err("must be a JSON object".into());
         }
-        Ok(Self { validator: compile(&schema)?, schema })
+        Checker::new(schema).map(Self)
     }
 
     pub(crate) fn is_object(&self) -> bool {
-        self.schema["type"] == "object"
+        self.0.schema()["type"] == "object"
     }
 
     pub(crate) fn check(&self, output: &str) -> Result<(), BoxError> {
         let scan = JsonText::parse(output.as_bytes())?;
-        if self.validator.is_valid(scan.root()) {
+        if self.0.accepts(scan.root()) {
             return Ok(());
         }
-        // Masked, since the output is the user's data and this goes to a log.
-        self.validator.validate(scan.root()).map_err(|error| {
-            format!(
-                "the output breaks its schema at `#{}`: {}",
-                error.instance_path(),
-                error.masked()
-            )
-            .into()
-        })
+        Err(Problems::find("output", &self.0, scan.root()).to_string().replace("\n-", "").into())
     }
 
     pub(crate) fn published(&self, revision: Revision) -> Value {
         if self.is_object() || revision.has(Feature::AnyStructuredOutput) {
-            return listed(&self.schema, revision);
+            return listed(self.0.schema(), revision);
         }
-        let mut inner = self.schema.clone();
+        let mut inner = self.0.schema().clone();
         let mut wrapper = json!({ "type": "object", "required": [WRAPPER_KEY] });
         // A schema with an `$id` is its own root wherever it stands.
         if inner.get("$id").is_none() {

@@ -1,12 +1,14 @@
 //! What a schema says about one place in a value, with references and unions spelled out.
 
+use std::ptr;
+
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::{Keywords, properties, strings, types};
 
 /// Bounds the work on a schema with many unions or a cycle. What is skipped only admits more.
-const MAX_STEPS: usize = 256;
+const MAX_STEPS: usize = 1024;
 const MAX_READINGS: usize = 256;
 
 /// One way to satisfy a schema: all of its parts apply at once.
@@ -18,18 +20,63 @@ pub(crate) fn readings<'s>(
     root: &'s Value,
     schemas: impl IntoIterator<Item = &'s Value>,
 ) -> Vec<Reading<'s>> {
-    let mut expansion = Expansion { root, steps: 0 };
-    schemas
-        .into_iter()
-        .fold(vec![Reading::default()], |so_far, schema| expansion.add(so_far, schema))
+    Expansion { root, steps: 0, fits: None }.of(schemas)
 }
 
-struct Expansion<'s> {
+/// As [`readings`], less those that a value does not take. `fits` tells whether it fits a part.
+pub(super) fn readings_of<'s>(
+    root: &'s Value,
+    schemas: impl IntoIterator<Item = &'s Value>,
+    fits: &dyn Fn(&'s Value) -> bool,
+) -> Vec<Reading<'s>> {
+    Expansion { root, steps: 0, fits: Some(fits) }.of(schemas)
+}
+
+/// Every way to read a member or an element, whose schemas `step` picks from each of `outer`.
+pub(super) fn readings_within<'o, 's: 'o, S: IntoIterator<Item = &'s Value>>(
+    root: &'s Value,
+    outer: impl Iterator<Item = &'o Reading<'s>>,
+    step: impl Fn(&'o Reading<'s>) -> S,
+) -> Vec<Reading<'s>> {
+    let mut inner = Vec::new();
+    // In a recursive union, the same readings would otherwise multiply with each level.
+    for reading in outer.flat_map(|reading| readings(root, step(reading))) {
+        if inner.len() == MAX_READINGS {
+            return vec![Reading::default()];
+        } else if !inner.iter().any(|known| reading.is(known)) {
+            inner.push(reading);
+        }
+    }
+    inner
+}
+
+/// The variants of a union with the least `distance` from a value.
+pub(super) fn least<'o, 's, D: Ord + Copy>(
+    variants: Vec<&'o Reading<'s>>,
+    distance: impl Fn(&Reading<'s>) -> D,
+) -> Vec<&'o Reading<'s>> {
+    if variants.len() < 2 {
+        return variants;
+    }
+    let distances: Vec<_> = variants.iter().map(|variant| distance(variant)).collect();
+    let least = distances.iter().min();
+    let measured = variants.into_iter().zip(&distances);
+    measured.filter(|(_, distance)| Some(*distance) == least).map(|(variant, _)| variant).collect()
+}
+
+struct Expansion<'s, 'f> {
     root: &'s Value,
     steps: usize,
+    fits: Option<&'f dyn Fn(&'s Value) -> bool>,
 }
 
-impl<'s> Expansion<'s> {
+impl<'s> Expansion<'s, '_> {
+    fn of(mut self, schemas: impl IntoIterator<Item = &'s Value>) -> Vec<Reading<'s>> {
+        schemas
+            .into_iter()
+            .fold(vec![Reading::default()], |so_far, schema| self.add(so_far, schema))
+    }
+
     fn add(&mut self, mut readings: Vec<Reading<'s>>, schema: &'s Value) -> Vec<Reading<'s>> {
         self.steps += 1;
         let part = match schema {
@@ -49,17 +96,25 @@ impl<'s> Expansion<'s> {
                 ("anyOf" | "oneOf", Value::Array(variants))
                     if readings.len() * variants.len() <= MAX_READINGS =>
                 {
-                    variants
-                        .iter()
-                        .flat_map(|variant| self.add(readings.clone(), variant))
-                        .collect()
+                    let fits = |variant: &&'s Value| self.fits.is_some_and(|fits| fits(variant));
+                    let mut taken: Vec<_> = variants.iter().filter(fits).collect();
+                    if taken.is_empty() {
+                        taken.extend(variants);
+                    }
+                    taken.into_iter().flat_map(|one| self.add(readings.clone(), one)).collect()
                 }
-                ("if", condition) if readings.len() * 2 <= MAX_READINGS => {
-                    let met = self.add(readings.clone(), condition);
-                    let mut both = self.add(met, &schema["then"]);
-                    both.extend(self.add(readings, &schema["else"]));
-                    both
-                }
+                ("if", condition) => match self.fits.map(|fits| fits(condition)) {
+                    Some(is_met) => {
+                        self.add(readings, &schema[if is_met { "then" } else { "else" }])
+                    }
+                    None if readings.len() * 2 > MAX_READINGS => readings,
+                    None => {
+                        let met = self.add(readings.clone(), condition);
+                        let mut both = self.add(met, &schema["then"]);
+                        both.extend(self.add(readings, &schema["else"]));
+                        both
+                    }
+                },
                 _ => readings,
             };
         }
@@ -79,7 +134,7 @@ fn resolve<'s>(root: &'s Value, reference: &str) -> &'s Value {
 }
 
 /// The name that `type` has for this value.
-pub(crate) fn type_of(value: &Value) -> &'static str {
+fn type_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
         Value::Bool(_) => "boolean",
@@ -95,6 +150,15 @@ impl<'s> Reading<'s> {
     /// The first value that a part has for `keyword`.
     pub(crate) fn get(&self, keyword: &str) -> Option<&'s Value> {
         self.0.iter().find_map(|part| part.get(keyword))
+    }
+
+    /// Each value that a part has for `keyword`.
+    pub(super) fn all(&self, keyword: &str) -> impl Iterator<Item = &'s Value> {
+        self.0.iter().filter_map(move |part| part.get(keyword))
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(|(a, b)| ptr::eq(*a, *b))
     }
 
     /// Whether a value of the type with this name can satisfy the reading.
@@ -122,6 +186,26 @@ impl<'s> Reading<'s> {
         self.0
             .iter()
             .any(|part| part.get("properties").is_some_and(|named| named.get(key).is_some()))
+    }
+
+    /// Whether an object may not have this key, whatever its value.
+    pub(super) fn refuses(&self, key: &str) -> bool {
+        let is_unevaluated = || {
+            self.member(key).next().is_none()
+                && ["patternProperties", "dependentSchemas"].iter().all(|by| self.get(by).is_none())
+        };
+        self.member(key).any(|schema| *schema == false)
+            || (self.all("unevaluatedProperties").any(|rest| *rest == false) && is_unevaluated())
+    }
+
+    pub(super) fn wants_unique_items(&self) -> bool {
+        self.all("uniqueItems").any(|wants| *wants == true)
+    }
+
+    /// How many of an array's first elements have schemas of their own.
+    pub(super) fn tuple_len(&self) -> usize {
+        let tuples = self.all("prefixItems").chain(self.all("items")).filter_map(Value::as_array);
+        tuples.map(Vec::len).max().unwrap_or(0)
     }
 
     /// The schemas that apply to an object's member.

@@ -1,110 +1,140 @@
 //! Mends arguments as models send them, where the schema admits only one reading.
+//!
+//! It writes a new text and builds no tree, so what needs no repair is copied exactly.
 
-use serde_json::{Map, Value};
+use bytes::Bytes;
+use jsonschema::{
+    JsonType,
+    json::{Array as _, Node as _},
+};
+use serde_json::Value;
 
-use super::readings::{Reading, readings, type_of};
-use crate::protocol::id::whole_number;
+use super::readings::{Reading, least, readings, readings_within};
+use crate::protocol::{
+    id::whole_number,
+    json::{self, Node, Writer},
+};
 
-/// Strings that hold JSON can nest further than the message did.
-const MAX_DEPTH: usize = 128;
+/// How deep strings that hold JSON may lie within each other. Each is another copy.
+const MAX_QUOTING: usize = 3;
 
-/// Repairs `arguments` in place. The caller validates the result.
-pub(crate) fn repair(schema: &Value, arguments: &mut Value) {
+/// The repaired text of `arguments`, with no key twice. The caller validates it. With a `schema`
+/// of `null`, which says nothing, no value changes.
+pub(super) fn repair(schema: &Value, arguments: Node<'_>) -> Bytes {
     let root = readings(schema, [schema]);
-    Repair { schema }.value(arguments, &root, 0);
-
     // Models make up an argument for a tool that has none.
     let takes_nothing = |reading: &Reading<'_>| {
         reading.properties().next().is_none()
             && reading.get("patternProperties").is_none()
             && reading.get("additionalProperties") == Some(&Value::Bool(false))
     };
-    if root.iter().all(takes_nothing) {
-        *arguments = Value::Object(Map::new());
+    // PHP writes an empty map as `[]`, and some model APIs give `""` for no arguments.
+    let stands_for_nothing = arguments.as_array().is_some_and(|array| array.len() == 0)
+        || arguments.string_length() == Some(0);
+    if (stands_for_nothing && schema.is_object()) || root.iter().all(takes_nothing) {
+        return super::input::NO_ARGUMENTS;
     }
+    let mut repair = Repair { schema, out: Writer::new(), quoting: 0 };
+    repair.value(arguments, &root);
+    repair.out.into_bytes()
+}
+
+/// Whether a number such as `5.0` is in there.
+pub(super) fn has_whole_float(node: Node<'_>) -> bool {
+    json::children(node).any(has_whole_float) || whole_float(node).is_some()
 }
 
 struct Repair<'s> {
     schema: &'s Value,
+    out: Writer,
+    quoting: usize,
 }
 
 impl<'s> Repair<'s> {
-    fn value(&self, value: &mut Value, options: &[Reading<'s>], depth: usize) {
-        let admits = |name| options.iter().any(|reading| reading.admits(name));
-        if let Value::String(text) = value
-            && !admits("string")
-            && let Some(meant) = unquote(text)
-        {
-            *value = meant;
-        }
-        match value {
-            Value::Number(number) if number.is_f64() && admits("integer") && !admits("number") => {
-                if let Some(whole) = whole_number(number) {
-                    *value = whole.into();
-                }
-            }
-            Value::Array(elements) if depth < MAX_DEPTH => {
-                for (index, element) in
-                    elements.iter_mut().enumerate().filter(|(_, element)| may_need_repair(element))
-                {
-                    let arrays = options.iter().filter(|reading| reading.admits("array"));
-                    let inner: Vec<_> = arrays
-                        .flat_map(|reading| readings(self.schema, reading.element(index)))
-                        .collect();
-                    self.value(element, &inner, depth + 1);
-                }
-            }
-            Value::Object(members) if depth < MAX_DEPTH => self.object(members, options, depth),
-            _ => {}
+    fn value(&mut self, node: Node<'_>, options: &[Reading<'s>]) {
+        match node.json_type() {
+            JsonType::Object => self.object(node, options),
+            JsonType::Array => self.array(node, options),
+            JsonType::String if rules_out(options, "string") && self.unquote(node, options) => {}
+            _ => match whole_float(node).filter(|_| rules_out(options, "number")) {
+                Some(whole) => _ = self.out.integer(whole),
+                None => _ = self.out.raw(json::text(node)),
+            },
         }
     }
 
-    fn object(&self, members: &mut Map<String, Value>, options: &[Reading<'s>], depth: usize) {
-        let mut options: Vec<_> =
-            options.iter().filter(|reading| reading.admits("object")).collect();
-        if options.len() > 1 {
-            options.retain(|reading| self.is_variant_of(members, reading));
-        }
-        members.retain(|key, value| {
-            if !may_need_repair(value) {
-                return true;
+    /// Writes the value that was sent as a string, if there is one.
+    fn unquote(&mut self, node: Node<'_>, options: &[Reading<'s>]) -> bool {
+        let Some(text) = node.as_string().filter(|_| self.quoting < MAX_QUOTING) else {
+            return false;
+        };
+        // Models that learned Python write `True`.
+        let boolean = ["true", "false"].into_iter().find(|word| text.eq_ignore_ascii_case(word));
+        let scan = json::scan(boolean.unwrap_or(&text).as_bytes());
+        let Some(scan) = scan.ok().filter(|scan| !scan.root().is_string()) else { return false };
+        self.quoting += 1;
+        self.value(scan.root(), options);
+        self.quoting -= 1;
+        true
+    }
+
+    fn array(&mut self, node: Node<'_>, options: &[Reading<'s>]) {
+        let arrays = || options.iter().filter(|reading| reading.admits("array"));
+        let tuple_len = arrays().map(Reading::tuple_len).max().unwrap_or(0);
+        let mut inner = Vec::new();
+        self.out.raw("[");
+        for (at, element) in json::children(node).enumerate() {
+            if at <= tuple_len {
+                inner = readings_within(self.schema, arrays(), |reading| reading.element(at));
             }
-            let inner: Vec<_> = options
-                .iter()
-                .flat_map(|reading| readings(self.schema, reading.member(key)))
-                .collect();
-            self.value(value, &inner, depth + 1);
-            let stands_for_absent = value.is_null()
+            self.out.element();
+            self.value(element, &inner);
+        }
+        self.out.raw("]");
+    }
+
+    fn object(&mut self, node: Node<'_>, options: &[Reading<'s>]) {
+        let objects = options.iter().filter(|reading| reading.admits("object")).collect();
+        let variants = least(objects, |variant| self.misfit(node, variant));
+        self.out.raw("{");
+        for (key, value) in json::members(node) {
+            let inner =
+                readings_within(self.schema, variants.iter().copied(), |one| one.member(&key));
+            let is_null = value.is_null()
+                || (rules_out(&inner, "string") && *json::text(value) == *br#""null""#);
+            let stands_for_absent = is_null
                 && !inner.iter().any(|reading| reading.admits("null"))
-                && options.iter().any(|reading| {
-                    reading.declares(key) && reading.required().all(|name| name != key)
+                && variants.iter().any(|variant| {
+                    variant.declares(&key) && variant.required().all(|name| name != key)
                 });
-            !stands_for_absent
-        });
+            if !stands_for_absent {
+                self.out.element().string(&key).raw(":");
+                self.value(value, &inner);
+            }
+        }
+        self.out.raw("}");
     }
 
-    /// Whether an object has the required keys and the tags of one variant of a union.
-    fn is_variant_of(&self, members: &Map<String, Value>, variant: &Reading<'s>) -> bool {
-        let has_tag = |(key, schema): (&String, &'s Value)| {
-            let Some(sent @ Value::String(_)) = members.get(key) else { return true };
-            readings(self.schema, [schema]).iter().any(|tag| {
-                !tag.admits("string") || tag.choices().is_none_or(|choices| choices.contains(sent))
+    /// What rules one variant of a union out: how many tags differ, and whether a key is missing.
+    fn misfit(&self, node: Node<'_>, variant: &Reading<'s>) -> (usize, bool) {
+        let is_wrong_tag = |key: &str, sent: Node<'_>| {
+            readings(self.schema, variant.member(key)).iter().all(|tag| {
+                let lacks = |choices: &[Value]| !choices.iter().any(|one| sent.equals_value(one));
+                tag.admits("string") && tag.choices().is_some_and(lacks)
             })
         };
-        variant.required().all(|key| members.contains_key(key)) && variant.properties().all(has_tag)
+        let wrong_tags = json::members(node).filter(|(key, sent)| {
+            sent.is_string() && variant.declares(key) && is_wrong_tag(key, *sent)
+        });
+        (wrong_tags.count(), variant.required().any(|key| !json::has_member(node, key)))
     }
 }
 
-fn may_need_repair(value: &Value) -> bool {
-    !matches!(type_of(value), "boolean" | "integer")
+/// Whether the schema has a place for a value here, but for none of this type.
+fn rules_out(options: &[Reading<'_>], name: &str) -> bool {
+    !options.is_empty() && !options.iter().any(|reading| reading.admits(name))
 }
 
-/// The value that was sent as a string, though the schema has no place for one.
-fn unquote(text: &str) -> Option<Value> {
-    // Models that learned Python write `True`.
-    let boolean =
-        [true, false].into_iter().find(|boolean| text.eq_ignore_ascii_case(&boolean.to_string()));
-    boolean
-        .map(Value::Bool)
-        .or_else(|| serde_json::from_str(text).ok().filter(|value: &Value| !value.is_string()))
+fn whole_float(node: Node<'_>) -> Option<i64> {
+    whole_number(&node.as_number().filter(serde_json::Number::is_f64)?)
 }

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use jsonschema::{JsonType, json::Node as _};
+use jsonschema::json::{Array as _, Node as _};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tower::ServiceExt;
@@ -14,6 +14,7 @@ use crate::{
     ask::dialogue::Dialogue,
     catalog::Catalog,
     handler::{Work, caught},
+    protocol::json::Node,
     schema::input::NO_ARGUMENTS,
     server::{
         request::Request,
@@ -84,14 +85,13 @@ impl ToolCall {
                 }
                 match sent {
                     None => input.check_value(Value::Object(Default::default())),
-                    // A string may hold the object, which repair takes out.
-                    Some(sent)
-                        if matches!(sent.json_type(), JsonType::Object | JsonType::String) =>
-                    {
+                    Some(sent) if may_mean_an_object(sent) => {
                         input.check(sent, message.slice(sent))
                     }
                     Some(_) => {
-                        return Err(ProtocolError::invalid_params("`arguments` must be an object."));
+                        return Err(ProtocolError::invalid_params(
+                            "`arguments` must be an object.",
+                        ));
                     }
                 }
             }
@@ -147,12 +147,25 @@ impl ToolCall {
         if self.depth == 0 {
             return self.tool.handler.start(self.context);
         }
+        // A layer may have held the call back until nobody waits for it any more.
+        if self.context.is_cancelled() {
+            return Box::pin(async {
+                Err(ToolError::new("The call was cancelled before it ran."))
+            });
+        }
         // Middleware sees a panic and an open question as results, so that it can log them.
         Box::pin(async move {
             let result = caught(self.tool.handler.start(self.context.clone())).await;
             self.context.0.dialogue.lock().interrupt(result)
         })
     }
+}
+
+/// Repair takes the object out of a string, and reads `[]` as an empty one.
+fn may_mean_an_object(sent: Node<'_>) -> bool {
+    sent.as_object().is_some()
+        || sent.is_string()
+        || sent.as_array().is_some_and(|array| array.len() == 0)
 }
 
 impl fmt::Debug for ToolCall {

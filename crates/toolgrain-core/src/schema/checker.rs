@@ -1,0 +1,62 @@
+//! A compiled schema, which can also tell whether a value fits any one part of it.
+
+use std::{collections::HashMap, ptr, sync::OnceLock};
+
+use jsonschema::{PatternOptions, ValidationError, Validator, json::JsonText};
+use serde_json::Value;
+
+use crate::protocol::json::Node;
+
+/// Reads no file or network, checks formats, and matches patterns in linear time.
+macro_rules! options {
+    () => {
+        jsonschema::options_for::<JsonText>()
+            .offline()
+            .should_validate_formats(true)
+            .with_pattern_options(PatternOptions::regex())
+    };
+}
+
+pub(super) struct Checker {
+    /// Boxed, since `parts` knows it by its address.
+    schema: Box<Value>,
+    whole: Validator<JsonText>,
+    /// Compiled when the first failure has to be explained.
+    parts: OnceLock<HashMap<usize, Validator<JsonText>>>,
+}
+
+impl Checker {
+    pub(super) fn new(schema: Value) -> Result<Self, String> {
+        let whole = options!().build(&schema).map_err(|error: ValidationError<'_>| {
+            format!("is invalid at `#{}`: {error}", error.instance_path())
+        })?;
+        Ok(Self { schema: Box::new(schema), whole, parts: OnceLock::new() })
+    }
+
+    pub(super) fn schema(&self) -> &Value {
+        &self.schema
+    }
+
+    pub(super) fn accepts(&self, node: Node<'_>) -> bool {
+        self.whole.is_valid(node)
+    }
+
+    /// Whether `node` fits `part`, which is borrowed from [`schema`](Self::schema).
+    pub(super) fn part_accepts(&self, part: &Value, node: Node<'_>) -> bool {
+        let parts = self.parts.get_or_init(|| self.compile_parts().unwrap_or_default());
+        parts.get(&address(part)).is_none_or(|validator| validator.is_valid(node))
+    }
+
+    fn compile_parts(&self) -> Option<HashMap<usize, Validator<JsonText>>> {
+        let by_pointer = options!().build_map(&self.schema).ok()?;
+        let locate = |pointer: &str| {
+            let part = self.schema.pointer(pointer.strip_prefix('#')?)?;
+            Some((address(part), by_pointer.get(pointer)?.clone()))
+        };
+        Some(by_pointer.keys().filter_map(locate).collect())
+    }
+}
+
+fn address(part: &Value) -> usize {
+    ptr::from_ref(part).addr()
+}
