@@ -9,8 +9,9 @@ pub fn group() -> Group {
     Group::new()
         .state(Cancellations::default())
         .tool(Tool::new("test_tool_with_progress", work).description("Report three steps."))
-        .tool(Tool::new("hang", hang).description("Report a start, and run until cancelled."))
-        .tool(Tool::new("watch", watch).description("Wait until a call of `hang` is cancelled."))
+        // The suite calls whichever tool sorts first, so these two must not.
+        .tool(Tool::new("wait", wait).description("Report a start, and run until cancelled."))
+        .tool(Tool::new("watch", watch).description("Wait until a call of `wait` is cancelled."))
 }
 
 #[derive(Clone, Default)]
@@ -25,7 +26,7 @@ async fn work(context: Context) -> &'static str {
     "The work is done."
 }
 
-async fn hang(context: Context, State(Cancellations(cancellations)): State<Cancellations>) {
+async fn wait(context: Context, State(Cancellations(cancellations)): State<Cancellations>) {
     context.progress(Progress::new(0.0).message("Started."));
     context.cancelled().await;
     cancellations.notify_one();
