@@ -114,15 +114,24 @@ impl Dialogue {
     }
 
     /// Replaces the result of a run that a question cut short, whatever the handler made of that.
-    pub(crate) fn interrupt<O>(&self, result: Result<O, ToolError>) -> Result<O, ToolError> {
-        match &result {
-            Err(error) if matches!(error.kind(), ToolErrorKind::Panic | ToolErrorKind::Timeout) => {
-                result
-            }
-            Err(_) if self.unsupported.is_some() => Err(ToolError::question()),
-            _ if !self.open.is_empty() => Err(ToolError::question()),
-            _ => result,
+    pub(crate) fn interrupt<O>(&mut self, result: Result<O, ToolError>) -> Result<O, ToolError> {
+        let is_cut_short = !self.open.is_empty() || (self.unsupported.is_some() && result.is_err());
+        let has_crashed = result.as_ref().is_err_and(|error| {
+            matches!(error.kind(), ToolErrorKind::Panic | ToolErrorKind::Timeout)
+        });
+        if has_crashed || !is_cut_short {
+            return result;
         }
+        // A handler that did without an unsupported question may go on to ask another.
+        let did_without = result.err().is_none_or(|mut error| {
+            error
+                .take_cause()
+                .is_some_and(|cause| matches!(cause.downcast_ref(), Some(Unanswered::Open)))
+        });
+        if did_without {
+            self.unsupported = None;
+        }
+        Err(ToolError::question())
     }
 
     /// Ends a run that was interrupted, and gives the questions to ask.

@@ -107,6 +107,9 @@ impl Question for Visit {
 
 impl Ask<()> for Visit {
     fn wording(&self, _: Revision) -> Result<Wording, BoxError> {
+        if !self.url.parse::<http::Uri>().is_ok_and(|url| url.scheme().is_some()) {
+            return Err("a `Visit` takes an absolute, percent-encoded URL".into());
+        }
         Ok(Wording {
             kind: QuestionKind::Visit,
             params: json!({ "mode": "url", "message": self.message, "url": self.url }),

@@ -64,7 +64,17 @@ pub(super) fn seal(
     let sealed = request.server.keys().all()[0]
         .encrypt(&nonce, payload)
         .map_err(|_| "the request state is too large")?;
-    Ok(URL_SAFE_NO_PAD.encode_to_string([nonce.as_slice(), &sealed].concat()))
+    let text = URL_SAFE_NO_PAD.encode_to_string([nonce.as_slice(), &sealed].concat());
+    // Better to fail now than once the user has answered.
+    if text.len() + arguments.len() > request.server.limits().max_message_bytes {
+        return Err(format!(
+            "the answers and the results of `once` make a `requestState` of {} bytes, which could \
+             not come back within `max_message_bytes`",
+            text.len(),
+        )
+        .into());
+    }
+    Ok(text)
 }
 
 pub(super) fn open<T: DeserializeOwned>(

@@ -96,7 +96,10 @@ impl Reporter {
     /// Sends the reports that were held back, each in its turn. Never returns.
     pub(crate) async fn send_held_back(&self) {
         loop {
-            self.held_back.notified().await;
+            // One may be left from a round that ended during the sleep below.
+            while self.state.lock().waiting.is_none() {
+                self.held_back.notified().await;
+            }
             tokio::time::sleep(INTERVAL).await;
             self.flush(&mut self.state.lock());
         }

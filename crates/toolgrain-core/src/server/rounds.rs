@@ -39,7 +39,7 @@ pub(crate) async fn run<O: Send + 'static>(
     holds: &Holds,
     start: impl Fn() -> Work<O>,
 ) -> Option<Outcome<O>> {
-    let mut ending = EndOfProgress { context, is_awaited: false };
+    let mut ending = Ending { context, is_awaited: false };
     let outcome = loop {
         match supervise(context, holds, start()).await? {
             Ok(output) => break Outcome::Done(output),
@@ -93,16 +93,19 @@ async fn put_questions(context: &Context) -> Option<Result<Option<Response>, Too
     })
 }
 
-/// Ends the progress reports however the call ends, even if its future is dropped.
-struct EndOfProgress<'a> {
+/// Ends the call however that comes, even if its future is dropped while a question is open.
+struct Ending<'a> {
     context: &'a Context,
     is_awaited: bool,
 }
 
-impl Drop for EndOfProgress<'_> {
+impl Drop for Ending<'_> {
     fn drop(&mut self) {
         if let Some(reporter) = &self.context.0.reporter {
             reporter.end(self.is_awaited);
+        }
+        if !self.is_awaited {
+            self.context.0.cancellation.cancel();
         }
     }
 }
