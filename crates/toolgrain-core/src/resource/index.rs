@@ -1,10 +1,10 @@
 //! Finds the templates that a URI fits, in one pass however many there are.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 use regex::{RegexSet, RegexSetBuilder};
 
-use super::ResourceEntry;
+use super::{ResourceEntry, template::Template};
 use crate::catalog::Table;
 
 /// Room for the automaton of many thousands of templates.
@@ -26,9 +26,7 @@ impl TemplateIndex {
         mistakes: &mut Vec<String>,
     ) -> Self {
         let mut resources: Vec<_> = templates.values().cloned().collect();
-        resources.sort_by_key(|resource| {
-            Reverse(resource.template.as_ref().map(|template| template.literal_bytes))
-        });
+        resources.sort_by_key(|resource| resource.template.as_ref().map(Template::rank));
         let patterns =
             resources.iter().filter_map(|resource| Some(&resource.template.as_ref()?.pattern));
         let patterns = RegexSetBuilder::new(patterns)

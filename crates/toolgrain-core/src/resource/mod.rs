@@ -100,8 +100,8 @@ impl Resource {
         self
     }
 
-    /// Says how a read may be cached. The default is private and stale at once. A read stays
-    /// private if it needs a scope, can be hidden, or takes the caller's identity.
+    /// Says how a read may be cached. The default is private and stale at once. A read by a
+    /// caller who is signed in stays private, since a shared cache makes no checks.
     pub fn cache(mut self, hint: CacheHint) -> Self {
         self.cache = hint;
         self
@@ -142,7 +142,7 @@ impl Resource {
         }
         self.completers.compile(&entry, variables, compiler);
         Arc::new(ResourceEntry {
-            cache: self.cache.private_if(entry.access.is_restricted() || requirements.identity),
+            cache: self.cache,
             entry: Arc::new(entry),
             template: template.filter(|_| self.is_template),
             handler: self.handler,

@@ -54,7 +54,7 @@ impl ReadCall {
             let cache = if context.0.dialogue.lock().has_answers() {
                 CacheHint::default()
             } else {
-                resource.cache
+                resource.cache.private_if(context.identity().is_some())
             };
             request.reply(|out| {
                 out.key("contents").array(contents, |out, mut contents| {

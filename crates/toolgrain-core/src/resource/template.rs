@@ -1,6 +1,7 @@
 //! RFC 6570 URI templates, in their simple, reserved and query forms, read backwards.
 
 use std::{
+    cmp::Reverse,
     path::{Component, Path},
     sync::OnceLock,
 };
@@ -14,8 +15,8 @@ use crate::protocol::json::clip;
 pub(crate) struct Template {
     /// Matches the URIs that fit, with a group for each path variable and one for the query.
     pub(super) pattern: String,
-    /// The more fixed text a template has, the sooner it is tried.
-    pub(super) literal_bytes: usize,
+    literal_bytes: usize,
+    reserved_variables: usize,
     path: Vec<String>,
     query: Vec<String>,
     regex: OnceLock<Option<Regex>>,
@@ -37,6 +38,7 @@ impl Template {
         let mut template = Self {
             pattern: "^".into(),
             literal_bytes: 0,
+            reserved_variables: text.matches("{+").count(),
             path: Vec::new(),
             query: Vec::new(),
             regex: OnceLock::new(),
@@ -87,6 +89,11 @@ impl Template {
         }
         self.pattern.push_str(pattern);
         Ok(())
+    }
+
+    /// Lower is tried sooner: more fixed text, then fewer variables that span segments.
+    pub(super) fn rank(&self) -> (Reverse<usize>, usize) {
+        (Reverse(self.literal_bytes), self.reserved_variables)
     }
 
     pub(super) fn variables(&self) -> impl Iterator<Item = &String> {
