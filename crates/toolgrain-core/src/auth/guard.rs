@@ -1,13 +1,16 @@
 //! The checks of a protected server.
 
-use std::time::SystemTime;
+use std::{error::Error, time::SystemTime};
 
 use super::{
     Protection, Source,
     access::Access,
     scope::{BearerToken, Caller},
 };
-use crate::{AuthError, Credentials, Identity, ToolError, VerifyError, handler::caught};
+use crate::{AuthError, BoxError, Credentials, Identity, ToolError, VerifyError, handler::caught};
+
+/// A shorter token is no secret, and taking it out of an error would only garble the text.
+const MIN_SECRET_BYTES: usize = 8;
 
 pub(crate) struct Guard {
     pub(super) source: Source,
@@ -40,7 +43,9 @@ impl Guard {
                             return Ok(Err(AuthError::InvalidToken { reason }));
                         }
                         Err(VerifyError::Denied) => return Ok(Err(AuthError::Denied)),
-                        Err(VerifyError::Unavailable(cause)) => return Err(cause.into()),
+                        Err(VerifyError::Unavailable(cause)) => {
+                            return Err(without_token(cause, token).into());
+                        }
                     }
                 }
             };
@@ -107,6 +112,18 @@ impl Guard {
             identity = identity.with_scopes([implied]);
         }
         identity
+    }
+}
+
+/// A verifier's error may quote the token, as an HTTP client's does its URL. That must not be logged.
+fn without_token(error: BoxError, token: &str) -> BoxError {
+    let first: &dyn Error = &*error;
+    let causes = std::iter::successors(Some(first), |cause| (*cause).source());
+    let text = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+    if token.len() >= MIN_SECRET_BYTES && text.contains(token) {
+        text.replace(token, "<token>").into()
+    } else {
+        error
     }
 }
 
