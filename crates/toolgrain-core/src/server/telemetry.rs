@@ -1,10 +1,12 @@
 //! A span for each request, named as OpenTelemetry's conventions for MCP say. It never holds
 //! arguments, results or tokens.
 
+use std::borrow::Cow;
+
 use tracing::{Span, field::Empty};
 
 use crate::{
-    ErrorCode, Message, RequestId, Response, Revision, Server,
+    ErrorCode, Handshake, Message, ProtocolError, RequestId, Response, Revision, Server,
     protocol::{json::clip, method::Method},
 };
 
@@ -13,6 +15,7 @@ pub(super) struct Observation {
     method: &'static str,
     /// The attribute for the name of what the method acts on.
     target_key: &'static str,
+    is_answered: bool,
     #[cfg(feature = "opentelemetry")]
     measurement: super::otel::Measurement,
 }
@@ -23,7 +26,10 @@ impl Observation {
         let known = message.envelope.method.as_ref();
         let method = known.map_or("", Method::known_name);
         let is_tool_call = known == Some(&Method::CallTool);
-        let revision = || message.revision(outer).ok().map(Revision::as_str);
+        let revision = || {
+            let negotiated = Handshake::of(message).map(|handshake| handshake.revision);
+            negotiated.or_else(|| message.revision(outer).ok()).map(Revision::as_str)
+        };
         let span = tracing::info_span!(
             "mcp.request",
             otel.name = Empty,
@@ -31,7 +37,7 @@ impl Observation {
             otel.status_code = Empty,
             mcp.method.name = method,
             mcp.protocol.version = revision(),
-            mcp.resource.uri = message.target().filter(|_| known == Some(&Method::ReadResource)).map(|uri| clip(uri, 512)).as_deref(),
+            mcp.resource.uri = message.target().filter(|_| known == Some(&Method::ReadResource)).map(uri_text).as_deref(),
             jsonrpc.request.id = message.id().map(id_text),
             gen_ai.operation.name = is_tool_call.then_some("execute_tool"),
             gen_ai.tool.name = Empty,
@@ -51,6 +57,7 @@ impl Observation {
             span,
             method,
             target_key: if is_tool_call { "gen_ai.tool.name" } else { "gen_ai.prompt.name" },
+            is_answered: false,
         }
     }
 
@@ -69,18 +76,15 @@ impl Observation {
     }
 
     pub(super) fn end(mut self, response: Option<&Response>) {
-        match response
-            .map(|response| (response.error().map(|error| error.code()), response.is_tool_error))
-        {
-            Some((Some(code), _)) => {
-                self.add("rpc.response.status_code", &code.to_string());
-                if is_servers_fault(code) {
-                    self.fail(&code.to_string());
-                }
+        let Some(response) = response else { return };
+        self.is_answered = true;
+        if let Some(code) = response.error().map(ProtocolError::code) {
+            self.add("rpc.response.status_code", &code.to_string());
+            if is_servers_fault(code) {
+                self.fail(&code.to_string());
             }
-            Some((None, true)) => self.fail("tool_error"),
-            Some((None, false)) => {}
-            None => self.add("error.type", "cancelled"),
+        } else if response.is_tool_error {
+            self.fail("tool_error");
         }
     }
 
@@ -96,6 +100,16 @@ impl Observation {
     }
 }
 
+// Here, so that a dropped connection counts as well as a token.
+impl Drop for Observation {
+    fn drop(&mut self) {
+        if !self.is_answered {
+            self.fail("cancelled");
+        }
+    }
+}
+
+/// The conventions name the first five codes; the last is ours, and stands for HTTP's 401 and 403.
 fn is_servers_fault(code: ErrorCode) -> bool {
     ![
         ErrorCode::PARSE_ERROR,
@@ -103,8 +117,14 @@ fn is_servers_fault(code: ErrorCode) -> bool {
         ErrorCode::METHOD_NOT_FOUND,
         ErrorCode::INVALID_PARAMS,
         ErrorCode::RESOURCE_NOT_FOUND,
+        ErrorCode::UNAUTHORIZED,
     ]
     .contains(&code)
+}
+
+/// The query is left out: it holds arguments.
+fn uri_text(uri: &str) -> Cow<'_, str> {
+    clip(uri.split_once('?').map_or(uri, |(path, _)| path), 512)
 }
 
 fn id_text(id: &RequestId) -> String {
