@@ -20,12 +20,19 @@ use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{self, DeserializeOwned},
+};
 use serde_json::{Map, Value, json};
 
 use crate::{
     HandleOptions, Handshake, Identity, Message, Peer, PeerRequest, Progress, ProtocolError,
-    Revision, Server, ask::Answer, auth::scope::Caller, protocol::meta_key,
+    Revision, Server,
+    ask::Answer,
+    auth::scope::Caller,
+    protocol::{meta_key, revision::Feature},
+    schema::output::WRAPPER_KEY,
 };
 
 /// A client of one server. It speaks the latest revision, and supports every kind of question.
@@ -50,6 +57,7 @@ pub struct Reply {
     pub progress: Vec<Progress>,
     /// The questions that were asked, in order: each one's name and request.
     pub questions: Vec<(String, Value)>,
+    revision: Revision,
 }
 
 impl Client {
@@ -161,6 +169,7 @@ impl Client {
                     result,
                     progress: exchange.progress.lock().clone(),
                     questions: exchange.questions.lock().clone(),
+                    revision: self.revision,
                 });
             };
             let responses: Map<_, _> = questions
@@ -216,9 +225,17 @@ impl Reply {
     ///
     /// When there is none, or it does not fit `T`.
     pub fn structured<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
-        // Older revisions wrap what is not an object, or have only the text.
-        T::deserialize(&self.result["structuredContent"])
-            .or_else(|_| serde_json::from_str(self.text().lines().last().unwrap_or_default()))
+        let as_text = serde_json::from_str(self.text().lines().last().unwrap_or_default());
+        if !self.revision.has(Feature::StructuredOutput) {
+            return serde_json::from_value(as_text?);
+        }
+        let missing = || de::Error::custom("the result has no structured output");
+        let sent = self.result.get("structuredContent").ok_or_else(missing)?;
+        // Two revisions wrap what is not an object. The text, if it is there, is never wrapped.
+        let is_wrapped = !self.revision.has(Feature::AnyStructuredOutput)
+            && sent.as_object().is_some_and(|members| members.keys().eq([WRAPPER_KEY]))
+            && as_text.ok().as_ref() != Some(sent);
+        T::deserialize(if is_wrapped { &sent[WRAPPER_KEY] } else { sent })
     }
 }
 
