@@ -9,6 +9,9 @@ use serde_json::Value;
 use super::{json, method::Method};
 use crate::{Message, MessageKind, Revision};
 
+/// Capabilities are kept as a tree, many times their size. Larger ones count as none.
+const MAX_CAPABILITIES_BYTES: usize = 64 << 10;
+
 /// What an `initialize` request settles. A message connection keeps it, and passes it with each
 /// later request through [`HandleOptions::handshake`](crate::HandleOptions::handshake).
 #[derive(Clone, Debug)]
@@ -58,8 +61,10 @@ pub(crate) struct Client {
 
 impl Client {
     pub(crate) fn read(info: Option<json::Node<'_>>, capabilities: Option<json::Node<'_>>) -> Self {
+        let capabilities =
+            capabilities.filter(|node| json::text(*node).len() <= MAX_CAPABILITIES_BYTES);
         Self {
-            info: info.and_then(|info| ClientInfo::deserialize(&*info.to_value()).ok()),
+            info: info.and_then(|info| serde_json::from_slice(&json::text(info)).ok()),
             capabilities: capabilities.map(|node| node.to_value().into_owned()).unwrap_or_default(),
         }
     }

@@ -1,39 +1,15 @@
 //! Reading scanned JSON text and writing JSON, both without a `Value` tree.
 
-use std::{borrow::Cow, io, sync::LazyLock};
+use std::{borrow::Cow, io};
 
 use bytes::Bytes;
-use jsonschema::json::{
-    Array as _, JsonText, JsonTextDocument, JsonTextNode, Node as _, Object as _,
-};
+use jsonschema::json::{Array as _, JsonTextNode, Node as _, Object as _};
 use jsonschema_value::LazyInstance;
-use memchr::memmem::Finder;
-use serde::{Serialize, de::Error as _};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 /// A value inside a scanned document.
 pub(crate) type Node<'a> = JsonTextNode<'a>;
-
-/// serde_json reads an object with such a key as the JSON inside the key's string, which no
-/// validator has seen. Any crate in the build can turn that on, and axum does.
-const RESERVED_KEYS: &str = "$serde_json::private::";
-
-/// Scans a peer's text, and refuses what serde_json would read as something else.
-pub(crate) fn scan(text: &[u8]) -> Result<JsonTextDocument<'_>, serde_json::Error> {
-    // The two ways to begin such a key. Looking for them is far quicker than visiting each key.
-    static STARTS: LazyLock<[Finder<'static>; 2]> =
-        LazyLock::new(|| [r#""$"#, r#""\u0024"#].map(Finder::new));
-    let scan = JsonText::parse(text)?;
-    if STARTS.iter().any(|start| start.find(text).is_some()) && has_reserved_key(scan.root()) {
-        return Err(serde_json::Error::custom(format!("no key may begin with `{RESERVED_KEYS}`")));
-    }
-    Ok(scan)
-}
-
-fn has_reserved_key(node: Node<'_>) -> bool {
-    members(node).any(|(key, _)| key.starts_with(RESERVED_KEYS))
-        || children(node).any(has_reserved_key)
-}
 
 /// The elements of an array, or the values of an object; none for any other value.
 pub(crate) fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {

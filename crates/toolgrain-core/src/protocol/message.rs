@@ -14,6 +14,7 @@ use super::{
     meta_key,
     method::Method,
     revision::Feature,
+    scan::scan,
 };
 use crate::{Limits, ParseError, ProtocolError, RequestId, Revision};
 
@@ -79,7 +80,7 @@ impl Message {
         if bytes.starts_with(BYTE_ORDER_MARK) {
             bytes.advance(BYTE_ORDER_MARK.len());
         }
-        let scan = Scan::try_new_or_recover(bytes, |bytes| json::scan(bytes))
+        let scan = Scan::try_new_or_recover(bytes, |bytes| scan(bytes))
             .map_err(|(bytes, cause)| ParseError::not_json(&bytes, &cause))?;
         let envelope = Envelope::read(scan.borrow_dependent().root())?;
         Ok(Self { scan, envelope })

@@ -11,6 +11,7 @@ pub(crate) mod method;
 pub(crate) mod parse_error;
 pub(crate) mod response;
 pub(crate) mod revision;
+pub(crate) mod scan;
 
 /// The keys that the protocol reserves in `_meta`.
 pub(crate) mod meta_key {

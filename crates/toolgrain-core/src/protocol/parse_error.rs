@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use serde::de::{Deserializer as _, IgnoredAny, MapAccess, Visitor};
-use serde_json::Value;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::Number;
 
 use crate::{ErrorCode, ProtocolError, RequestId, Response};
 
@@ -79,6 +79,41 @@ fn read_members(text: &[u8]) -> (Found, bool) {
     (found, is_whole)
 }
 
+/// Reads an id, and stops at any other value, however large.
+struct Id;
+
+impl<'de> DeserializeSeed<'de> for Id {
+    type Value = Option<RequestId>;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Self::Value, D::Error> {
+        from.deserialize_any(self)
+    }
+}
+
+impl Visitor<'_> for Id {
+    type Value = Option<RequestId>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an id")
+    }
+
+    fn visit_str<E>(self, id: &str) -> Result<Self::Value, E> {
+        Ok(Some(RequestId::String(id.into())))
+    }
+
+    fn visit_i64<E>(self, id: i64) -> Result<Self::Value, E> {
+        Ok(Some(RequestId::Number(id.into())))
+    }
+
+    fn visit_u64<E>(self, id: u64) -> Result<Self::Value, E> {
+        Ok(Some(RequestId::Number(id.into())))
+    }
+
+    fn visit_f64<E>(self, id: f64) -> Result<Self::Value, E> {
+        Ok(Number::from_f64(id).as_ref().and_then(RequestId::from_number))
+    }
+}
+
 #[derive(Default)]
 struct Found {
     id: Option<RequestId>,
@@ -97,11 +132,7 @@ impl<'de> Visitor<'de> for &mut Found {
         self.is_object = true;
         while let Some(key) = members.next_key::<String>()? {
             if key == "id" {
-                self.id = match members.next_value()? {
-                    Value::String(text) => Some(RequestId::String(text)),
-                    Value::Number(number) => RequestId::from_number(&number),
-                    _ => None,
-                };
+                self.id = members.next_value_seed(Id)?;
             } else {
                 self.is_response |= key == "result" || key == "error";
                 // serde_json skips a value without a depth limit and without recursion.

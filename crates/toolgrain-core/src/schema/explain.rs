@@ -18,7 +18,7 @@ use crate::protocol::json::{self, Node, clip};
 
 const MAX_PROBLEMS: usize = 20;
 const MAX_KEY_BYTES: usize = 80;
-const MAX_PATH_BYTES: usize = 240;
+const MAX_PATH_BYTES: usize = 1000;
 const MAX_ADVICE_BYTES: usize = 600;
 const MAX_TOTAL_BYTES: usize = 4000;
 

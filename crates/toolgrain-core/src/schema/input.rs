@@ -15,7 +15,7 @@ use super::{
     mirror::Mirrors,
     repair::{has_whole_float, repair},
 };
-use crate::protocol::json::{self, Node};
+use crate::protocol::{json::Node, scan::scan};
 
 /// What a model is told that the whole of its input is called.
 const WHOLE: &str = "arguments";
@@ -91,7 +91,7 @@ impl InputSchema {
     pub(crate) fn check_value(&self, arguments: Value) -> Result<Bytes, String> {
         let text = Bytes::from(arguments.to_string());
         drop(arguments);
-        self.check(json::scan(&text).map_err(unreadable)?.root(), text.clone())
+        self.check(scan(&text).map_err(unreadable)?.root(), text.clone())
     }
 
     /// Reads text that passed [`check`](Self::check).
@@ -99,7 +99,7 @@ impl InputSchema {
         let string = simdutf8::basic::from_utf8(text).map_err(unreadable)?;
         serde_json::from_str(string).or_else(|_| {
             // Valid text can still trip serde, with `5.0` or a repeated key.
-            let mended = self.mend(json::scan(text).map_err(unreadable)?.root())?;
+            let mended = self.mend(scan(text).map_err(unreadable)?.root())?;
             serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&mended))
                 .map_err(|error| explain_serde(&error))
         })
@@ -114,7 +114,7 @@ impl InputSchema {
     fn mend(&self, sent: Node<'_>) -> Result<Bytes, String> {
         let guide = if self.repair { self.enforced.schema() } else { &Value::Null };
         let text = repair(guide, sent);
-        let scan = json::scan(&text).map_err(unreadable)?;
+        let scan = scan(&text).map_err(unreadable)?;
         // A proxy may have acted on a mirrored value already.
         let is_allowed = self.mirrors.are_equal(sent, scan.root());
         if is_allowed && self.accepts(scan.root()) {

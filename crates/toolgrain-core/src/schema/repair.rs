@@ -13,6 +13,7 @@ use super::readings::{Reading, least, readings, readings_within};
 use crate::protocol::{
     id::whole_number,
     json::{self, Node, Writer},
+    scan::scan,
 };
 
 /// How deep strings that hold JSON may lie within each other. Each is another copy.
@@ -70,7 +71,7 @@ impl<'s> Repair<'s> {
         };
         // Models that learned Python write `True`.
         let boolean = ["true", "false"].into_iter().find(|word| text.eq_ignore_ascii_case(word));
-        let scan = json::scan(boolean.unwrap_or(&text).as_bytes());
+        let scan = scan(boolean.unwrap_or(&text).as_bytes());
         let Some(scan) = scan.ok().filter(|scan| !scan.root().is_string()) else { return false };
         self.quoting += 1;
         self.value(scan.root(), options);

@@ -1,0 +1,78 @@
+//! Scanning a peer's text, with guards against two traps in the libraries.
+
+use std::{fmt, sync::LazyLock};
+
+use jsonschema::json::{JsonText, JsonTextDocument};
+use memchr::{memchr_iter, memmem::Finder};
+use serde::{
+    Deserialize, Deserializer,
+    de::{Error, MapAccess, SeqAccess, Visitor},
+};
+
+use super::json::{Node, children, members};
+
+/// serde_json reads an object with such a key as the JSON inside the key's string, which no
+/// validator has seen. Any crate in the build can turn that on, and axum does.
+const RESERVED_KEYS: &str = "$serde_json::private::";
+
+/// To word an error, `JsonText` builds a tree of the text, at some 600 bytes for each object. A
+/// text that may hold more objects than this is first read in a way that keeps nothing.
+const MAX_UNCHECKED_OBJECTS: usize = 50_000;
+
+/// Scans `text`, and refuses what serde_json would read as something else.
+pub(crate) fn scan(text: &[u8]) -> Result<JsonTextDocument<'_>, serde_json::Error> {
+    // The two ways to begin a reserved key. Looking for them is far quicker than visiting each key.
+    static STARTS: LazyLock<[Finder<'static>; 2]> =
+        LazyLock::new(|| [r#""$"#, r#""\u0024"#].map(Finder::new));
+    if text.len() > MAX_UNCHECKED_OBJECTS && memchr_iter(b'{', text).count() > MAX_UNCHECKED_OBJECTS
+    {
+        serde_json::from_slice::<Checked>(text)?;
+    }
+    let scan = JsonText::parse(text)?;
+    if STARTS.iter().any(|start| start.find(text).is_some()) && has_reserved_key(scan.root()) {
+        return Err(Error::custom(format!("no key may begin with `{RESERVED_KEYS}`")));
+    }
+    Ok(scan)
+}
+
+fn has_reserved_key(node: Node<'_>) -> bool {
+    members(node).any(|(key, _)| key.starts_with(RESERVED_KEYS))
+        || children(node).any(has_reserved_key)
+}
+
+/// As serde's `IgnoredAny`, but with its depth, strings and numbers checked as for a `Value`.
+struct Checked;
+
+impl<'de> Deserialize<'de> for Checked {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_any(Self)
+    }
+}
+
+macro_rules! accept {
+    ($($visit:ident($($kind:ty)?))*) => {$(
+        fn $visit<E>(self $(, _: $kind)?) -> Result<Self, E> {
+            Ok(self)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Checked {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    accept!(visit_unit() visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str));
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Self, A::Error> {
+        while elements.next_element::<Self>()?.is_some() {}
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self, A::Error> {
+        while members.next_entry::<Self, Self>()?.is_some() {}
+        Ok(self)
+    }
+}
