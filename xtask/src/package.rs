@@ -1,0 +1,88 @@
+//! Builds the README's program as a user would, outside the checkout, and calls its tool.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::run::{LIBRARIES, cargo, output, root, run, target_directory};
+
+const PROGRAM: &str = "readme-hello";
+const GIT_OPTION: &str = r#"--git "$TOOLGRAIN""#;
+const CALL: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"greet","arguments":{"name":"crate"}}}"#;
+
+pub(crate) fn check() -> Result<()> {
+    let target = target_directory()?;
+    run(cargo("package --allow-dirty").args(LIBRARIES.iter().flat_map(|name| ["-p", name])))?;
+
+    let scratch = tempfile::tempdir()?;
+    let unpacked = scratch.path().join("crates");
+    fs::create_dir(&unpacked)?;
+    let mut patches = String::from("[patch.crates-io]\n");
+    for name in LIBRARIES {
+        let package = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
+        let archive = target.join(format!("package/{package}.crate"));
+        // With new times, since cargo would take older sources for ones it has built.
+        run(Command::new("tar").arg("-xmf").arg(archive).current_dir(&unpacked))?;
+        for file in ["README.md", "LICENSE-APACHE", "LICENSE-MIT"] {
+            ensure!(unpacked.join(&package).join(file).is_file(), "{package} lacks {file}");
+        }
+        patches += &format!("{name} = {{ path = \"../crates/{package}\" }}\n");
+    }
+
+    let from_crates = |name: &str| vec![format!("{name}@{}", env!("CARGO_PKG_VERSION"))];
+    try_out(&scratch.path().join("from-crates"), &target, &patches, from_crates)?;
+    let from_git = |name: &str| vec![name.into(), format!("--git=file://{}", root().display())];
+    try_out(&scratch.path().join("from-git"), &target, "", from_git)
+}
+
+/// `source` gives the arguments by which `cargo add` finds one of our crates.
+fn try_out(
+    project: &Path,
+    target: &Path,
+    patches: &str,
+    source: impl Fn(&str) -> Vec<String>,
+) -> Result<()> {
+    let readme = fs::read_to_string(root().join("README.md"))?;
+    let program = readme.split("```rust").nth(1).and_then(|rest| rest.split_once('\n'));
+    let program = program.and_then(|(_, rest)| rest.split("```").next());
+    fs::create_dir_all(project.join("src"))?;
+    fs::write(project.join("src/main.rs"), program.context("the README has no program")?)?;
+    let manifest = format!("[package]\nname = \"{PROGRAM}\"\nedition = \"2024\"\n\n{patches}");
+    fs::write(project.join("Cargo.toml"), manifest)?;
+    // The versions that the workspace has tested and built.
+    fs::copy(root().join("Cargo.lock"), project.join("Cargo.lock"))?;
+
+    for line in readme.lines().filter_map(|line| line.strip_prefix("cargo add ")) {
+        match line.strip_prefix(GIT_OPTION) {
+            Some(ours) => ours
+                .split_whitespace()
+                .try_for_each(|name| run(cargo("add").args(source(name)).current_dir(project)))?,
+            None => run(cargo("add").args(line.split_whitespace()).current_dir(project))?,
+        }
+    }
+    let mut build = cargo("build --config profile.dev.debug=false --target-dir");
+    run(build.arg(target).current_dir(project))?;
+
+    let mut server = Command::new(target.join("debug").join(PROGRAM));
+    let mut server = server.arg("127.0.0.1:0").stdout(Stdio::piped()).spawn()?;
+    let answer = call(BufReader::new(server.stdout.take().context("no stdout")?));
+    server.kill()?;
+    server.wait()?;
+    let answer = answer?;
+    ensure!(answer.contains("Hello, crate!"), "the program answered {answer}");
+    println!("{}: {answer}", project.display());
+    Ok(())
+}
+
+fn call(announcements: impl BufRead) -> Result<String> {
+    let line = announcements.lines().next().context("the program said nothing")??;
+    let url = line.rsplit(' ').next().unwrap_or_default();
+    let mut curl = Command::new("curl");
+    curl.args(["--silent", "--show-error", "--noproxy", "*", "--max-time", "30"]);
+    output(curl.args(["--header", "content-type: application/json", "--data", CALL, url]))
+}
