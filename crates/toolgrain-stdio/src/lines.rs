@@ -5,6 +5,9 @@ use toolgrain_core::ParseError;
 
 const READ_BYTES: usize = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+/// What is kept of either end of a line that is too long: enough to find its id, whether or not it
+/// has a byte-order mark and a carriage return.
+const KEPT_BYTES: usize = ParseError::END_BYTES + BYTE_ORDER_MARK.len() + b"\r".len();
 
 pub(crate) struct Lines {
     buffer: BytesMut,
@@ -22,13 +25,12 @@ impl Lines {
 
     /// Where to put more input, once [`next`](Self::next) gives `None`.
     pub(crate) fn room(&mut self) -> &mut BytesMut {
-        let allowance = BYTE_ORDER_MARK.len() + b"\r".len();
-        if self.buffer.len() > self.max_bytes.saturating_add(allowance) {
-            let head = &self.buffer[..self.buffer.len().min(ParseError::END_BYTES)];
+        if self.buffer.len() > self.max_bytes.saturating_add(KEPT_BYTES) {
+            let head = &self.buffer[..KEPT_BYTES];
             self.overlong_head.get_or_insert_with(|| Bytes::copy_from_slice(head));
         }
         if self.overlong_head.is_some() {
-            self.buffer.advance(self.buffer.len().saturating_sub(ParseError::END_BYTES));
+            self.buffer.advance(self.buffer.len().saturating_sub(KEPT_BYTES));
             self.searched = self.buffer.len();
         }
         self.buffer.reserve(READ_BYTES);
@@ -51,7 +53,11 @@ impl Lines {
             let line = &self.buffer[..end];
             let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
             let line = line.strip_suffix(b"\r").unwrap_or(line);
-            let too_large = |head| Some(Err(ParseError::too_large(self.max_bytes, head, line)));
+            // Always the same head, so that the reply does not depend on how the bytes arrived.
+            let too_large = |head: &[u8]| {
+                let head = &head[..head.len().min(ParseError::END_BYTES)];
+                Some(Err(ParseError::too_large(self.max_bytes, head, line)))
+            };
             let head = self.overlong_head.take();
             let next = match &head {
                 Some(head) => too_large(head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head)),

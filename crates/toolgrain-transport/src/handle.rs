@@ -150,5 +150,9 @@ impl Drop for Claim {
 pub(crate) async fn caught<T>(
     future: impl Future<Output = Result<T, BoxError>>,
 ) -> Result<T, BoxError> {
-    AssertUnwindSafe(future).catch_unwind().await.unwrap_or_else(|_| Err("it panicked".into()))
+    AssertUnwindSafe(future).catch_unwind().await.unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| panic.downcast_ref().copied()).unwrap_or("no message");
+        Err(format!("it panicked: {text}").into())
+    })
 }

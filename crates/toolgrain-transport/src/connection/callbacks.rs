@@ -6,8 +6,8 @@ use toolgrain_core::{BoxError, Limits, Message, ParseError, Response};
 
 use super::driver::Driver;
 
-/// What a [`Transport`](crate::Transport) tells its server. None of these blocks, and all are
-/// ignored once the connection has ended.
+/// What a [`Transport`](crate::Transport) tells its server. None of these blocks, and any
+/// thread may call them. Once the connection has ended, only `error` has an effect.
 #[derive(Clone)]
 pub struct Callbacks(pub(super) Arc<Driver>);
 

@@ -1,11 +1,7 @@
-//! The requests of one connection: their ids, their queue, and how many run at once.
+//! The requests of one connection: which are taken, how many run at once, and their replies.
 
-use std::{
-    collections::{HashMap, VecDeque, hash_map::Entry},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use toolgrain_core::{
     ErrorCode, HandleOptions, Handshake, Message, MessageKind, ProtocolError, RequestId,
@@ -13,98 +9,101 @@ use toolgrain_core::{
 };
 
 use super::{
+    batch::Batch,
     driver::Driver,
-    outbox::{OVERHEAD_BYTES, Outbox},
+    queue::{Call, Greeting, Queue},
 };
 use crate::handle::caught;
 
 #[derive(Default)]
 pub(super) struct Calls {
-    /// Every request that is queued or running, until its reply is in the outbox.
-    in_flight: HashMap<RequestId, CancellationToken>,
-    queue: VecDeque<Call>,
-    pub(super) queued_bytes: usize,
+    pub(super) queue: Queue,
     /// Also counts cancelled calls in their grace period.
     running: usize,
-    pub(super) handshake: Option<Handshake>,
+    pub(super) greeting: Option<Arc<Greeting>>,
     /// Nothing runs for a transport that then fails to start.
     pub(super) is_started: bool,
 }
 
-impl Calls {
-    pub(super) fn is_empty(&self) -> bool {
-        self.in_flight.is_empty()
-    }
-}
-
-struct Call {
-    message: Message,
-    id: RequestId,
-    cancel: CancellationToken,
-    /// As it stood when the request arrived.
-    handshake: Option<Handshake>,
-    batch: Option<Arc<Batch>>,
-}
-
 impl Driver {
     pub(super) fn receive(self: &Arc<Self>, message: Message) {
-        if message.kind() != MessageKind::Batch {
-            return self.receive_one(message, None);
-        }
-        let limits = self.endpoint().limits();
-        let revision = self.calls.lock().handshake.as_ref().map(Handshake::revision);
-        let members = if message.size() > limits.max_message_bytes {
-            Err(ProtocolError::too_large(limits.max_message_bytes))
+        if message.kind() == MessageKind::Batch {
+            self.receive_batch(&message);
         } else {
-            message.split_batch(revision, limits)
-        };
-        let members = match members {
+            self.receive_one(&mut self.calls.lock(), message, None);
+        }
+        self.start_queued();
+    }
+
+    fn receive_batch(&self, message: &Message) {
+        let revision = self.calls.lock().greeting.as_ref().map(|it| it.handshake.revision());
+        let split = || message.split_batch(revision, self.endpoint().limits());
+        let members = match self.check_size(message).and_then(|()| split()) {
             Ok(members) => members,
             Err(error) => return self.reply(Response::refusal(None, error), None),
         };
-        let batch = Arc::new(Batch { outbox: self.outbox.clone(), responses: Mutex::default() });
+        // Locked until `batch` is dropped, so that the connection never looks idle without its reply.
+        let mut calls = self.calls.lock();
+        let batch = Arc::new(Batch::new(self.outbox.clone(), self.reserve(message.size())));
         for member in members {
             match member {
-                Ok(message) => self.receive_one(message, Some(batch.clone())),
-                Err(error) => self.reply(error.into(), Some(&batch)),
+                Ok(message) => self.receive_one(&mut calls, message, Some(&batch)),
+                Err(error) => batch.gather(error.into()),
             }
         }
     }
 
-    fn receive_one(self: &Arc<Self>, message: Message, batch: Option<Arc<Batch>>) {
+    fn receive_one(&self, calls: &mut Calls, message: Message, batch: Option<&Arc<Batch>>) {
         match (message.kind(), message.id().cloned()) {
-            (MessageKind::Request, Some(id)) => self.enqueue(message, id, batch),
+            (MessageKind::Request, Some(id)) => match self.admit(calls, &message, &id, batch) {
+                Ok(()) => {
+                    let (cancel, greeting) = (CancellationToken::new(), calls.greeting.clone());
+                    calls.queue.push(Call { message, id, cancel, greeting, batch: batch.cloned() });
+                }
+                Err(error) => self.reply(Response::refusal(Some(&id), error), batch),
+            },
             (MessageKind::Response, _) => self.questions.answer(message),
             _ => {
-                let cancelled = message.cancels();
-                let token = cancelled.and_then(|id| self.calls.lock().in_flight.get(&id).cloned());
-                token.inspect(|token| token.cancel());
+                if let Some(id) = message.cancels() {
+                    calls.queue.cancel(&id);
+                    self.changed.notify_waiters();
+                }
             }
         }
     }
 
-    fn enqueue(self: &Arc<Self>, message: Message, id: RequestId, batch: Option<Arc<Batch>>) {
-        let mut calls = self.calls.lock();
-        let Entry::Vacant(place) = calls.in_flight.entry(id.clone()) else {
-            drop(calls);
+    /// Checks that a request may join the queue, and keeps its handshake if it makes one.
+    fn admit(
+        &self,
+        calls: &mut Calls,
+        message: &Message,
+        id: &RequestId,
+        batch: Option<&Arc<Batch>>,
+    ) -> Result<(), ProtocolError> {
+        self.check_size(message)?;
+        if let Some(Err(error)) = batch.map(|batch| &batch.held) {
+            return Err(error.clone());
+        }
+        if calls.queue.has(id) {
             let text = "A request with this id is in flight on this connection.";
-            let error = ProtocolError::new(ErrorCode::INVALID_REQUEST, text);
-            return self.reply(Response::refusal(Some(&id), error), batch.as_deref());
-        };
-        let cancel = place.insert(CancellationToken::new()).clone();
-        if let Some(handshake) = Handshake::of(&message) {
-            calls.handshake = Some(handshake);
+            return Err(ProtocolError::new(ErrorCode::INVALID_REQUEST, text));
         }
-        calls.queued_bytes += queue_cost(&message);
-        let call = Call { message, id, cancel, handshake: calls.handshake.clone(), batch };
-        // A client takes a slow `ping` for a dead server.
-        if call.message.is_connection_upkeep() && calls.is_started {
-            calls.queue.push_front(call);
-        } else {
-            calls.queue.push_back(call);
+        if let Some(handshake) = Handshake::of(message) {
+            // One comes with the connection; any more could pile up behind slow calls.
+            let held = self.reserve(if calls.greeting.is_some() { message.size() } else { 0 })?;
+            calls.greeting = Some(Arc::new(Greeting { handshake, _held: held }));
         }
-        drop(calls);
-        self.start_queued();
+        Ok(())
+    }
+
+    fn check_size(&self, message: &Message) -> Result<(), ProtocolError> {
+        let limit = self.endpoint().limits().max_message_bytes;
+        if message.size() > limit { Err(ProtocolError::too_large(limit)) } else { Ok(()) }
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<Reservation, ProtocolError> {
+        let mut reservation = self.endpoint().lifecycle().reserve();
+        reservation.grow(bytes).map(|()| reservation)
     }
 
     /// Starts as many of the queued calls as the limits allow.
@@ -115,37 +114,35 @@ impl Driver {
     }
 
     fn next_to_start(&self) -> Option<(Call, Result<Reservation, ProtocolError>)> {
-        let (lifecycle, limits) = (self.endpoint().lifecycle(), self.endpoint().limits());
         let mut calls = self.calls.lock();
-        let next = &calls.queue.front().filter(|_| calls.is_started)?.message;
-        let places = limits.max_concurrent_calls;
-        let places = if next.is_connection_upkeep() { places.saturating_mul(2) } else { places };
-        let mut reservation = lifecycle.reserve();
-        let reserved = reservation.grow(next.size());
-        // With no call of its own running, this connection has no bytes to wait for.
-        let must_wait = calls.running >= places
-            || self.outbox.is_full()
-            || (reserved.is_err() && calls.running > 0);
+        let Call { message, batch, .. } = calls.queue.peek().filter(|_| calls.is_started)?;
+        let limits = self.endpoint().limits();
         // A closed server refuses each at once.
-        if must_wait && !lifecycle.is_closed() {
+        let may_wait = !self.endpoint().lifecycle().is_closed();
+        let places = limits.max_concurrent_calls;
+        let places = if message.is_connection_upkeep() { places.saturating_mul(2) } else { places };
+        if may_wait && (calls.running >= places || self.outbox.is_full()) {
             return None;
         }
-        let call = calls.queue.pop_front()?;
-        if calls.queued_bytes >= limits.max_queued_bytes {
+        let reservation = self.reserve(if batch.is_some() { 0 } else { message.size() });
+        // With no call of its own running, this connection has no bytes to wait for.
+        if may_wait && reservation.is_err() && calls.running > 0 {
+            return None;
+        }
+        if calls.queue.waiting_bytes() >= limits.max_queued_bytes {
             self.changed.notify_waiters();
         }
-        calls.queued_bytes -= queue_cost(&call.message);
         calls.running += 1;
-        Some((call, reserved.map(|()| reservation)))
+        Some((calls.queue.pop()?, reservation))
     }
 
     async fn answer(self: Arc<Self>, call: Call, reservation: Result<Reservation, ProtocolError>) {
-        let Call { message, id, cancel, handshake, batch } = call;
+        let Call { message, id, cancel, greeting, batch } = call;
         let place = Place(self.clone());
         let response = match reservation {
             Ok(reservation) => {
-                let options = self.options(&message, handshake);
-                let options = options.cancel(cancel).hold((reservation, place));
+                let options = self.options(&message, greeting.as_deref());
+                let options = options.cancel(cancel).hold((reservation, greeting, place));
                 let handled = caught(async { Ok(self.endpoint().handle(message, options).await) });
                 handled.await.unwrap_or_else(|panic| {
                     self.endpoint().report(panic);
@@ -158,18 +155,18 @@ impl Driver {
         // In one step, so that the id is free once the client has its reply, and the connection
         // never looks idle in between.
         let mut calls = self.calls.lock();
-        calls.in_flight.remove(&id);
+        calls.queue.finish(&id);
         match response {
-            Some(response) => self.reply(response, batch.as_deref()),
+            Some(response) => self.reply(response, batch.as_ref()),
             None => self.changed.notify_waiters(),
         }
         drop(batch);
     }
 
-    fn options(self: &Arc<Self>, message: &Message, handshake: Option<Handshake>) -> HandleOptions {
+    fn options(self: &Arc<Self>, message: &Message, greeting: Option<&Greeting>) -> HandleOptions {
         let mut options = HandleOptions::new().extensions(self.extensions.clone());
-        if let Some(handshake) = handshake {
-            options = options.handshake(handshake).peer(self.clone());
+        if let Some(greeting) = greeting {
+            options = options.handshake(greeting.handshake.clone()).peer(self.clone());
         }
         if message.wants_progress() {
             let driver = self.clone();
@@ -182,16 +179,12 @@ impl Driver {
         options
     }
 
-    fn reply(&self, response: Response, batch: Option<&Batch>) {
+    fn reply(&self, response: Response, batch: Option<&Arc<Batch>>) {
         match batch {
-            Some(batch) => batch.responses.lock().push(response),
+            Some(batch) => batch.gather(response),
             None => self.outbox.push(response.into_bytes()),
         }
     }
-}
-
-fn queue_cost(message: &Message) -> usize {
-    message.size() + OVERHEAD_BYTES
 }
 
 /// One of the `max_concurrent_calls`, held until the call's work has ended.
@@ -201,23 +194,9 @@ impl Drop for Place {
     fn drop(&mut self) {
         let mut calls = self.0.calls.lock();
         calls.running -= 1;
-        if !calls.queue.is_empty() {
+        if calls.queue.peek().is_some() {
             drop(calls);
             self.0.start_queued();
-        }
-    }
-}
-
-/// Gathers the responses to a batch, and sends them when its last member is done.
-struct Batch {
-    outbox: Arc<Outbox>,
-    responses: Mutex<Vec<Response>>,
-}
-
-impl Drop for Batch {
-    fn drop(&mut self) {
-        if let Some(joined) = Response::batch(std::mem::take(self.responses.get_mut())) {
-            self.outbox.push(joined.into_bytes());
         }
     }
 }

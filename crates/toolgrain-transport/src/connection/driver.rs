@@ -60,12 +60,12 @@ impl Driver {
     }
 
     pub(super) fn has_room(&self) -> bool {
-        !self.outbox.is_full()
-            && self.calls.lock().queued_bytes < self.endpoint().limits().max_queued_bytes
+        self.outbox.has_room()
+            && self.calls.lock().queue.waiting_bytes() < self.endpoint().limits().max_queued_bytes
     }
 
     fn is_idle(&self) -> bool {
-        self.calls.lock().is_empty() && self.outbox.is_empty()
+        self.calls.lock().queue.is_idle() && self.outbox.is_empty()
     }
 
     pub(super) async fn until(&self, holds: fn(&Self) -> bool) {
@@ -117,7 +117,7 @@ impl Driver {
     /// Tells a client that made a handshake which lists changed. Never returns.
     async fn announce(&self, mut lists: ListChanges) {
         while let Some(notifications) = lists.next().await {
-            if self.calls.lock().handshake.is_some() {
+            if self.calls.lock().greeting.is_some() {
                 notifications.into_iter().for_each(|message| self.outbox.push(message));
             }
             // Changes merge while a client does not read.

@@ -1,10 +1,12 @@
 //! Transports that carry many messages on one connection, and the driver behind them all.
 
+mod batch;
 mod callbacks;
 mod calls;
 mod driver;
 mod outbox;
 mod questions;
+mod queue;
 
 use std::sync::Arc;
 
@@ -28,6 +30,8 @@ pub trait Transport: Send + 'static {
     fn start(&mut self, callbacks: Callbacks) -> impl Future<Output = Result<(), BoxError>> + Send;
 
     /// Writes one message: UTF-8 JSON with no line break. An error closes the connection.
+    ///
+    /// When the connection closes before the peer has read it, the future is dropped unfinished.
     fn send(&mut self, message: Bytes) -> impl Future<Output = Result<(), BoxError>> + Send;
 
     /// Writes what [`send`](Self::send) has buffered. It is called after each run of messages.

@@ -13,6 +13,8 @@ pub(super) struct Outbox {
     messages: Mutex<Vec<Bytes>>,
     /// Also counts what the writer has taken but not yet flushed.
     unsent_bytes: AtomicUsize,
+    /// The responses that wait for the rest of their batch.
+    expected_bytes: AtomicUsize,
     max_bytes: usize,
     filled: Notify,
 }
@@ -22,6 +24,7 @@ impl Outbox {
         Self {
             messages: Mutex::default(),
             unsent_bytes: AtomicUsize::new(0),
+            expected_bytes: AtomicUsize::new(0),
             max_bytes,
             filled: Notify::new(),
         }
@@ -46,6 +49,24 @@ impl Outbox {
 
     pub(super) fn sent(&self, cost: usize) {
         self.unsent_bytes.fetch_sub(cost, Ordering::SeqCst);
+    }
+
+    /// Counts a message that cannot be pushed yet. Gives its cost, to pass to
+    /// [`arrived`](Self::arrived).
+    pub(super) fn expect(&self, message: &Bytes) -> usize {
+        self.expected_bytes.fetch_add(cost(message), Ordering::SeqCst);
+        cost(message)
+    }
+
+    pub(super) fn arrived(&self, cost: usize) {
+        self.expected_bytes.fetch_sub(cost, Ordering::SeqCst);
+    }
+
+    /// Whether more may be read. What is expected pauses only the reader: it waits for other calls,
+    /// which must still start.
+    pub(super) fn has_room(&self) -> bool {
+        self.expected_bytes.load(Ordering::SeqCst) + self.unsent_bytes.load(Ordering::SeqCst)
+            < self.max_bytes
     }
 
     pub(super) fn is_full(&self) -> bool {
