@@ -1,0 +1,30 @@
+//! The server: its tools, and the policy around them.
+
+use std::time::Duration;
+
+use toolgrain_core::{Auth, BoxError, Server};
+use toolgrain_oauth::JwtVerifier;
+
+use crate::{audit, config::Config, rate_limit, tools};
+
+/// Below the `shutdown_timeout` of 15 s, so that a restart cancels no call.
+const CALL_TIMEOUT: Duration = Duration::from_secs(12);
+
+pub fn build(config: &Config) -> Result<Server, BoxError> {
+    let mut server = Server::builder(env!("CARGO_PKG_NAME"), "1.0.0")
+        .group(tools::group())
+        .timeout(CALL_TIMEOUT)
+        .layer(rate_limit::layer(config.calls_per_minute))
+        // Later is further out, so the log has the calls that the limit refuses too.
+        .layer(audit::layer());
+    if let Some(issuer) = &config.issuer {
+        server = server.auth(Auth::new(&config.url, JwtVerifier::new(issuer)?));
+    }
+    if !config.state_keys.is_empty() {
+        server = server.state_keys(&config.state_keys);
+    }
+    if let Some(page_size) = config.page_size {
+        server = server.page_size(page_size.get());
+    }
+    Ok(server.build()?)
+}
