@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use http::{HeaderValue, Request, Response};
+use http::{HeaderValue, Request, Response, request::Parts};
 use http_body::Body;
 use toolgrain_core::BoxError;
 use toolgrain_transport::Endpoint;
@@ -74,6 +74,12 @@ impl HttpHandler {
     /// The path of the authorization metadata at the root of the host, if the server has any.
     pub fn metadata_path(&self) -> Option<&str> {
         self.0.metadata.as_ref().map(|metadata| &*metadata.path)
+    }
+
+    /// Whether `request` is for one of the [`allowed_hosts`](HttpHandlerBuilder::allowed_hosts), so
+    /// that an app's own routes can be as safe from DNS rebinding. A refused host is logged.
+    pub fn allows_host(&self, request: &Parts) -> bool {
+        self.0.hosts.check(request).is_ok()
     }
 
     /// Whether `origin` is one of the [`allowed_origins`](HttpHandlerBuilder::allowed_origins).
