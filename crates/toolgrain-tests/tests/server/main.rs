@@ -1,0 +1,23 @@
+//! A server's behaviour through `Server::handle`, apart from tools' schemas and from transports.
+
+mod asking;
+mod asking_by_request;
+mod authorization;
+mod batches;
+mod cancellation;
+mod completion;
+mod credentials;
+mod listings;
+mod panics;
+mod progress;
+mod prompts;
+mod published_schemas;
+mod replacement;
+mod request_state;
+mod resources;
+mod revisions;
+mod shutdown;
+mod support;
+mod telemetry;
+mod templates;
+mod test_client;

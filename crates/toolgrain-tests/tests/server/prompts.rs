@@ -1,0 +1,97 @@
+//! Listing and getting prompts.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use toolgrain_core::{
+    Args, Content, ErrorCode, Group, Prompt, PromptMessage, Revision, State, testing::Client,
+};
+
+use crate::support::*;
+
+#[derive(Deserialize, JsonSchema)]
+struct Summary {
+    /// What to sum up.
+    topic: String,
+    audience: String,
+    #[schemars(range(min = 10))]
+    length: Option<u32>,
+}
+
+async fn summarize(Args(input): Args<Summary>) -> String {
+    format!("{} for {} in {:?}", input.topic, input.audience, input.length)
+}
+
+fn summaries() -> Client {
+    client(builder().prompt(Prompt::new("summarize", summarize).description("Sum up.")))
+}
+
+#[tokio::test]
+async fn arguments_are_listed_with_the_required_ones_first() {
+    let expected = json!([{
+        "name": "summarize",
+        "description": "Sum up.",
+        "arguments": [
+            { "name": "topic", "description": "What to sum up.", "required": true },
+            { "name": "audience", "required": true },
+            { "name": "length", "required": false },
+        ],
+    }]);
+    for revision in revisions() {
+        assert_eq!(
+            list(&summaries().revision(revision), "prompts/list").await["prompts"],
+            expected
+        );
+    }
+}
+
+#[tokio::test]
+async fn strings_become_the_fields_types_and_a_blank_optional_field_is_absent() {
+    for (length, expected) in [("50", "5 for  in Some(50)"), ("", "5 for  in None")] {
+        let arguments = json!({ "topic": "5", "audience": "", "length": length });
+        let result = summaries().prompt("summarize", arguments).await.unwrap().result;
+        assert_eq!(result["description"], "Sum up.");
+        let content = json!({ "type": "text", "text": expected });
+        assert_eq!(result["messages"], json!([{ "role": "user", "content": content }]));
+    }
+}
+
+#[tokio::test]
+async fn wrong_arguments_and_names_are_invalid_params() {
+    for (name, arguments, why) in [
+        ("summarize", json!({ "topic": "a" }), "audience"),
+        ("summarize", json!(null), "topic"),
+        ("summarize", json!(5), "object"),
+        ("summarize", json!({ "topic": "a", "audience": "b", "length": "9" }), "length"),
+        ("summarize", json!({ "topic": "a", "audience": "b", "lenght": "90" }), "lenght"),
+        ("summarise", json!({}), "Unknown prompt: summarise"),
+    ] {
+        assert_refused(summaries().prompt(name, arguments).await, ErrorCode::INVALID_PARAMS, why);
+    }
+}
+
+#[tokio::test]
+async fn content_that_a_revision_lacks_becomes_text() {
+    let client = client(builder().prompt(Prompt::new("listen", || async {
+        vec![
+            PromptMessage::user(Content::audio(vec![1], "audio/wav")),
+            PromptMessage::assistant("I hear it."),
+        ]
+    })));
+    for revision in revisions() {
+        let reply = client.clone().revision(revision).prompt("listen", json!({})).await.unwrap();
+        let messages = &reply.result["messages"];
+        assert_eq!(each(messages, "role"), ["user", "assistant"]);
+        let expected = if revision == Revision::V2024_11_05 { "text" } else { "audio" };
+        assert_eq!(messages[0]["content"]["type"], expected);
+    }
+}
+
+#[tokio::test]
+async fn a_prompt_takes_its_groups_prefix_and_state() {
+    let motto = || Prompt::new("motto", |State(motto): State<&'static str>| async move { motto });
+    assert_mistake(builder().prompt(motto()).build(), "State<&str>");
+    let client =
+        client(builder().group(Group::new().prefix("shop.").state("Buy!").prompt(motto())));
+    assert_eq!(client.prompt("shop.motto", json!({})).await.unwrap().text(), "Buy!");
+}
