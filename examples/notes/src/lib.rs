@@ -1,0 +1,25 @@
+//! A notes app: REST routes and an MCP endpoint, over one database and behind one sign-in.
+
+mod mcp;
+mod note;
+mod rest;
+mod store;
+
+use axum::Router;
+use toolgrain_axum::HttpHandler;
+use toolgrain_core::Server;
+
+pub use crate::{mcp::server, store::Store};
+
+/// With sign-in, every caller needs this scope.
+const NOTES_SCOPE: &str = "notes";
+/// Deleting needs this one too.
+const DELETE_SCOPE: &str = "notes:delete";
+
+/// The whole app. `mcp` is the handler of `server`.
+pub fn app(store: Store, server: Server, mcp: HttpHandler) -> Router {
+    Router::new()
+        .merge(rest::routes(store, server, mcp.clone()))
+        .nest_service("/mcp", toolgrain_axum::router(mcp.clone()))
+        .merge(toolgrain_axum::metadata_router(mcp))
+}

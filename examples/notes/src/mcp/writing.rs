@@ -1,0 +1,81 @@
+//! The tools that add and delete notes.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toolgrain_core::{
+    Args, Context, Group, Structured, Tool, ToolError,
+    ask::{Form, QuestionKind},
+};
+
+use crate::{
+    note::{Error, NewNote, Note, NoteId},
+    store::Notebook,
+};
+
+pub fn adding() -> Group {
+    Group::new().tool(
+        Tool::new("add_note", add).description("Add a note.").destructive(false).open_world(false),
+    )
+}
+
+pub fn deleting() -> Group {
+    Group::new()
+        .tool(
+            Tool::new("delete_note", delete)
+                .description("Delete one note.")
+                .idempotent()
+                .open_world(false),
+        )
+        .tool(
+            Tool::new("delete_tagged", delete_tagged)
+                .description("Delete every note that has a tag. The user is asked to confirm.")
+                .open_world(false),
+        )
+}
+
+async fn add(notebook: Notebook, Args(note): Args<NewNote>) -> Result<Structured<Note>, Error> {
+    notebook.add(note).await.map(Structured)
+}
+
+async fn delete(notebook: Notebook, Args(note): Args<NoteId>) -> Result<String, Error> {
+    notebook.delete(note.id).await?;
+    Ok(format!("Deleted note {}.", note.id))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct DeleteTagged {
+    /// The tag of the notes to delete.
+    tag: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Confirmation {
+    /// Delete them for good.
+    delete: bool,
+}
+
+/// Runs twice: up to the question, and again from the top with the answer.
+async fn delete_tagged(
+    context: Context,
+    notebook: Notebook,
+    Args(DeleteTagged { tag }): Args<DeleteTagged>,
+) -> Result<String, ToolError> {
+    if !context.can_ask(QuestionKind::Form) {
+        return Err(ToolError::new(
+            "Nothing was deleted: this client cannot ask the user to confirm. Use delete_note.",
+        ));
+    }
+
+    // Counted only once, so that a note that is added while the user decides is kept.
+    let tagged = context.once("tagged", async { Ok(notebook.tagged(tag.clone()).await?) }).await?;
+    if tagged.count == 0 {
+        return Err(ToolError::new(format!("No note has the tag {tag:?}.")));
+    }
+
+    let question = format!("Delete the notes tagged {tag:?}, {} in all?", tagged.count);
+    let answer = context.ask("confirm", Form::<Confirmation>::new(question))?;
+    if !answer.accepted().is_some_and(|form| form.delete) {
+        return Ok("The user did not confirm, so nothing was deleted.".to_owned());
+    }
+    Ok(format!("Notes deleted: {}.", notebook.delete_tagged(tagged).await?))
+}

@@ -1,0 +1,76 @@
+//! The app's own REST routes.
+
+mod guard;
+
+use std::time::Duration;
+
+use axum::{
+    Extension, Json, Router,
+    extract::{Path, Query},
+    http::StatusCode,
+    middleware::from_fn_with_state,
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use toolgrain_axum::HttpHandler;
+use toolgrain_core::Server;
+use tower_http::timeout::RequestBodyDeadlineLayer;
+
+use crate::{
+    Store,
+    note::{Error, Found, NewNote, Note, Search},
+    store::Notebook,
+};
+use guard::Guard;
+
+pub fn routes(store: Store, server: Server, mcp: HttpHandler) -> Router {
+    Router::new()
+        .route("/notes", get(search).post(add))
+        .route("/notes/{id}", get(read).delete(delete))
+        .route_layer(RequestBodyDeadlineLayer::new(Duration::from_secs(30)))
+        .route_layer(from_fn_with_state(Guard { store, server, mcp }, guard::admit))
+}
+
+async fn search(
+    Extension(notebook): Extension<Notebook>,
+    Query(search): Query<Search>,
+) -> Result<Json<Found>, Error> {
+    search.check()?;
+    notebook.search(search).await.map(Json)
+}
+
+async fn add(
+    Extension(notebook): Extension<Notebook>,
+    Json(note): Json<NewNote>,
+) -> Result<(StatusCode, Json<Note>), Error> {
+    note.check()?;
+    Ok((StatusCode::CREATED, Json(notebook.add(note).await?)))
+}
+
+async fn read(
+    Extension(notebook): Extension<Notebook>,
+    Path(id): Path<i64>,
+) -> Result<Json<Note>, Error> {
+    notebook.get(id).await?.map(Json).ok_or(Error::NotFound(id))
+}
+
+async fn delete(
+    Extension(notebook): Extension<Notebook>,
+    Path(id): Path<i64>,
+) -> Result<StatusCode, Error> {
+    notebook.delete(id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Invalid(text) => (StatusCode::UNPROCESSABLE_ENTITY, text).into_response(),
+            Self::NotFound(_) => (StatusCode::NOT_FOUND, self.to_string()).into_response(),
+            Self::Database(_) => {
+                tracing::error!(error = %self);
+                StatusCode::INTERNAL_SERVER_ERROR.into_response()
+            }
+        }
+    }
+}
