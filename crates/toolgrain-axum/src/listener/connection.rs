@@ -4,7 +4,7 @@ use std::{
     convert::Infallible,
     future::pending,
     net::SocketAddr,
-    pin::pin,
+    pin::{Pin, pin},
     sync::{
         Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
@@ -13,7 +13,7 @@ use std::{
 };
 
 use axum::{Router, body::Body, extract::ConnectInfo, serve::Listener};
-use futures_util::future::BoxFuture;
+use futures_util::{TryFutureExt, future::BoxFuture};
 use http::{Request, Response, Version};
 use hyper::{body::Incoming, service::service_fn};
 use hyper_util::{
@@ -27,14 +27,23 @@ use tokio::{
 };
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
-use toolgrain_core::Lifecycle;
+use toolgrain_core::{BoxError, Lifecycle};
 use toolgrain_http::HttpHandler;
 use tower::ServiceExt;
+
+use super::{
+    linger::{Lent, lend},
+    outbox::Outbox,
+};
 
 /// Also the most that a request's head may take.
 const READ_BUFFER_BYTES: usize = 128 << 10;
 /// At shutdown, a new connection has this long to send the request that it was opened for.
 const FIRST_REQUEST_PATIENCE: Duration = Duration::from_millis(500);
+/// hyper adds a timeout to the present time, which `Duration::MAX` would overflow.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+/// More than the system queues for a port, so that only a flood is cut short at shutdown.
+const MAX_BACKLOG: usize = 4096;
 
 #[derive(Clone, Copy)]
 pub(super) struct Limits {
@@ -50,6 +59,24 @@ impl Default for Limits {
             write_timeout: Duration::from_secs(30),
             max_connections: 10_000,
         }
+    }
+}
+
+impl Limits {
+    pub(super) fn checked(self) -> Result<Self, BoxError> {
+        let zeros = [
+            ("header_timeout", self.header_timeout.is_zero()),
+            ("write_timeout", self.write_timeout.is_zero()),
+            ("max_connections", self.max_connections == 0),
+        ];
+        if let Some((name, _)) = zeros.iter().find(|(_, is_zero)| *is_zero) {
+            return Err(format!("`{name}` must be more than zero").into());
+        }
+        Ok(Self {
+            header_timeout: self.header_timeout.min(LONGEST_TIMEOUT),
+            write_timeout: self.write_timeout.min(LONGEST_TIMEOUT),
+            ..self
+        })
     }
 }
 
@@ -110,7 +137,9 @@ impl Connections {
                 }
             }
         }
-        drop(socket);
+        for (stream, peer) in close_port(socket) {
+            open.spawn(self.clone().serve_one(stream, peer, closing.child_token()));
+        }
         closing.cancel();
         while open.join_next().await.is_some() {}
     }
@@ -123,13 +152,34 @@ impl Connections {
     ) {
         // It fails only on a connection that is gone already.
         _ = stream.set_nodelay(true);
+        let (stream, lender) = lend(stream);
+        let outbox = Arc::new(Outbox::default());
+        let has_answered = tokio::select! {
+            biased;
+            has_answered = self.converse(stream, peer, &outbox, closing) => has_answered,
+            () = outbox.stalled(self.limits.write_timeout) => false,
+        };
+        if has_answered {
+            lender.linger().await;
+        }
+    }
+
+    /// Whether the connection ended with its responses written, and not by a timeout or a failure.
+    async fn converse(
+        &self,
+        stream: Pin<Lent>,
+        peer: SocketAddr,
+        outbox: &Arc<Outbox>,
+        closing: CancellationToken,
+    ) -> bool {
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(self.limits.write_timeout));
         let activity = Activity::default();
         let service = service_fn(|mut request: Request<Incoming>| {
             activity.note(request.version());
             request.extensions_mut().insert(ConnectInfo(peer));
-            self.app.call(request)
+            let outbox = outbox.clone();
+            self.app.call(request).map_ok(|response| response.map(|body| outbox.watch(body)))
         });
         let stream = TokioIo::new(Box::pin(stream));
         let mut connection = pin!(self.http.serve_connection_with_upgrades(stream, service));
@@ -140,17 +190,22 @@ impl Connections {
                 sleep(FIRST_REQUEST_PATIENCE).await;
             }
         };
-        // A connection's error is its client's doing, and there is nobody to tell.
-        tokio::select! {
+        let ended = tokio::select! {
             biased;
-            _ = &mut connection => return,
-            () = closing => {}
-            () = activity.idle(self.limits.header_timeout) => {}
-        }
-        if activity.has_begun() {
-            connection.as_mut().graceful_shutdown();
-            _ = connection.await;
-        }
+            ended = &mut connection => Some(ended),
+            () = closing => None,
+            () = activity.idle(self.limits.header_timeout) => None,
+        };
+        let ended = match ended {
+            Some(ended) => ended,
+            None if !activity.has_begun() => return false,
+            None => {
+                connection.as_mut().graceful_shutdown();
+                connection.await
+            }
+        };
+        // An error is the client's doing, and is not reported. hyper answers a head that is bad.
+        ended.err().is_none_or(|error| error.downcast_ref().is_some_and(hyper::Error::is_parse))
     }
 }
 
