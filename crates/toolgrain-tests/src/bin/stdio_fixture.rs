@@ -1,0 +1,66 @@
+//! A stdio server for the tests that need a real process.
+
+use std::{process::Command, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toolgrain_core::{
+    Args, BoxError, Context, Progress, Server, Tool, ToolError,
+    ask::{Answer, Roots},
+};
+use toolgrain_stdio::StdioTransport;
+
+#[derive(Deserialize, JsonSchema)]
+struct Echo {
+    text: String,
+}
+
+async fn slow() -> &'static str {
+    tokio::time::sleep(Duration::from_millis(100)).await;
+    "slow"
+}
+
+/// Its progress shows that it runs, and its line on stderr that it had its grace period.
+async fn wait(context: Context) {
+    context.progress(Progress::new(1.0));
+    context.cancelled().await;
+    tokio::time::sleep(Duration::from_millis(10)).await;
+    eprintln!("cleaned up");
+}
+
+async fn ask(context: Context) -> Result<&'static str, ToolError> {
+    Ok(match context.ask("roots", Roots)? {
+        Answer::Accepted(_) => "accepted",
+        Answer::Declined => "declined",
+        Answer::Cancelled => "cancelled",
+    })
+}
+
+/// The child inherits all three streams, and would copy the protocol's input until it ends.
+async fn noisy() -> Result<String, ToolError> {
+    println!("from println");
+    let status = Command::new("sh").args(["-c", "cat; echo from a child"]).status()?;
+    Ok(status.success().to_string())
+}
+
+async fn take_again() -> Result<(), ToolError> {
+    StdioTransport::process().map(drop).map_err(|error| ToolError::new(error.to_string()))
+}
+
+async fn panic() {
+    panic!("a secret");
+}
+
+#[tokio::main]
+async fn main() -> Result<(), BoxError> {
+    let server = Server::builder("fixture", "1.0.0")
+        .tool(Tool::new("echo", |Args(input): Args<Echo>| async { input.text }))
+        .tool(Tool::new("slow", slow))
+        .tool(Tool::new("wait", wait))
+        .tool(Tool::new("ask", ask))
+        .tool(Tool::new("noisy", noisy))
+        .tool(Tool::new("take_again", take_again))
+        .tool(Tool::new("panic", panic))
+        .build()?;
+    Ok(toolgrain_stdio::serve(server).await?)
+}

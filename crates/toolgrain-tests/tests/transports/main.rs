@@ -1,0 +1,16 @@
+//! The transport traits, the driver behind message connections, and stdio.
+
+mod backpressure;
+mod batches;
+mod calls;
+mod cancellation;
+mod framing;
+mod life_cycle;
+mod notifications;
+mod orders;
+mod process;
+#[cfg(unix)]
+mod process_unix;
+mod questions;
+mod shutdown;
+mod support;

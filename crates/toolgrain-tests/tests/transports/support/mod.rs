@@ -1,0 +1,23 @@
+//! What the tests of transports share.
+
+pub(crate) mod child;
+pub(crate) mod probe;
+pub(crate) mod rig;
+pub(crate) mod wire;
+
+use std::time::Duration;
+
+/// On a paused clock: the output of `future`, unless it still waits when nothing else can run.
+pub(crate) async fn now<T>(future: impl Future<Output = T>) -> Option<T> {
+    tokio::time::timeout(Duration::from_millis(1), future).await.ok()
+}
+
+/// On a paused clock: returns when nothing else can run.
+pub(crate) async fn settle() {
+    now(std::future::pending::<()>()).await;
+}
+
+/// On a real clock: turns a hang into a failure.
+pub(crate) async fn eventually<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(120), future).await.expect("it hangs")
+}
