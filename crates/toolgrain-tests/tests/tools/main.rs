@@ -1,0 +1,20 @@
+//! Tools, from their definition to their result, through `Server::handle`.
+
+mod argument_errors;
+mod build_mistakes;
+mod content;
+mod envelope;
+mod extractors;
+mod failures;
+mod groups;
+mod listing;
+mod middleware;
+mod mirrors;
+mod output;
+mod paging;
+mod properties;
+mod repair;
+mod run_time;
+mod schemas;
+mod support;
+mod timeouts;

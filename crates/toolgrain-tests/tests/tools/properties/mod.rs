@@ -1,0 +1,5 @@
+//! Seeded property tests. A failure names its seed.
+
+mod generate;
+mod messages;
+mod schemas;
