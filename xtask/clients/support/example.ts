@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 
 const START_TIMEOUT_MS = 30_000;
 const STOP_TIMEOUT_MS = 15_000;
-const ADDRESS = /http:\/\/(?:\[[\da-f:]+\]|[\w.-]+):\d+(?:\/[\w./~%-]*)?/i;
+const ADDRESS = /(?:http|ws):\/\/(?:\[[\da-f:]+\]|[\w.-]+):\d+(?:\/[\w./~%-]*)?/i;
 
 export interface StartOptions {
   /** Defaults to the one argument `127.0.0.1:0`. */
@@ -21,7 +21,7 @@ export interface Exit {
 }
 
 export interface RunningExample {
-  /** The first `http://HOST:PORT/...` that the example printed. */
+  /** The first `http://HOST:PORT/...` or `ws://` URL that the example printed. */
   url: URL;
   pid: number;
   /** What it has written so far, on stdout and stderr. */
