@@ -13,6 +13,7 @@ use tower::{Layer, Service};
 /// Answers the handler's paths, and passes all others on with their body unread.
 ///
 /// Only layers outside this one guard the endpoint. In an axum app, prefer [`router`](crate::router).
+/// Like any layer, it is ready when the service inside is.
 ///
 /// ```
 /// use std::convert::Infallible;

@@ -209,6 +209,19 @@ impl Connections {
     }
 }
 
+/// Closes the port, and gives the connections that were waiting to be accepted. Closing alone would
+/// reset them, and a proxy cannot tell from a reset that its request did not run.
+fn close_port(socket: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
+    // tokio's `accept` knows only of connections that its event loop has heard of.
+    let Ok(socket) = socket.into_std() else { return Vec::new() };
+    let accept = || {
+        let (stream, peer) = socket.accept()?;
+        stream.set_nonblocking(true)?;
+        std::io::Result::Ok((TcpStream::from_std(stream)?, peer))
+    };
+    std::iter::from_fn(|| accept().ok()).take(MAX_BACKLOG).collect()
+}
+
 /// hyper's header timeout covers only a connection that is known to be HTTP/1.
 #[derive(Default)]
 struct Activity {

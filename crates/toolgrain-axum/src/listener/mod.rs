@@ -1,6 +1,8 @@
 //! The managed listener: a server's own HTTP port, with safe timeouts and graceful shutdown.
 
 mod connection;
+mod linger;
+mod outbox;
 
 use std::{fmt, io, net::SocketAddr, sync::Arc, time::Duration};
 
@@ -104,7 +106,8 @@ impl HttpListener {
         self
     }
 
-    /// Sets how long a client may take no byte of its response. The default is 30 seconds.
+    /// Sets how long a client may take no byte of its responses before it loses its connection;
+    /// over HTTP/2, noticing that can take twice as long. The default is 30 seconds.
     pub fn write_timeout(mut self, limit: Duration) -> Self {
         self.limits.write_timeout = limit;
         self
@@ -134,9 +137,7 @@ impl RequestTransport for HttpListener {
         endpoint: Arc<dyn Endpoint>,
         _: RequestCallbacks,
     ) -> Result<(), BoxError> {
-        if self.limits.max_connections == 0 {
-            return Err("`max_connections` must be at least 1".into());
-        }
+        let limits = self.limits.checked()?;
         let socket = self.socket.take().ok_or("the listener has started before")?;
         let lifecycle = endpoint.lifecycle().clone();
         let builder = HttpHandler::builder(endpoint);
@@ -146,7 +147,7 @@ impl RequestTransport for HttpListener {
             None => App::Handler(mcp),
         };
         tracing::info!(address = %self.address, "listening");
-        let connections = Connections::new(app, self.limits, lifecycle);
+        let connections = Connections::new(app, limits, lifecycle);
         self.serving = Some(AbortOnDropHandle::new(tokio::spawn(connections.serve(socket))));
         Ok(())
     }

@@ -1,0 +1,103 @@
+//! Noticing that a client takes none of its responses.
+//!
+//! An HTTP/2 client can do that by flow control, while it reads its socket and answers pings. No
+//! write then blocks, so this watches the responses' own bytes.
+
+use std::{
+    pin::Pin,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use axum::body::Body;
+use bytes::{Buf, Bytes};
+use http_body::{Frame, SizeHint};
+
+/// The chunks that hyper has taken from one connection's responses, and has not sent yet.
+#[derive(Default)]
+pub(super) struct Outbox {
+    chunks: AtomicUsize,
+    has_moved: AtomicBool,
+}
+
+impl Outbox {
+    pub(super) fn watch(self: Arc<Self>, body: Body) -> Watched {
+        Watched { body, outbox: self }
+    }
+
+    /// Returns after a whole `period` in which chunks waited and no byte of them went out.
+    pub(super) async fn stalled(&self, period: Duration) {
+        loop {
+            self.has_moved.store(false, Relaxed);
+            let was_waiting = self.chunks.load(Relaxed) > 0;
+            tokio::time::sleep(period).await;
+            if was_waiting && !self.has_moved.load(Relaxed) {
+                return;
+            }
+        }
+    }
+}
+
+pub(super) struct Watched {
+    body: Body,
+    outbox: Arc<Outbox>,
+}
+
+impl http_body::Body for Watched {
+    type Data = Chunk;
+    type Error = axum::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Chunk>, axum::Error>>> {
+        let frame = Pin::new(&mut self.body).poll_frame(cx);
+        frame.map_ok(|frame| frame.map_data(|bytes| Chunk::new(bytes, self.outbox.clone())))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+pub(super) struct Chunk {
+    bytes: Bytes,
+    outbox: Arc<Outbox>,
+}
+
+impl Chunk {
+    fn new(bytes: Bytes, outbox: Arc<Outbox>) -> Self {
+        outbox.chunks.fetch_add(1, Relaxed);
+        Self { bytes, outbox }
+    }
+}
+
+impl Buf for Chunk {
+    fn remaining(&self) -> usize {
+        self.bytes.len()
+    }
+
+    fn chunk(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    fn advance(&mut self, count: usize) {
+        self.bytes.advance(count);
+        self.outbox.has_moved.store(true, Relaxed);
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        self.outbox.chunks.fetch_sub(1, Relaxed);
+        self.outbox.has_moved.store(true, Relaxed);
+    }
+}
