@@ -8,7 +8,10 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{HeaderValue, StatusCode, header::CONTENT_TYPE};
+use http::{
+    HeaderValue, StatusCode,
+    header::{CONTENT_LENGTH, CONTENT_TYPE},
+};
 use http_body::{Body, Frame, SizeHint};
 
 use crate::{check::media::JSON, events::Events};
@@ -33,6 +36,13 @@ pub(crate) fn empty(status: StatusCode) -> HttpResponse {
 pub(crate) fn json(status: StatusCode, json: Bytes) -> HttpResponse {
     let mut response = empty(status).map(|_| ResponseBody(Kind::Whole(json)));
     response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static(JSON) });
+    response
+}
+
+/// The answer to HEAD. Over HTTP/2, hyper would send the body, which is a protocol error.
+pub(crate) fn head_of(mut response: HttpResponse) -> HttpResponse {
+    let length = std::mem::take(response.body_mut()).size_hint().lower();
+    response.headers_mut().insert(CONTENT_LENGTH, length.into());
     response
 }
 

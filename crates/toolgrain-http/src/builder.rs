@@ -59,7 +59,8 @@ impl HttpHandlerBuilder {
     }
 
     /// Also allows each host for which `predicate` holds, such as tenants' subdomains. It gets the
-    /// host in lower case, with its port unless that is 80 or 443.
+    /// host in lower case, with its port unless that is 80 or 443. If it panics, the request gets
+    /// 500 and `on_error` is told.
     pub fn allow_host_if(
         mut self,
         predicate: impl Fn(&str) -> bool + Send + Sync + 'static,
@@ -97,11 +98,12 @@ impl HttpHandlerBuilder {
     ///
     /// # Errors
     ///
-    /// Names every path, host and origin that is not well formed.
+    /// Names every path, host and origin that is not well formed, and a timeout of zero.
     pub fn build(self) -> Result<HttpHandler, HttpBuildError> {
         let mut mistakes = Vec::new();
         let path = &self.path;
         if !path.starts_with('/')
+            || path.contains(['{', '}'])
             || !path.parse::<PathAndQuery>().is_ok_and(|url| url.path() == path)
         {
             mistakes.push(format!("the path {path:?} must be a plain path, such as \"/mcp\""));
@@ -121,6 +123,9 @@ impl HttpHandlerBuilder {
             "a scheme and a host, with no path or wildcard, such as \"https://app.example.com\"";
         let origins =
             parse_each(&self.origins, as_browsers_send, "allowed_origins", form, &mut mistakes);
+        if self.body_timeout.is_zero() {
+            mistakes.push("`body_timeout` must be more than zero".into());
+        }
         if !mistakes.is_empty() {
             return Err(HttpBuildError(mistakes));
         }

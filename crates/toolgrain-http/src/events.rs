@@ -1,6 +1,8 @@
 //! The one streamed response: a call's progress, and then its result.
 
 use std::{
+    collections::VecDeque,
+    future::poll_fn,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll, ready},
@@ -8,11 +10,13 @@ use std::{
 };
 
 use bytes::Bytes;
+use futures_util::task::AtomicWaker;
 use http::{
     HeaderName, HeaderValue,
     header::{CACHE_CONTROL, CONTENT_TYPE},
 };
-use tokio::{sync::mpsc, time::Sleep};
+use parking_lot::Mutex;
+use tokio::time::Sleep;
 use tokio_util::task::AbortOnDropHandle;
 use toolgrain_core::{HandleOptions, Message, RequestId, Response};
 use toolgrain_transport::Endpoint;
@@ -20,7 +24,7 @@ use tracing::Instrument;
 
 use crate::{ResponseBody, body::HttpResponse, check::media::EVENT_STREAM, refusal::cut_short};
 
-/// Reports past this many are dropped while the client does not read.
+/// While the client does not read, only this many of the newest reports are kept.
 const MAX_UNSENT_REPORTS: usize = 32;
 /// Below the idle timeout of common proxies.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -38,21 +42,24 @@ pub(crate) async fn call(
     options: HandleOptions,
 ) -> Outcome {
     let id = message.id().cloned();
-    let (sender, mut reports) = mpsc::channel(MAX_UNSENT_REPORTS);
-    let options = options.progress(move |report| _ = sender.try_send(report));
+    let reports = Arc::new(Reports::default());
+    let sink = reports.clone();
+    let options = options.progress(move |report| sink.push(report));
     let mut call = Box::pin(async move { endpoint.handle(message, options).await });
-    let (first, result) = tokio::select! {
+    let result = tokio::select! {
         biased;
-        response = &mut call => match reports.try_recv() {
-            Ok(first) => (first, CallState::Done(response)),
-            Err(_) => return Outcome::Quiet(response),
-        },
+        response = &mut call => {
+            if reports.is_empty() {
+                return Outcome::Quiet(response);
+            }
+            CallState::Done(response)
+        }
         // A body is not polled while its client does not read, and a call must never stand still.
-        Some(first) = reports.recv() => {
-            (first, CallState::Running(AbortOnDropHandle::new(tokio::spawn(call.in_current_span()))))
+        () = poll_fn(|cx| reports.poll_any(cx)) => {
+            CallState::Running(AbortOnDropHandle::new(tokio::spawn(call.in_current_span())))
         }
     };
-    let events = Events { id, first: Some(first), reports, result, quiet_until: None };
+    let events = Events { id, reports, result, quiet_until: None };
     let mut response = HttpResponse::new(ResponseBody::events(events));
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
@@ -61,10 +68,41 @@ pub(crate) async fn call(
     Outcome::Streamed(response)
 }
 
+/// The progress reports that wait to be sent.
+#[derive(Default)]
+struct Reports {
+    unsent: Mutex<VecDeque<Bytes>>,
+    reader: AtomicWaker,
+}
+
+impl Reports {
+    fn push(&self, report: Bytes) {
+        let mut unsent = self.unsent.lock();
+        if unsent.len() == MAX_UNSENT_REPORTS {
+            unsent.pop_front();
+        }
+        unsent.push_back(report);
+        drop(unsent);
+        self.reader.wake();
+    }
+
+    fn is_empty(&self) -> bool {
+        self.unsent.lock().is_empty()
+    }
+
+    fn poll_any(&self, cx: &Context<'_>) -> Poll<()> {
+        self.reader.register(cx.waker());
+        if self.is_empty() { Poll::Pending } else { Poll::Ready(()) }
+    }
+
+    fn take(&self) -> VecDeque<Bytes> {
+        std::mem::take(&mut self.unsent.lock())
+    }
+}
+
 pub(crate) struct Events {
     id: Option<RequestId>,
-    first: Option<Bytes>,
-    reports: mpsc::Receiver<Bytes>,
+    reports: Arc<Reports>,
     result: CallState,
     quiet_until: Option<Pin<Box<Sleep>>>,
 }
@@ -84,29 +122,23 @@ impl Events {
         if self.has_ended() {
             return Poll::Ready(None);
         }
-        // The call comes first: once it is done, all of its reports are in the channel.
+        // The call comes first: once it is done, all of its reports are waiting.
         if let CallState::Running(call) = &mut self.result
             && let Poll::Ready(joined) = Pin::new(call).poll(cx)
         {
             self.result = CallState::Done(joined.ok().flatten());
         }
         let mut chunk = Vec::new();
-        let reports = std::iter::from_fn(|| self.reports.try_recv().ok());
-        for report in self.first.take().into_iter().chain(reports) {
-            write_event(&mut chunk, &report);
+        if self.reports.poll_any(cx).is_ready() {
+            self.reports.take().iter().for_each(|report| write_event(&mut chunk, report));
         }
         if let CallState::Done(response) = &mut self.result {
             let response = response.take().unwrap_or_else(|| cut_short(self.id.as_ref()));
             write_event(&mut chunk, &response.into_bytes());
             self.result = CallState::Sent;
         } else if chunk.is_empty() {
-            match self.reports.poll_recv(cx) {
-                Poll::Ready(Some(report)) => write_event(&mut chunk, &report),
-                _ => {
-                    ready!(self.poll_quiet(cx));
-                    chunk.extend_from_slice(b": keep-alive\n\n");
-                }
-            }
+            ready!(self.poll_quiet(cx));
+            chunk.extend_from_slice(b": keep-alive\n\n");
         }
         self.quiet_until = None;
         Poll::Ready(Some(chunk.into()))

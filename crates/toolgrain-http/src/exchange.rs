@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use http::{Request, StatusCode, header::AUTHORIZATION, request::Parts};
+use http::{
+    HeaderValue, Method, Request, StatusCode, Version,
+    header::{AUTHORIZATION, CONNECTION},
+    request::Parts,
+};
 use http_body::Body;
 use toolgrain_core::{
     AuthError, BoxError, Credentials, ErrorCode, HandleOptions, Message, MessageKind, Protection,
@@ -44,13 +48,15 @@ impl<'a> Exchange<'a> {
         request: Request<impl Body<Error: Into<BoxError>>>,
     ) -> HttpResponse {
         let (parts, body) = request.into_parts();
+        let (is_head, is_http1) = (parts.method == Method::HEAD, parts.version < Version::HTTP_2);
+        let mut has_unread_body = !body.is_end_stream();
         let answered = async {
             let Settings { endpoint, hosts, origins, body_timeout, .. } = self.settings;
             let Some(route) = self.settings.route(parts.uri.path(), self.nested_at.is_some())
             else {
                 return Ok(body::empty(StatusCode::NOT_FOUND));
             };
-            hosts.check(&parts)?;
+            hosts.check(&parts, &**endpoint)?;
             if let Route::Metadata(metadata) = route {
                 return metadata.respond(&parts.method);
             }
@@ -64,11 +70,17 @@ impl<'a> Exchange<'a> {
                 None => HandleOptions::new(),
             };
             let (bytes, reservation) = upload::read(body, &**endpoint, *body_timeout).await?;
+            has_unread_body = false;
             let message = Message::parse(bytes)
                 .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.into()))?;
             self.call(self.check_message(message, parts, options.hold(reservation))?).await
         };
-        answered.await.unwrap_or_else(Refusal::into_response)
+        let mut response = answered.await.unwrap_or_else(Refusal::into_response);
+        // An unread body ends an HTTP/1 connection. Untold, a client would send more on it.
+        if has_unread_body && is_http1 {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        if is_head { body::head_of(response) } else { response }
     }
 
     async fn authorize(

@@ -79,7 +79,7 @@ impl HttpHandler {
     /// Whether `request` is for one of the [`allowed_hosts`](HttpHandlerBuilder::allowed_hosts), so
     /// that an app's own routes can be as safe from DNS rebinding. A refused host is logged.
     pub fn allows_host(&self, request: &Parts) -> bool {
-        self.0.hosts.check(request).is_ok()
+        self.0.hosts.check(request, &*self.0.endpoint).is_ok()
     }
 
     /// Whether `origin` is one of the [`allowed_origins`](HttpHandlerBuilder::allowed_origins).

@@ -6,7 +6,6 @@ use serde_json::json;
 use toolgrain_core::Protection;
 
 use crate::{
-    ResponseBody,
     body::{self, HttpResponse},
     refusal::Refusal,
 };
@@ -62,11 +61,8 @@ impl Metadata {
     }
 
     pub(crate) fn respond(&self, method: &Method) -> Result<HttpResponse, Refusal> {
-        let mut response = body::json(StatusCode::OK, self.document.clone());
-        response.headers_mut().insert(http::header::CONTENT_LENGTH, self.document.len().into());
         match *method {
-            Method::GET => Ok(response),
-            Method::HEAD => Ok(response.map(|_| ResponseBody::default())),
+            Method::GET | Method::HEAD => Ok(body::json(StatusCode::OK, self.document.clone())),
             _ => Err(Refusal::method_not_allowed("GET, HEAD")),
         }
     }

@@ -1,12 +1,18 @@
 //! The `Host` check, which keeps a web page from reaching a local server by DNS rebinding.
 
-use std::sync::Arc;
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 use http::{StatusCode, header::HOST, request::Parts, uri::Authority};
+use toolgrain_core::{ErrorCode, ProtocolError, Response};
+use toolgrain_transport::Endpoint;
 
 use crate::refusal::Refusal;
 
 const LOOPBACK_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+const MAX_LOGGED_BYTES: usize = 300;
 
 pub(crate) type Predicate = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
@@ -58,30 +64,50 @@ pub(crate) struct AllowedHosts {
 }
 
 impl AllowedHosts {
-    pub(crate) fn check(&self, request: &Parts) -> Result<(), Refusal> {
+    pub(crate) fn check(&self, request: &Parts, endpoint: &dyn Endpoint) -> Result<(), Refusal> {
         let in_url = request.uri.authority().map(|authority| authority.as_str().as_bytes());
         let in_headers = request.headers.get_all(HOST).into_iter().map(|host| host.as_bytes());
-        let mut named = in_url.into_iter().chain(in_headers).peekable();
-        let refused = match named.peek() {
-            None => Some(&b""[..]),
-            Some(_) => named.find(|text| !Host::parse(text).is_some_and(|host| self.allow(&host))),
-        };
-        let Some(host) = refused else { return Ok(()) };
-        let host = String::from_utf8_lossy(host);
-        tracing::warn!(?host, "refused a request whose host is not in `allowed_hosts`");
-        let text = "The request's host is not one of the server's `allowed_hosts`.";
-        Err(Refusal::invalid(StatusCode::FORBIDDEN, text))
+        let mut named = in_url.into_iter().chain(in_headers);
+        // A request with no host has the empty one, which is never allowed.
+        let first = named.next().unwrap_or_default();
+        for text in std::iter::once(first).chain(named) {
+            let is_allowed = match Host::parse(text) {
+                Some(host) => self.lists(&host) || self.ask_predicate(&host, endpoint)?,
+                None => false,
+            };
+            if !is_allowed {
+                let host = loggable(text);
+                tracing::warn!(?host, "refused a request whose host is not in `allowed_hosts`");
+                let text = "The request's host is not one of the server's `allowed_hosts`.";
+                return Err(Refusal::invalid(StatusCode::FORBIDDEN, text));
+            }
+        }
+        Ok(())
     }
 
-    fn allow(&self, host: &Host) -> bool {
-        let is_listed = match &self.list {
+    fn lists(&self, host: &Host) -> bool {
+        match &self.list {
             Some(list) => list.iter().any(|allowed| allowed.is(host)),
             None => LOOPBACK_NAMES.iter().any(|name| name.eq_ignore_ascii_case(host.name())),
-        };
-        is_listed
-            || self.predicate.as_ref().is_some_and(|allows| {
-                let text = if host.has_default_port() { host.name() } else { host.0.as_str() };
-                allows(&text.to_ascii_lowercase())
-            })
+        }
     }
+
+    fn ask_predicate(&self, host: &Host, endpoint: &dyn Endpoint) -> Result<bool, Refusal> {
+        let Some(allows) = &self.predicate else { return Ok(false) };
+        let text = if host.has_default_port() { host.name() } else { host.0.as_str() };
+        catch_unwind(AssertUnwindSafe(|| allows(&text.to_ascii_lowercase()))).map_err(|panic| {
+            let formatted = panic.downcast_ref::<String>().map(String::as_str);
+            let cause = formatted.or(panic.downcast_ref().copied()).unwrap_or("no message");
+            endpoint.report(format!("`allow_host_if` panicked: {cause}").into());
+            let text = "The server failed to check the request's host.";
+            let error = ProtocolError::new(ErrorCode::INTERNAL_ERROR, text);
+            Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, Response::refusal(None, error))
+        })
+    }
+}
+
+/// A refused host or origin, cut short, and without the password that may stand before an `@`.
+pub(super) fn loggable(sent: &[u8]) -> String {
+    let at = sent.iter().rposition(|byte| *byte == b'@').unwrap_or(0);
+    String::from_utf8_lossy(&sent[at..sent.len().min(at + MAX_LOGGED_BYTES)]).into_owned()
 }

@@ -2,7 +2,7 @@
 
 use http::{HeaderMap, HeaderValue, StatusCode, header::ORIGIN, uri::Scheme};
 
-use super::host::Host;
+use super::host::{Host, loggable};
 use crate::refusal::Refusal;
 
 pub(crate) struct AllowedOrigins(pub(crate) Vec<String>);
@@ -16,6 +16,7 @@ impl AllowedOrigins {
         let Some(origin) = headers.get_all(ORIGIN).iter().find(|origin| !self.allow(origin)) else {
             return Ok(());
         };
+        let origin = loggable(origin.as_bytes());
         tracing::warn!(?origin, "refused a request whose origin is not in `allowed_origins`");
         let text = "The request's origin is not one of the server's `allowed_origins`.";
         Err(Refusal::invalid(StatusCode::FORBIDDEN, text))
