@@ -1,0 +1,20 @@
+//! HTTP, on every mount, with real clients on loopback.
+
+mod authorization;
+mod cancellation;
+mod checks;
+mod connections;
+mod cors;
+mod layers;
+mod limits;
+mod listener;
+mod metadata;
+mod mirrors;
+mod nesting;
+mod options;
+mod panics;
+mod parts;
+mod progress;
+mod quirks;
+mod shutdown;
+mod support;

@@ -1,0 +1,120 @@
+//! What real clients send, under default settings.
+
+use http::Method;
+use serde_json::json;
+use toolgrain_core::{Resource, Revision};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn loose_headers_and_a_final_slash_are_served_as_json() {
+    let call = || Call::echo("a");
+    for (mount, protocol) in Mount::with_protocols() {
+        let mut client = mount.start(Probe::new().server()).await.connect(protocol).await;
+        for call in [
+            call(),
+            call().with("accept", "*/*"),
+            call().with("accept", "application/json"),
+            call().with("accept", "text/html, Application/*;q=0.1"),
+            call().with("accept", "text/event-stream").and("accept", "application/json"),
+            call().with("accept", ""),
+            call().without("accept"),
+            call().with("content-type", "Application/JSON; charset=UTF-8"),
+            call().with("host", "LocalHost:8080"),
+            call().with("host", "[::1]:3000"),
+            call().at("/api/mcp/"),
+        ] {
+            let answer = client.send(call.clone()).await;
+            assert_eq!(answer.status, 200, "{call:?}");
+            assert_eq!(answer.text(), "a");
+        }
+    }
+}
+
+#[tokio::test]
+async fn get_and_delete_get_405_even_with_no_token() {
+    for (mount, protocol) in Mount::with_protocols() {
+        let server = Probe::new().protected(auth(RESOURCE)).build().unwrap();
+        let mut client = mount.start(server).await.connect(protocol).await;
+        for method in [Method::GET, Method::DELETE, Method::HEAD, Method::OPTIONS] {
+            let call = Call::get(PATH).method(method).with("accept", "text/event-stream");
+            let answer = client.send(call).await;
+            assert_eq!((answer.status, answer.header("allow")), (405, Some("POST")));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_foreign_host_is_told_the_setting_and_the_log_names_the_host() {
+    for (mount, protocol) in Mount::with_protocols() {
+        let mut client = mount.start(Probe::new().server()).await.connect(protocol).await;
+        let name = format!("{mount:?}-{protocol:?}.example:3000");
+        let answer = client.send(Call::echo("a").with("host", &name)).await;
+        answer.assert_refused(403, "`allowed_hosts`");
+        assert!(log().contains(&name));
+    }
+}
+
+#[tokio::test]
+async fn a_new_notification_needs_no_meta() {
+    let notice = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 1 } });
+    for mount in Mount::all() {
+        let call = Call::plain(&notice).with("mcp-protocol-version", NEW.as_str());
+        assert_eq!(mount.start(Probe::new().server()).await.send(call).await.status, 202);
+    }
+}
+
+#[tokio::test]
+async fn initialize_with_an_unknown_version_gets_the_newest_handshake() {
+    let client = json!({ "name": "client", "version": "1" });
+    let params =
+        json!({ "protocolVersion": "2099-01-01", "capabilities": {}, "clientInfo": client });
+    let call = Call::request(OLD, "initialize", params).without("mcp-protocol-version");
+    for mount in Mount::all() {
+        let running = mount.start(Probe::new().server()).await;
+        for call in [call.clone(), call.clone().with("mcp-protocol-version", "2099-01-01")] {
+            assert_eq!(running.send(call).await.json()["result"]["protocolVersion"], "2025-11-25");
+        }
+    }
+}
+
+#[tokio::test]
+async fn ids_are_echoed_exactly() {
+    for mount in Mount::all() {
+        let running = mount.start(Probe::new().server()).await;
+        for id in ["0", "-1", r#""""#, r#""1""#, "9007199254740993"] {
+            let ping = Call::plain(format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#));
+            let pong = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#);
+            assert_eq!(running.send(ping).await.body, pong);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_new_list_or_read_has_cache_hints() {
+    for mount in Mount::all() {
+        let readme = Resource::new("doc://readme", "readme", || async { "Read me." });
+        let running = mount.start(Probe::new().builder().resource(readme).build().unwrap()).await;
+        for (method, params) in [
+            ("tools/list", json!({})),
+            ("resources/list", json!({})),
+            ("resources/read", json!({ "uri": "doc://readme" })),
+        ] {
+            let result = &running.send(Call::request(NEW, method, params)).await.json()["result"];
+            assert!(result["ttlMs"].is_u64() && result["cacheScope"].is_string(), "{result}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_header_sets_the_revision_and_none_means_2025_03_26() {
+    let revision = |context: toolgrain_core::Context| async move { context.revision().as_str() };
+    let server = Probe::new().builder().tool(toolgrain_core::Tool::new("revision", revision));
+    let mcp = handler(&server.build().unwrap()).build().unwrap();
+    for &revision in Revision::ALL {
+        let call = Call::tool(revision, "revision", json!({}));
+        assert_eq!(answer(&mcp, call).await.text(), revision.as_str());
+    }
+    let call = Call::tool(OLD, "revision", json!({})).without("mcp-protocol-version");
+    assert_eq!(answer(&mcp, call).await.text(), "2025-03-26");
+}
