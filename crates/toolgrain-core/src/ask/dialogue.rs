@@ -1,8 +1,15 @@
 //! A call's questions and answers, carried from one run of its handler to the next.
 
-use std::{collections::BTreeMap, mem};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem,
+};
 
-use jsonschema::json::Node as _;
+use bytes::Bytes;
+use jsonschema::{
+    JsonType,
+    json::{JsonText, Node as _},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -10,14 +17,21 @@ use sha2::{Digest, Sha256};
 use super::{QuestionKind, Unanswered, seal};
 use crate::{
     Context, Message, ProtocolError, Response, ToolError, ToolErrorKind,
-    protocol::revision::Feature, server::request::Request,
+    protocol::{
+        json::{self, Node},
+        revision::Feature,
+    },
+    server::request::Request,
 };
 
 #[derive(Default)]
 pub(crate) struct Dialogue {
     carried: Carried,
-    /// Answers that came with no state, by name. Each goes to the first question of that name.
-    unbound: Map<String, Value>,
+    /// Answers that came with no state. They stay text, since a tree of them can be many times
+    /// larger, and the handler may never ask.
+    unbound: Option<Bytes>,
+    /// The names looked up in `unbound`: an answer there goes to the first question of its name.
+    taken: BTreeSet<String>,
     /// This run's questions that have no answer, by name.
     open: Map<String, Value>,
     /// A question of this run that the client cannot be asked.
@@ -47,34 +61,31 @@ impl Dialogue {
         if !request.revision.has(Feature::RoundTrips) {
             return Ok(dialogue);
         }
-        let responses = match message
-            .param("inputResponses")
-            .map(|sent| sent.to_value().into_owned())
-        {
-            None => Map::new(),
-            Some(Value::Object(responses)) => responses,
-            Some(_) => {
-                return Err(ProtocolError::invalid_params("`inputResponses` must be an object."));
-            }
-        };
+        let responses = message.param("inputResponses");
+        if responses.is_some_and(|sent| sent.json_type() != JsonType::Object) {
+            return Err(ProtocolError::invalid_params("`inputResponses` must be an object."));
+        }
         match message.param("requestState") {
             Some(state) => {
                 dialogue.carried =
                     seal::open(&state.as_string().unwrap_or_default(), request, arguments)?;
-                dialogue.receive(responses);
+                dialogue.receive(|name| response_to(name, responses?));
             }
-            None => dialogue.unbound = responses,
+            None => dialogue.unbound = responses.map(|sent| message.slice(sent)),
         }
         Ok(dialogue)
     }
 
-    /// Files the responses to the last run's questions. Any others are ignored.
-    pub(crate) fn receive(&mut self, mut responses: Map<String, Value>) {
+    /// Files the response that `find` gives to each of the last run's questions.
+    pub(crate) fn receive(&mut self, mut find: impl FnMut(&str) -> Option<Value>) {
         for (name, fingerprint) in mem::take(&mut self.carried.asked) {
-            self.carried
-                .answers
-                .extend(responses.remove(&name).map(|response| (fingerprint, response)));
+            self.carried.answers.extend(find(&name).map(|response| (fingerprint, response)));
         }
+    }
+
+    fn take_unbound(&mut self, name: &str) -> Option<Value> {
+        let text = self.unbound.as_ref().filter(|_| self.taken.insert(name.to_owned()))?;
+        response_to(name, JsonText::parse(text).ok()?.root())
     }
 
     pub(super) fn ask<A>(
@@ -87,7 +98,7 @@ impl Dialogue {
         let digest = Sha256::new().chain_update(request.to_string()).chain_update(name).finalize();
         let fingerprint = base64_simd::URL_SAFE_NO_PAD.encode_to_string(&digest[..18]);
         if let Some(response) =
-            self.carried.answers.remove(&fingerprint).or_else(|| self.unbound.remove(name))
+            self.carried.answers.remove(&fingerprint).or_else(|| self.take_unbound(name))
             && let Some(answer) = read(&response)
         {
             self.carried.answers.insert(fingerprint, response);
@@ -146,6 +157,10 @@ impl Dialogue {
             Ok(mem::take(&mut self.open))
         }
     }
+}
+
+fn response_to(name: &str, responses: Node<'_>) -> Option<Value> {
+    Some(json::member(responses, name)?.to_value().into_owned())
 }
 
 /// Why a call cannot go on to its next round.

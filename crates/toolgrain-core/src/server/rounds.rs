@@ -63,8 +63,9 @@ async fn put_questions(context: &Context) -> Option<Result<Option<Response>, Too
     let questions = context.0.dialogue.lock().end_round(max_rounds);
     Some(match (questions, request.peer.as_deref().filter(|_| !has_round_trips)) {
         (Ok(questions), Some(peer)) => {
-            let responses = unless_cancelled(context, ask_all(peer, context, questions)).await?;
-            context.0.dialogue.lock().receive(responses);
+            let mut responses =
+                unless_cancelled(context, ask_all(peer, context, questions)).await?;
+            context.0.dialogue.lock().receive(|name| responses.remove(name));
             Ok(None)
         }
         (Ok(questions), None) => input_required(context, questions).map(Some),

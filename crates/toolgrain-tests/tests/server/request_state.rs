@@ -6,7 +6,7 @@ use base64_simd::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 use toolgrain_core::{
     Args, Context, ErrorCode, HandleOptions, Prompt, Server, ServerBuilder, Tool, ToolError,
-    ask::Roots,
+    ask::{Form, Roots},
 };
 use toolgrain_tests::direct::{Reports, exchange};
 
@@ -164,6 +164,17 @@ async fn an_answer_with_no_state_is_taken_for_the_question_of_its_name() {
         assert!(stateless(answers).await["result"]["inputRequests"]["who"].is_object());
     }
     assert_eq!(code(&stateless(json!([ann()])).await), ErrorCode::INVALID_PARAMS);
+}
+
+#[tokio::test]
+async fn an_answer_with_no_state_is_taken_once() {
+    let server = server_of(Tool::new("ask", |context: Context| async move {
+        ask_name(context.clone()).await?;
+        Ok::<_, ToolError>(format!("{:?}", context.ask("who", Form::<Name>::new("Who else?"))?))
+    }));
+    let request = continued(first_round(), &Value::Null, json!({ "who": ann() }));
+    let response = post(&server, request).await;
+    assert_eq!(response["result"]["inputRequests"]["who"]["params"]["message"], "Who else?");
 }
 
 #[tokio::test]
