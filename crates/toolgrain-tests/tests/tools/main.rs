@@ -16,5 +16,6 @@ mod properties;
 mod repair;
 mod run_time;
 mod schemas;
+mod signatures;
 mod support;
 mod timeouts;
