@@ -9,4 +9,15 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    http: "docs/http.md",
+    authorization: "docs/authorization.md",
+    asking: "docs/asking.md",
+    composition: "docs/composition.md",
+    from_rmcp: "docs/from-rmcp.md",
+    production: "docs/production.md",
+    resources_and_prompts: "docs/resources-and-prompts.md",
+    revisions: "docs/revisions.md",
+    testing: "docs/testing.md",
+    tools: "docs/tools.md",
+    transports: "docs/transports.md",
 }
