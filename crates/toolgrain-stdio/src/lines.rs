@@ -4,6 +4,8 @@ use bytes::{Buf, Bytes, BytesMut};
 use toolgrain_core::ParseError;
 
 const READ_BYTES: usize = 64 << 10;
+/// A longer line does not leave its buffer behind for the life of the connection.
+const RESTING_BYTES: usize = 2 << 20;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// What is kept of either end of a line that is too long: enough to find its id, whether or not it
 /// has a byte-order mark and a carriage return.
@@ -67,6 +69,9 @@ impl Lines {
                 None => Some(Ok(Bytes::copy_from_slice(line))),
             };
             self.buffer.advance(end + 1);
+            if end > RESTING_BYTES || head.is_some() {
+                self.buffer = BytesMut::from(&self.buffer[..]);
+            }
             if next.is_some() {
                 return next;
             }

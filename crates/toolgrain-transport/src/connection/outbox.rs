@@ -9,6 +9,9 @@ use tokio::sync::Notify;
 /// What a message costs beyond its text, so that a flood of tiny ones is bounded too.
 pub(super) const OVERHEAD_BYTES: usize = 512;
 
+/// After a burst, a connection keeps room for no more messages than this.
+pub(super) const RESTING_CAPACITY: usize = 256;
+
 pub(super) struct Outbox {
     messages: Mutex<Vec<Bytes>>,
     /// Also counts what the writer has taken but not yet flushed.
@@ -42,6 +45,7 @@ impl Outbox {
     /// Waits for messages, and moves them all into the empty `run`. Gives their cost, to pass to
     /// [`sent`](Self::sent).
     pub(super) async fn take(&self, run: &mut Vec<Bytes>) -> usize {
+        run.shrink_to(RESTING_CAPACITY);
         self.filled.notified().await;
         std::mem::swap(run, &mut self.messages.lock());
         run.iter().map(cost).sum()

@@ -8,7 +8,10 @@ use std::{
 use tokio_util::sync::CancellationToken;
 use toolgrain_core::{Handshake, Message, RequestId, Reservation};
 
-use super::{batch::Batch, outbox::OVERHEAD_BYTES};
+use super::{
+    batch::Batch,
+    outbox::{OVERHEAD_BYTES, RESTING_CAPACITY},
+};
 
 pub(super) struct Call {
     pub(super) message: Message,
@@ -76,6 +79,9 @@ impl Queue {
 
     pub(super) fn finish(&mut self, id: &RequestId) {
         self.in_flight.remove(id);
+        if self.in_flight.is_empty() {
+            self.in_flight.shrink_to(RESTING_CAPACITY);
+        }
     }
 
     /// A call that has not started leaves at once, so that abandoned calls cannot fill the queue.
