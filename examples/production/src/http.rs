@@ -15,7 +15,7 @@ use tower_http::{
 };
 use tracing::{Level, Span};
 
-use crate::config::Config;
+use crate::{audit, config::Config};
 
 pub fn configure(listener: HttpListener, config: Config) -> HttpListener {
     listener.router(app).configure(|mcp| {
@@ -52,6 +52,8 @@ fn app(mcp: HttpHandler) -> Router {
 fn request_span(request: &Request) -> Span {
     let id = request.extensions().get::<RequestId>();
     tracing::info_span!(
+        // So that the audit log has request ids at any log level.
+        target: audit::TARGET,
         "http.request",
         otel.kind = "server",
         http.request.method = %request.method(),

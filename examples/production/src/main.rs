@@ -22,11 +22,11 @@ async fn main() -> Result<(), BoxError> {
     let listener = HttpListener::bind(address).await?;
     let local_url = format!("http://{}/mcp", listener.local_addr());
     let config = Config::read(|name| std::env::var_os(name), &local_url)?;
-    println!("Listening on {local_url}");
 
     // Before the server is built, which takes the global meter provider as it is then.
     let telemetry = Telemetry::start(config.has_collector)?;
     let server = server::build(&config)?;
+    println!("Listening on {local_url}");
 
     // Returns after SIGINT or SIGTERM, once the calls in flight have ended.
     let served = http::configure(listener, config).serve(server).await;

@@ -38,20 +38,24 @@ export async function startNginx(address: string, upstreams: string[]): Promise<
   const kill = () => child.kill();
   process.once("exit", kill);
 
-  await until("nginx to listen", async () => {
-    assert.equal(child.exitCode, null, `nginx did not start: ${errors}`);
-    const response = await fetch(`https://${address}/health`).catch(() => undefined);
-    return (await response?.text()) === "ok";
-  });
-  return {
-    accessLog: () => readFile(join(directory, "mcp.log"), "utf8"),
-    async stop() {
-      process.off("exit", kill);
-      kill();
-      await closed;
-      await rm(directory, { recursive: true });
-    },
-  };
+  async function stop() {
+    process.off("exit", kill);
+    kill();
+    await closed;
+    await rm(directory, { recursive: true });
+  }
+
+  try {
+    await until("nginx to listen", async () => {
+      assert.equal(child.exitCode, null, `nginx did not start: ${errors}`);
+      const response = await fetch(`https://${address}/health`).catch(() => undefined);
+      return (await response?.text()) === "ok";
+    });
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { accessLog: () => readFile(join(directory, "mcp.log"), "utf8"), stop };
 }
 
 async function makeCertificate(directory: string): Promise<string> {

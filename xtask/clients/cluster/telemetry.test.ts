@@ -102,5 +102,8 @@ test("with no settings it serves at the URL that it prints, and keeps its audit 
   const { content } = await client.callTool({ name: "whoami" });
   assert.deepEqual(content, [{ type: "text", text: "Nobody is signed in." }]);
   await example.stop();
-  assert.match(example.output(), /"message":"call ended","tool":"whoami","outcome":"ok"/);
+  assert.match(
+    example.output(),
+    /"message":"call ended","tool":"whoami","outcome":"ok".*"request_id"/,
+  );
 });
