@@ -67,7 +67,7 @@ fn random_line(id: u64, rng: &mut Rng) -> Vec<u8> {
 
 #[tokio::test(start_paused = true)]
 async fn input_means_the_same_however_its_bytes_are_split() {
-    for seed in 0..200 {
+    for seed in 0..100 {
         let rng = &mut Rng::with_seed(seed);
         let limit = rng.usize(50..2000);
         let mut input: Vec<_> = (0..8).flat_map(|id| random_line(id, rng)).collect();

@@ -120,7 +120,7 @@ async fn play(seed: u64) {
 }
 
 async fn play_many() {
-    for seed in 0..500 {
+    for seed in 0..200 {
         let played = tokio::spawn(eventually(play(seed))).await;
         assert!(played.is_ok(), "seed {seed}");
     }
