@@ -28,7 +28,8 @@ use crate::{
 
 /// Messages that a user can pick, often as a slash command.
 ///
-/// Clients send every argument as a string; the handler gets the types of its `Args`.
+/// Clients send every argument as a string; the handler gets the types of its `Args`. It refuses
+/// them with [`ToolError::new`](crate::ToolError::new), which the client gets as invalid params.
 ///
 /// ```
 /// use schemars::JsonSchema;

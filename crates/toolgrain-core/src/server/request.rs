@@ -109,6 +109,8 @@ impl Request {
     pub(crate) fn fail(&self, error: &ToolError) -> Response {
         let code = match error.kind() {
             ToolErrorKind::InvalidArguments => ErrorCode::INVALID_PARAMS,
+            // Not for a read, where a client takes this code for "not found".
+            ToolErrorKind::Shown if self.method == Method::GetPrompt => ErrorCode::INVALID_PARAMS,
             _ => ErrorCode::INTERNAL_ERROR,
         };
         self.refuse(ProtocolError::new(code, error.text()))

@@ -236,7 +236,7 @@ async fn a_question_that_the_protocol_cannot_carry_is_reported() {
         owner: Name,
     }
     let nested = |context: Context| async move {
-        Ok::<_, ToolError>(drop(context.ask("q", Form::<Nested>::new("?"))?))
+        context.ask("q", Form::<Nested>::new("?")).map(drop).map_err(ToolError::from)
     };
     let relative = |context: Context| async move {
         Ok::<_, ToolError>(format!("{:?}", context.ask("q", Visit::new("?", "/login"))?))

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use toolgrain_core::{
-    Args, Content, ErrorCode, Group, Prompt, PromptMessage, Revision, State, testing::Client,
+    Args, Content, ErrorCode, Group, Prompt, PromptMessage, Revision, State, ToolError,
+    testing::Client,
 };
 
 use crate::support::*;
@@ -68,6 +69,15 @@ async fn wrong_arguments_and_names_are_invalid_params() {
     ] {
         assert_refused(summaries().prompt(name, arguments).await, ErrorCode::INVALID_PARAMS, why);
     }
+}
+
+#[tokio::test]
+async fn a_shown_error_blames_the_arguments_and_a_hidden_one_the_server() {
+    let shown = Prompt::new("shown", || async { Err::<String, _>(ToolError::new("No such tag.")) });
+    let hidden = Prompt::new("hidden", || async { Err::<String, ToolError>("disk full".into()) });
+    let client = client(builder().prompt(shown).prompt(hidden));
+    assert_refused(client.prompt("shown", json!({})).await, ErrorCode::INVALID_PARAMS, "such tag");
+    assert_refused(client.prompt("hidden", json!({})).await, ErrorCode::INTERNAL_ERROR, "internal");
 }
 
 #[tokio::test]
