@@ -51,8 +51,8 @@ fn deep(search: &Value) -> Value {
 /// Checks each case at the root and in depth, for typed and run-time tools, in every revision.
 /// An error is given as its one line, without the opening backtick.
 async fn check(cases: &[(Value, Result<Value, &str>)]) {
-    let places: [(_, fn(&Value) -> Value, _); 2] = [
-        (twins::<Search>().await, Value::clone, ""),
+    let places = [
+        (twins::<Search>().await, Value::clone as fn(&Value) -> Value, ""),
         (twins::<Deep>().await, deep, "jobs.a[0][1].search."),
     ];
     for (servers, place, path) in places {
