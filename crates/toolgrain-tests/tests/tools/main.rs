@@ -16,6 +16,5 @@ mod properties;
 mod repair;
 mod run_time;
 mod schemas;
-mod signatures;
 mod support;
 mod timeouts;
