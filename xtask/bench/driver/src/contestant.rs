@@ -66,6 +66,8 @@ impl Contestant {
         use {Library::*, Mode::*};
         match (self.library, self.mode, workload.profile, workload.feature) {
             (_, Stdio, Profile::Jwt, _) => false,
+            // Direct calls are always made one at a time.
+            (_, Handle, _, Feature::None) if workload.depth == 1 => false,
             (Toolgrain, ..) => true,
             (_, Nested | Layer | Hyper, ..) | (.., Feature::Repair) => false,
             (Rmcp, Handle, ..) | (Rmcp, Stdio, Profile::Layers, _) => false,

@@ -1,9 +1,10 @@
-//! The workloads on Toolgrain, with its default settings: every check and both validations are on.
+//! The workloads on Toolgrain, with every check and both validations on.
 
 mod server;
 
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::serve::Listener;
@@ -19,7 +20,9 @@ use workload::{Mode, serve};
 const PATH: &str = "/mcp";
 
 async fn managed(server: Server) -> Result<()> {
-    let listener = HttpListener::bind(serve::ANY_PORT).await?;
+    // Connections lie idle during the other contestants' rounds, and must outlast those.
+    let listener =
+        HttpListener::bind(serve::ANY_PORT).await?.header_timeout(Duration::from_secs(600));
     serve::announce(listener.local_addr(), PATH);
     Ok(listener.serve(server).await?)
 }
