@@ -7,7 +7,7 @@ pub(crate) mod identity;
 pub(crate) mod scope;
 pub(crate) mod verifier;
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use futures_util::future::BoxFuture;
 use http::{Extensions, Uri};
@@ -121,7 +121,7 @@ impl Auth {
         self
     }
 
-    pub(crate) fn build(self, mistakes: &mut Vec<String>) -> Arc<Guard> {
+    pub(crate) fn build(self, mistakes: &mut Vec<String>) -> Guard {
         let Protection { resource, authorization_servers, required_scopes } = &self.0.protection;
         for url in resource.iter().chain(authorization_servers).filter(|url| !is_safe_url(url)) {
             mistakes.push(format!(
@@ -134,7 +134,7 @@ impl Auth {
         mistakes.extend(
             access::invalid_scopes(required_scopes).map(|mistake| format!("auth: {mistake}")),
         );
-        Arc::new(self.0)
+        self.0
     }
 }
 

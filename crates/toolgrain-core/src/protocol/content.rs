@@ -1,7 +1,6 @@
 //! Content blocks: what tools return and prompts hold.
 
 use bytes::Bytes;
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -12,8 +11,8 @@ use super::{
 use crate::Revision;
 
 /// A side of a conversation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     /// The person.
     User,

@@ -1,6 +1,7 @@
 //! What travels on the wire: messages in, responses out, and the revisions that shape them.
 
 pub(crate) mod content;
+mod envelope;
 pub(crate) mod error;
 pub(crate) mod handshake;
 pub(crate) mod id;

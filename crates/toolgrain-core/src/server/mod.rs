@@ -49,7 +49,7 @@ struct Instance {
 struct Shared {
     about: About,
     catalog: LiveCatalog,
-    guard: Option<Arc<Guard>>,
+    guard: Option<Guard>,
     limits: Limits,
     list_cache: CacheHint,
     keys: Keys,
@@ -131,7 +131,7 @@ impl Server {
     }
 
     pub(crate) fn guard(&self) -> Option<&Guard> {
-        self.0.shared.guard.as_deref()
+        self.0.shared.guard.as_ref()
     }
 
     pub(crate) fn name(&self) -> &str {

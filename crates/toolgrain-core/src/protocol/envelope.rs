@@ -1,0 +1,103 @@
+//! The JSON-RPC envelope of a scanned message.
+
+use jsonschema::{JsonType, json::Node as _};
+
+use super::{
+    json::{self, Node},
+    meta_key,
+    method::Method,
+};
+use crate::{MessageKind, ParseError, RequestId, Revision};
+
+/// What adapters and dispatch ask of every message, read once.
+pub(crate) struct Envelope {
+    pub(super) kind: MessageKind,
+    pub(crate) id: Option<RequestId>,
+    pub(crate) method: Option<Method>,
+    pub(crate) target: Option<String>,
+    pub(crate) progress_token: Option<RequestId>,
+    /// The revision in `_meta`, or its name if it is unknown.
+    pub(super) revision: Option<Result<Revision, Box<str>>>,
+    pub(super) has_capabilities: bool,
+}
+
+impl Envelope {
+    fn new(kind: MessageKind, id: Option<RequestId>) -> Self {
+        Self {
+            kind,
+            id,
+            method: None,
+            target: None,
+            progress_token: None,
+            revision: None,
+            has_capabilities: false,
+        }
+    }
+
+    pub(super) fn read(root: Node<'_>) -> Result<Self, ParseError> {
+        if root.json_type() == JsonType::Array {
+            return Ok(Self::new(MessageKind::Batch, None));
+        }
+        let (mut version, mut id_node, mut method, mut params, mut is_answer) =
+            (None, None, None, None, false);
+        for (name, value) in json::members(root) {
+            match &*name {
+                "jsonrpc" => version = value.as_string(),
+                "id" => id_node = Some(value),
+                "method" => method = Some(value),
+                "params" if !value.is_null() => params = Some(value),
+                "result" | "error" => is_answer = true,
+                _ => {}
+            }
+        }
+        let id = id_node.and_then(RequestId::read);
+        // A response is never answered, however odd, lest two peers trade errors for ever.
+        if is_answer && method.is_none() {
+            return Ok(Self::new(MessageKind::Response, id));
+        }
+        if version.as_deref() != Some("2.0") {
+            return Err(ParseError::invalid(
+                id,
+                r#"A message is an object with "jsonrpc": "2.0"."#,
+            ));
+        }
+        let Some(method) = method.and_then(|method| method.as_string()) else {
+            return Err(ParseError::invalid(id, "`method` must be a string."));
+        };
+        if id_node.is_some() && id.is_none() {
+            return Err(ParseError::invalid(None, "`id` must be a string or a 64-bit integer."));
+        }
+        if params.is_some_and(|params| params.json_type() != JsonType::Object) {
+            return Err(ParseError::invalid(id, "`params` must be an object."));
+        }
+
+        let kind = if id.is_some() { MessageKind::Request } else { MessageKind::Notification };
+        let mut envelope = Self::new(kind, id);
+        let method = Method::named(&method);
+        for (name, value) in params.into_iter().flat_map(json::members) {
+            if name == "_meta" {
+                envelope.read_meta(value);
+            } else if Some(&*name) == method.target_key() {
+                envelope.target = value.as_string().map(Into::into);
+            }
+        }
+        envelope.method = Some(method);
+        Ok(envelope)
+    }
+
+    fn read_meta(&mut self, meta: Node<'_>) {
+        for (name, value) in json::members(meta) {
+            match &*name {
+                meta_key::REVISION => {
+                    self.revision =
+                        value.as_string().map(|name| name.parse().map_err(|_| name.into()));
+                }
+                meta_key::CAPABILITIES => {
+                    self.has_capabilities = value.json_type() == JsonType::Object
+                }
+                meta_key::PROGRESS_TOKEN => self.progress_token = RequestId::read(value),
+                _ => {}
+            }
+        }
+    }
+}
