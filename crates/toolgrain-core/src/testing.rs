@@ -28,7 +28,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     HandleOptions, Handshake, Identity, Message, Peer, PeerRequest, Progress, ProtocolError,
-    Revision, Server,
+    RequestId, Revision, Server,
     ask::Answer,
     auth::scope::Caller,
     protocol::{meta_key, revision::Feature},
@@ -263,7 +263,9 @@ impl Exchange {
 
 impl Peer for Exchange {
     fn ask(&self, request: PeerRequest) -> BoxFuture<'_, Option<Message>> {
-        let result = self.respond(request.name(), &request.request);
+        let sent = parse(&request.to_bytes(&RequestId::Number(1)));
+        let question = json!({ "method": sent["method"], "params": sent["params"] });
+        let result = self.respond(&request.name, &question);
         Box::pin(async move {
             Message::from_value(json!({ "jsonrpc": "2.0", "id": 1, "result": result })).ok()
         })

@@ -72,7 +72,8 @@ async fn visit(context: Context) -> Result<&'static str, ToolError> {
 
 async fn confirm(context: Context) -> Result<String, ToolError> {
     // The handler runs once for each round, and this block only in the first.
-    let first = context.once("first", async { Ok(context.request_id().to_string()) }).await?;
+    let first = async { Ok::<_, ToolError>(context.request_id().to_string()) };
+    let first = context.once("first", first).await?;
     let form = required(context.ask("confirm", Form::<Confirmation>::new("Please confirm"))?)?;
     Ok(format!("state-ok: request {first} asked, and the answer is {}.", form.ok))
 }

@@ -11,18 +11,22 @@ use jsonschema::{
     json::{JsonText, Node as _},
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{QuestionKind, Unanswered, seal};
+use super::{QuestionKind, Unanswered, question::Wording, seal};
 use crate::{
     Context, Message, ProtocolError, Response, ToolError, ToolErrorKind,
+    handler::error::with_causes,
     protocol::{
         json::{self, Node},
         revision::Feature,
     },
     server::request::Request,
 };
+
+/// Questions by their names.
+pub(crate) type Questions = BTreeMap<String, Wording>;
 
 #[derive(Default)]
 pub(crate) struct Dialogue {
@@ -32,8 +36,8 @@ pub(crate) struct Dialogue {
     unbound: Option<Bytes>,
     /// The names looked up in `unbound`: an answer there goes to the first question of its name.
     taken: BTreeSet<String>,
-    /// This run's questions that have no answer, by name.
-    open: Map<String, Value>,
+    /// This run's questions that have no answer.
+    open: Questions,
     /// A question of this run that the client cannot be asked.
     unsupported: Option<QuestionKind>,
 }
@@ -91,11 +95,15 @@ impl Dialogue {
     pub(super) fn ask<A>(
         &mut self,
         name: &str,
-        request: Value,
+        question: Wording,
         read: impl FnOnce(&Value) -> Option<A>,
-        unsupported: impl FnOnce() -> Option<QuestionKind>,
+        can_ask: impl FnOnce(QuestionKind) -> bool,
     ) -> Result<A, Unanswered> {
-        let digest = Sha256::new().chain_update(request.to_string()).chain_update(name).finalize();
+        let digest = Sha256::new()
+            .chain_update(&question.params)
+            .chain_update(question.kind.method())
+            .chain_update(name)
+            .finalize();
         let fingerprint = base64_simd::URL_SAFE_NO_PAD.encode_to_string(&digest[..18]);
         if let Some(response) =
             self.carried.answers.remove(&fingerprint).or_else(|| self.take_unbound(name))
@@ -104,13 +112,13 @@ impl Dialogue {
             self.carried.answers.insert(fingerprint, response);
             return Ok(answer);
         }
-        if let Some(kind) = unsupported() {
-            self.unsupported = Some(kind);
+        if !can_ask(question.kind) {
+            self.unsupported = Some(question.kind);
             return Err(Unanswered::Unsupported);
         }
         // A second question of one name waits for the next round.
         if !self.open.contains_key(name) {
-            self.open.insert(name.to_owned(), request);
+            self.open.insert(name.to_owned(), question);
             self.carried.asked.insert(name.to_owned(), fingerprint);
         }
         Err(Unanswered::Open)
@@ -126,27 +134,27 @@ impl Dialogue {
 
     /// Replaces the result of a run that a question cut short, whatever the handler made of that.
     pub(crate) fn interrupt<O>(&mut self, result: Result<O, ToolError>) -> Result<O, ToolError> {
-        let is_cut_short = !self.open.is_empty() || (self.unsupported.is_some() && result.is_err());
-        let has_crashed = result.as_ref().is_err_and(|error| {
+        let error = result.as_ref().err();
+        // A handler that did without an unsupported question may go on to ask another, or to fail
+        // for a reason of its own. Texts are compared, since wrappers such as anyhow's hide the type.
+        let is_unrelated =
+            |cause| !with_causes(cause).contains(&Unanswered::Unsupported.to_string());
+        if self.unsupported.is_some()
+            && error.is_none_or(|error| error.cause().is_some_and(is_unrelated))
+        {
+            self.unsupported = None;
+        }
+        let has_crashed = error.is_some_and(|error| {
             matches!(error.kind(), ToolErrorKind::Panic | ToolErrorKind::Timeout)
         });
-        if has_crashed || !is_cut_short {
+        if has_crashed || (self.open.is_empty() && self.unsupported.is_none()) {
             return result;
-        }
-        // A handler that did without an unsupported question may go on to ask another.
-        let did_without = result.err().is_none_or(|mut error| {
-            error
-                .take_cause()
-                .is_some_and(|cause| matches!(cause.downcast_ref(), Some(Unanswered::Open)))
-        });
-        if did_without {
-            self.unsupported = None;
         }
         Err(ToolError::question())
     }
 
     /// Ends a run that was interrupted, and gives the questions to ask.
-    pub(crate) fn end_round(&mut self, max_rounds: usize) -> Result<Map<String, Value>, DeadEnd> {
+    pub(crate) fn end_round(&mut self, max_rounds: usize) -> Result<Questions, DeadEnd> {
         if let Some(kind) = self.unsupported.take() {
             return Err(DeadEnd::Unsupported(kind));
         }
@@ -172,11 +180,16 @@ pub(crate) enum DeadEnd {
 /// The reply that has the client answer `questions` and call again.
 pub(crate) fn input_required(
     context: &Context,
-    questions: Map<String, Value>,
+    questions: Questions,
 ) -> Result<Response, ToolError> {
     let request = &context.0.request;
     let state = seal::seal(&context.0.dialogue.lock().carried, request, &context.0.arguments)?;
     Ok(request.reply_with_meta("input_required", None, |out| {
-        out.key("inputRequests").value(&questions.into()).key("requestState").string(&state);
+        out.key("inputRequests").raw("{");
+        for (name, Wording { kind, params }) in &questions {
+            out.element().string(name).raw(":{").key("method").string(kind.method());
+            out.key("params").raw("{").raw(params).raw("}}");
+        }
+        out.raw("}").key("requestState").string(&state);
     }))
 }

@@ -8,14 +8,16 @@ use std::{
     sync::Arc,
 };
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
+use serde_json::{Value, json};
 
 use super::question::{Ask, Question, QuestionKind, Wording};
 use crate::{
     BoxError, Revision,
+    protocol::json::Writer,
     schema::{
         self,
         derive::Derived,
@@ -29,7 +31,8 @@ static COMPILED: Mutex<BTreeMap<TypeId, Arc<Compiled>>> = Mutex::new(BTreeMap::n
 /// Asks the user to fill in the fields of `T`: strings, numbers, booleans, field-less enums, and
 /// `Vec`s of such enums. Never ask for a password or a key this way; use a [`Visit`](super::Visit).
 ///
-/// An answer that breaks the schema of `T` is no answer, and the user is asked again.
+/// The fields are shown in the order of the struct. An answer that breaks the schema of `T` is no
+/// answer, and the user is asked again.
 pub struct Form<T> {
     message: String,
     fields: PhantomData<fn() -> T>,
@@ -37,7 +40,7 @@ pub struct Form<T> {
 
 struct Compiled {
     input: InputSchema,
-    requested: Value,
+    requested: Bytes,
     kind: QuestionKind,
 }
 
@@ -51,20 +54,25 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Form<T> {
         if let Some(compiled) = COMPILED.lock().get(&TypeId::of::<T>()) {
             return Ok(compiled.clone());
         }
-        let compiled = compile(Derived::of::<T>())
+        let mut order: &[&str] = &[];
+        _ = T::deserialize(FieldNames(&mut order));
+        let compiled = compile(Derived::of_input::<T>(), order)
             .map_err(|what| format!("the form `{}` {what}", type_name::<T>()))?;
         Ok(COMPILED.lock().entry(TypeId::of::<T>()).or_insert(Arc::new(compiled)).clone())
     }
 }
 
-fn compile(derived: Derived) -> Result<Compiled, String> {
+fn compile(derived: Derived, order: &[&str]) -> Result<Compiled, String> {
     let input = InputSchema::derived(
         derived,
         InputRules { repair: true, refuse_unknown: false, optional: false },
     )?;
     let mut kind = QuestionKind::Form;
-    let mut properties = Map::new();
-    for (name, field) in schema::properties(input.root()) {
+    let mut fields: Vec<_> = schema::properties(input.root()).collect();
+    fields.sort_by_key(|(name, _)| order.iter().position(|declared| declared == name));
+    let mut out = Writer::new();
+    out.raw("{").key("type").string("object").key("properties").raw("{");
+    for (name, field) in fields {
         match field["type"].as_str() {
             Some("string" | "number" | "integer" | "boolean") => {}
             Some("array")
@@ -83,13 +91,40 @@ fn compile(derived: Derived) -> Result<Compiled, String> {
         if !matches!(field["format"].as_str(), Some("email" | "uri" | "date" | "date-time")) {
             field.as_object_mut().map(|field| field.remove("format"));
         }
-        properties.insert(name.clone(), field);
+        out.element().string(name).raw(":").value(&field);
     }
-    let mut requested = json!({ "type": "object", "properties": properties });
+    out.raw("}");
     if let Some(required) = input.root().get("required") {
-        requested["required"] = required.clone();
+        out.key("required").value(required);
     }
-    Ok(Compiled { input, requested, kind })
+    out.raw("}");
+    Ok(Compiled { input, requested: out.into_bytes(), kind })
+}
+
+/// Learns a struct's fields from serde, in their order, which its schema has lost.
+struct FieldNames<'a>(&'a mut &'static [&'static str]);
+
+impl<'de> Deserializer<'de> for FieldNames<'_> {
+    type Error = de::value::Error;
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Self::Error> {
+        *self.0 = fields;
+        self.deserialize_any(visitor)
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+        Err(de::Error::custom("there is nothing to read"))
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+        unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
 }
 
 impl<T: DeserializeOwned + JsonSchema + 'static> Question for Form<T> {
@@ -99,10 +134,9 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Question for Form<T> {
 impl<T: DeserializeOwned + JsonSchema + 'static> Ask<T> for Form<T> {
     fn wording(&self, _: Revision) -> Result<Wording, BoxError> {
         let form = Self::compiled()?;
-        Ok(Wording {
-            kind: form.kind,
-            params: json!({ "message": self.message, "requestedSchema": form.requested }),
-        })
+        Ok(Wording::new(form.kind, |out| {
+            out.key("message").string(&self.message).key("requestedSchema").raw(&form.requested);
+        }))
     }
 
     fn read(&self, response: &Value) -> Option<T> {

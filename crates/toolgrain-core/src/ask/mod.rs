@@ -29,13 +29,12 @@ mod question;
 pub(crate) mod seal;
 
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub use form::Form;
 pub use question::{Question, QuestionKind, Root, Roots, Sample, Sampled, Visit};
 
-use crate::{BoxError, Context, ToolError, protocol::revision::Feature};
-use question::Wording;
+use crate::{BoxError, Context, IntoToolError, ToolError, protocol::revision::Feature};
 
 /// What came of a question.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,20 +91,18 @@ impl Context {
         name: &str,
         question: Q,
     ) -> Result<Answer<Q::Answer>, Unanswered> {
-        let Wording { kind, params } =
-            question.wording(self.revision()).map_err(Unanswered::Invalid)?;
+        let wording = question.wording(self.revision()).map_err(Unanswered::Invalid)?;
         if !self.0.request.method.can_ask() {
             return Err(Unanswered::Invalid(
                 "only a tool, a prompt or the read of a resource can ask".into(),
             ));
         }
-        let request = json!({ "method": kind.method(), "params": params });
         let read = |response: &Value| match response["action"].as_str() {
             Some("decline") => Some(Answer::Declined),
             Some("cancel") => Some(Answer::Cancelled),
             _ => question.read(response).map(Answer::Accepted),
         };
-        self.0.dialogue.lock().ask(name, request, read, || (!self.can_ask(kind)).then_some(kind))
+        self.0.dialogue.lock().ask(name, wording, read, |kind| self.can_ask(kind))
     }
 
     /// Whether the client, its revision and the transport allow this kind of question.
@@ -124,20 +121,22 @@ impl Context {
     ///
     /// # Errors
     ///
-    /// When `work` fails, which is not remembered, or its result does not pass through JSON.
-    pub async fn once<T>(
+    /// When `work` fails, which is not remembered, or its result does not pass through JSON. The
+    /// error of `work` is shown or hidden as a handler's is.
+    pub async fn once<T, E>(
         &self,
         name: &str,
-        work: impl Future<Output = Result<T, ToolError>>,
+        work: impl Future<Output = Result<T, E>>,
     ) -> Result<T, ToolError>
     where
         T: Serialize + DeserializeOwned,
+        E: IntoToolError,
     {
         let kept = self.0.dialogue.lock().kept().get(name).cloned();
         if let Some(kept) = kept {
             return Ok(serde_json::from_str(&kept)?);
         }
-        let result = work.await?;
+        let result = work.await.map_err(E::into_tool_error)?;
         let text = serde_json::to_string(&result)?;
         self.0.dialogue.lock().kept().insert(name.to_owned(), text);
         Ok(result)

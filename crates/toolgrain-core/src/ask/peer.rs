@@ -8,6 +8,7 @@ use futures_util::future::{BoxFuture, join_all};
 use jsonschema::json::Node as _;
 use serde_json::{Map, Value, json};
 
+use super::{QuestionKind, dialogue::Questions, question::Wording};
 use crate::{
     Context, Message, RequestId,
     protocol::{json, response::server_message, revision::Feature},
@@ -27,20 +28,19 @@ pub trait Peer: Send + Sync + 'static {
 
 /// A question for a [`Peer`], which gives it its id.
 pub struct PeerRequest {
-    name: String,
-    pub(crate) request: Value,
+    pub(crate) name: String,
+    question: Wording,
+    elicitation_id: Option<String>,
 }
 
 impl PeerRequest {
-    /// The name that the handler gave the question.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
     /// The JSON-RPC request.
     pub fn to_bytes(&self, id: &RequestId) -> Bytes {
-        server_message(Some(id), self.request["method"].as_str().unwrap_or_default(), |out| {
-            self.request["params"].as_object().map(|params| out.fields(params));
+        server_message(Some(id), self.question.kind.method(), |out| {
+            out.raw(&self.question.params);
+            if let Some(elicitation_id) = &self.elicitation_id {
+                out.key("elicitationId").string(elicitation_id);
+            }
         })
     }
 
@@ -60,17 +60,16 @@ impl fmt::Debug for PeerRequest {
 pub(crate) async fn ask_all(
     peer: &dyn Peer,
     context: &Context,
-    questions: Map<String, Value>,
+    questions: Questions,
 ) -> Map<String, Value> {
     let patience = context.0.request.server.limits().answer_timeout;
-    let asks = questions.into_iter().map(|(name, mut request)| async move {
-        if request["params"]["mode"] == "url" && context.revision().has(Feature::ElicitationIds) {
-            request["params"]["elicitationId"] =
-                base64_simd::URL_SAFE_NO_PAD.encode_to_string(<[u8; 16]>::generate()).into();
-        }
-        let response =
-            tokio::time::timeout(patience, peer.ask(PeerRequest { name: name.clone(), request }))
-                .await;
+    let asks = questions.into_iter().map(|(name, question)| async move {
+        let needs_id =
+            question.kind == QuestionKind::Visit && context.revision().has(Feature::ElicitationIds);
+        let elicitation_id =
+            needs_id.then(|| base64_simd::URL_SAFE_NO_PAD.encode_to_string(<[u8; 16]>::generate()));
+        let request = PeerRequest { name: name.clone(), question, elicitation_id };
+        let response = tokio::time::timeout(patience, peer.ask(request)).await;
         (name, read(response.ok().flatten()))
     });
     join_all(asks).await.into_iter().collect()

@@ -1,11 +1,15 @@
 //! The kinds of question, and those that need no form.
 
+use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
     BoxError, PromptMessage, Revision,
-    protocol::{json::Writer, revision::Feature},
+    protocol::{
+        json::{self, Writer},
+        revision::Feature,
+    },
 };
 
 /// Something that [`Context::ask`](crate::Context::ask) can ask: a [`Form`](super::Form), a
@@ -28,10 +32,19 @@ mod sealed {
     #[derive(Debug)]
     pub struct Wording {
         pub kind: QuestionKind,
-        pub params: Value,
+        /// The members of the request's `params`, as text, which keeps a form's fields in order.
+        pub params: Bytes,
     }
 }
-pub(super) use sealed::{Ask, Wording};
+pub(crate) use sealed::{Ask, Wording};
+
+impl Wording {
+    pub(super) fn new(kind: QuestionKind, write_params: impl FnOnce(&mut Writer)) -> Self {
+        let mut out = Writer::new();
+        write_params(out.raw("{"));
+        Self { kind, params: out.into_bytes().slice(1..) }
+    }
+}
 
 /// What [`Context::can_ask`](crate::Context::can_ask) checks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,10 +123,10 @@ impl Ask<()> for Visit {
         if !self.url.parse::<http::Uri>().is_ok_and(|url| url.scheme().is_some()) {
             return Err("a `Visit` takes an absolute, percent-encoded URL".into());
         }
-        Ok(Wording {
-            kind: QuestionKind::Visit,
-            params: json!({ "mode": "url", "message": self.message, "url": self.url }),
-        })
+        Ok(Wording::new(QuestionKind::Visit, |out| {
+            out.key("mode").string("url").key("message").string(&self.message);
+            out.key("url").string(&self.url);
+        }))
     }
 
     fn read(&self, response: &Value) -> Option<()> {
@@ -183,11 +196,10 @@ impl Ask<Sampled> for Sample {
         if !self.messages.iter().all(|message| message.content.can_be_sampled()) {
             return Err("a `Sample` holds only text, images and audio".into());
         }
-        let mut messages = Writer::new();
-        messages.array(&self.messages, |out, message| message.write(out, revision));
-        let mut params = self.params.clone();
-        params["messages"] = serde_json::from_slice(&messages.into_bytes())?;
-        Ok(Wording { kind: QuestionKind::Sample, params })
+        Ok(Wording::new(QuestionKind::Sample, |out| {
+            out.key("messages").array(&self.messages, |out, message| message.write(out, revision));
+            out.fields(&json::object(self.params.clone()));
+        }))
     }
 
     fn read(&self, response: &Value) -> Option<Sampled> {
@@ -225,7 +237,7 @@ impl Question for Roots {
 
 impl Ask<Vec<Root>> for Roots {
     fn wording(&self, _: Revision) -> Result<Wording, BoxError> {
-        Ok(Wording { kind: QuestionKind::Roots, params: json!({}) })
+        Ok(Wording::new(QuestionKind::Roots, |_| {}))
     }
 
     fn read(&self, response: &Value) -> Option<Vec<Root>> {

@@ -1,13 +1,16 @@
 //! The checks of a protected server.
 
-use std::{error::Error, time::SystemTime};
+use std::time::SystemTime;
 
 use super::{
     Protection, Source,
     access::Access,
     scope::{BearerToken, Caller},
 };
-use crate::{AuthError, BoxError, Credentials, Identity, ToolError, VerifyError, handler::caught};
+use crate::{
+    AuthError, BoxError, Credentials, Identity, ToolError, VerifyError,
+    handler::{caught, error::with_causes},
+};
 
 /// A shorter token is no secret, and taking it out of an error would only garble the text.
 const MIN_SECRET_BYTES: usize = 8;
@@ -117,9 +120,7 @@ impl Guard {
 
 /// A verifier's error may quote the token, as an HTTP client's does its URL. That must not be logged.
 fn without_token(error: BoxError, token: &str) -> BoxError {
-    let first: &dyn Error = &*error;
-    let causes = std::iter::successors(Some(first), |cause| (*cause).source());
-    let text = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+    let text = with_causes(&error);
     if token.len() >= MIN_SECRET_BYTES && text.contains(token) {
         text.replace(token, "<token>").into()
     } else {

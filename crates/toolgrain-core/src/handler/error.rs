@@ -3,6 +3,7 @@
 use std::{
     any::Any,
     convert::Infallible,
+    error::Error,
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
 };
@@ -101,10 +102,21 @@ impl ToolError {
         Self::hidden(ToolErrorKind::Panic, format!("panicked: {}", text.unwrap_or("no message")))
     }
 
+    pub(crate) fn cause(&self) -> Option<&BoxError> {
+        self.hidden.as_ref()
+    }
+
     /// Takes the cause that the client must not see, so that it is reported once.
     pub(crate) fn take_cause(&mut self) -> Option<BoxError> {
         self.hidden.take()
     }
+}
+
+/// The text of `error` and of each of its causes.
+pub(crate) fn with_causes(error: &BoxError) -> String {
+    let first: &dyn Error = &**error;
+    let causes = std::iter::successors(Some(first), |cause| (*cause).source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 /// Runs users' code, with a panic turned into its error.

@@ -100,7 +100,7 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> FromContext for Args<T> 
     }
 
     fn declare(requirements: &mut Requirements) {
-        requirements.arguments.push((Derived::of::<T>(), false));
+        requirements.arguments.push((Derived::of_input::<T>(), false));
     }
 }
 

@@ -68,7 +68,7 @@ impl<T: Serialize + JsonSchema + 'static> IntoReply<ToolOutput> for Structured<T
     }
 
     fn declare(requirements: &mut Requirements) {
-        requirements.output = Some(Derived::of::<T>());
+        requirements.output = Some(Derived::of_output::<T>());
     }
 }
 

@@ -3,6 +3,7 @@
 use std::any::TypeId;
 
 use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Keywords, each_subschema, spell_out, strings, types};
@@ -15,11 +16,19 @@ const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "el
 pub(crate) struct Derived {
     pub(crate) type_id: TypeId,
     generate: fn(SchemaGenerator) -> schemars::Schema,
+    /// Whether the type reads to the end of a cut-off text, and finds nothing else wrong with it.
+    pub(super) reads_on: fn(&str) -> bool,
 }
 
 impl Derived {
-    pub(crate) fn of<T: JsonSchema + 'static>() -> Self {
-        Self { type_id: TypeId::of::<T>(), generate: SchemaGenerator::into_root_schema_for::<T> }
+    pub(crate) fn of_output<T: JsonSchema + 'static>() -> Self {
+        let generate = SchemaGenerator::into_root_schema_for::<T>;
+        Self { type_id: TypeId::of::<T>(), generate, reads_on: |_| false }
+    }
+
+    pub(crate) fn of_input<T: DeserializeOwned + JsonSchema + 'static>() -> Self {
+        let reads_on = |text: &str| serde_json::from_str::<T>(text).is_err_and(|why| why.is_eof());
+        Self { reads_on, ..Self::of_output::<T>() }
     }
 
     /// The schema of what the type reads. Its optional fields still admit `null`.

@@ -12,10 +12,14 @@ use super::{
     checker::Checker,
     derive::{Derived, without_optional_nulls},
     explain::Problems,
+    hazards::Hazards,
     mirror::Mirrors,
-    repair::{has_whole_float, repair},
+    repair::repair,
 };
-use crate::protocol::{json::Node, scan::scan};
+use crate::{
+    handler::error::catch,
+    protocol::{json::Node, scan::scan},
+};
 
 /// What a model is told that the whole of its input is called.
 const WHOLE: &str = "arguments";
@@ -39,28 +43,33 @@ pub(crate) struct InputSchema {
     pub(crate) mirrors: Mirrors,
     repair: bool,
     optional: bool,
-    /// The schema has integers, but no Rust type stands behind it that `5.0` would trip.
-    has_untyped_integers: bool,
+    hazards: Hazards,
 }
 
 impl InputSchema {
     pub(crate) fn derived(derived: Derived, rules: InputRules) -> Result<Self, String> {
         let lenient = derived.input(rules.refuse_unknown)?;
+        let reads_on = |text: &str| catch(|| (derived.reads_on)(text)).unwrap_or(true);
+        let hazards = Hazards::of_type(&lenient, &reads_on);
         let mut published = lenient.clone();
         without_optional_nulls(&mut published);
         let enforced = if rules.repair { lenient } else { published.clone() };
         if rules.optional {
             published.as_object_mut().map(|root| root.remove("required"));
         }
-        Ok(Self { optional: rules.optional, ..Self::new(published, enforced, rules.repair)? })
+        Ok(Self {
+            optional: rules.optional,
+            hazards,
+            ..Self::new(published, enforced, rules.repair)?
+        })
     }
 
     pub(crate) fn given(schema: Value, repair: bool) -> Result<Self, String> {
         if schema["type"] != "object" {
             return Err(r#"must have "type": "object" at its root"#.into());
         }
-        let has_untyped_integers = repair && schema.to_string().contains(r#""integer""#);
-        Ok(Self { has_untyped_integers, ..Self::new(schema.clone(), schema, repair)? })
+        let hazards = if repair { Hazards::of_untyped(&schema) } else { Hazards::default() };
+        Ok(Self { hazards, ..Self::new(schema.clone(), schema, repair)? })
     }
 
     fn new(published: Value, enforced: Value, repair: bool) -> Result<Self, String> {
@@ -70,7 +79,7 @@ impl InputSchema {
             published,
             repair,
             optional: false,
-            has_untyped_integers: false,
+            hazards: Hazards::default(),
         })
     }
 
@@ -80,10 +89,12 @@ impl InputSchema {
 
     /// Gives the text that the handler may read: `text` itself, or its repair. `node` is its scan.
     pub(crate) fn check(&self, node: Node<'_>, text: Bytes) -> Result<Bytes, String> {
-        if self.accepts(node) && !(self.has_untyped_integers && has_whole_float(node)) {
-            Ok(text)
+        if !self.accepts(node) {
+            self.mend(node, self.repair)
+        } else if self.hazards.are_misleading(node) {
+            self.mend(node, true)
         } else {
-            self.mend(node)
+            self.hazards.check_cost(node).map(|()| text)
         }
     }
 
@@ -99,7 +110,7 @@ impl InputSchema {
         let string = simdutf8::basic::from_utf8(text).map_err(unreadable)?;
         serde_json::from_str(string).or_else(|_| {
             // Valid text can still trip serde, with `5.0` or a repeated key.
-            let mended = self.mend(scan(text).map_err(unreadable)?.root())?;
+            let mended = self.mend(scan(text).map_err(unreadable)?.root(), self.repair)?;
             serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&mended))
                 .map_err(|error| explain_serde(&error))
         })
@@ -111,14 +122,14 @@ impl InputSchema {
     }
 
     /// Valid text for what was `sent`, with the last of two equal keys, as the validator took it.
-    fn mend(&self, sent: Node<'_>) -> Result<Bytes, String> {
-        let guide = if self.repair { self.enforced.schema() } else { &Value::Null };
+    fn mend(&self, sent: Node<'_>, may_repair: bool) -> Result<Bytes, String> {
+        let guide = if may_repair { self.enforced.schema() } else { &Value::Null };
         let text = repair(guide, sent);
         let scan = scan(&text).map_err(unreadable)?;
         // A proxy may have acted on a mirrored value already.
         let is_allowed = self.mirrors.are_equal(sent, scan.root());
         if is_allowed && self.accepts(scan.root()) {
-            return Ok(text.clone());
+            return self.hazards.check_cost(scan.root()).map(|()| text.clone());
         }
         let wrong = if is_allowed { scan.root() } else { sent };
         Err(Problems::find(WHOLE, &self.enforced, wrong).to_string())

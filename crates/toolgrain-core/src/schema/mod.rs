@@ -4,6 +4,7 @@ mod checker;
 pub(crate) mod derive;
 mod describe;
 mod explain;
+mod hazards;
 pub(crate) mod input;
 pub(crate) mod mirror;
 pub(crate) mod output;

@@ -6,7 +6,8 @@ use std::{
 };
 
 use crate::{
-    BoxError, Context, RequestId, Server, ToolError, ToolErrorKind, handler::error::catch,
+    BoxError, Context, RequestId, Server, ToolError, ToolErrorKind,
+    handler::error::{catch, with_causes},
 };
 
 pub(super) type OnError = Box<dyn Fn(&ErrorReport) + Send + Sync>;
@@ -50,17 +51,14 @@ impl fmt::Display for ErrorReport {
         self.name.iter().try_for_each(|name| write!(f, " {name:?}"))?;
         f.write_str(" failed")?;
         self.request_id.iter().try_for_each(|id| write!(f, " (request {id})"))?;
-        let first: &dyn Error = &*self.cause;
-        for cause in std::iter::successors(Some(first), |cause| (*cause).source()) {
-            f.write_str(": ")?;
-            // An error often quotes a caller's text, which must not forge lines in a log.
-            for letter in cause.to_string().chars() {
-                if letter.is_control() {
-                    write!(f, "{}", letter.escape_default())
-                } else {
-                    f.write_char(letter)
-                }?;
-            }
+        f.write_str(": ")?;
+        // An error often quotes a caller's text, which must not forge lines in a log.
+        for letter in with_causes(&self.cause).chars() {
+            if letter.is_control() {
+                write!(f, "{}", letter.escape_default())
+            } else {
+                f.write_char(letter)
+            }?;
         }
         Ok(())
     }

@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolgrain_core::{
-    Context, ErrorCode, Progress, Prompt, PromptMessage, Resource, ResourceLink, Revision,
-    ServerBuilder, State, Tool, ToolError,
+    Context, ErrorCode, HandleOptions, IntoToolError, Progress, Prompt, PromptMessage, Resource,
+    ResourceLink, Revision, ServerBuilder, State, Tool, ToolError,
     ask::{Answer, Form, QuestionKind, Roots, Sample, Visit},
     testing::{Client, Reply},
 };
-use toolgrain_tests::direct::{Reports, send};
+use toolgrain_tests::direct::{Reports, exchange_bytes, send};
 
 use crate::support::*;
 
@@ -123,7 +123,8 @@ async fn prompts_and_reads_can_ask_but_listings_cannot() {
 async fn each_round_runs_from_the_top_but_for_what_is_wrapped_in_once() {
     async fn book(State(events): State<Events>, context: Context) -> Result<String, ToolError> {
         events.push("run");
-        let seat = context.once("seat", async { Ok((events.push("reserve"), 42).1) }).await?;
+        let reserve = async { Ok::<_, ToolError>((events.push("reserve"), 42).1) };
+        let seat = context.once("seat", reserve).await?;
         let name = ask_name(context.clone()).await?;
         let friend = context.ask("friend", Form::<Name>::new(format!("Who joins {name}?")))?;
         Ok(format!("{seat} {name} {friend:?}"))
@@ -136,6 +137,20 @@ async fn each_round_runs_from_the_top_but_for_what_is_wrapped_in_once() {
         assert_eq!(asked(&reply), ["who", "friend"]);
         assert_eq!(events.all(), ["run", "reserve", "run", "run"]);
     }
+}
+
+#[tokio::test]
+async fn an_error_inside_once_chooses_what_it_shows() {
+    struct SoldOut;
+    impl IntoToolError for SoldOut {
+        fn into_tool_error(self) -> ToolError {
+            ToolError::new("Sold out.")
+        }
+    }
+    let client = client(builder().tool(Tool::new("book", |context: Context| async move {
+        context.once("seat", async { Err::<String, _>(SoldOut) }).await
+    })));
+    assert_eq!(run(&client, "book").await.unwrap().text(), "Sold out.");
 }
 
 #[tokio::test]
@@ -203,6 +218,59 @@ async fn a_handler_can_do_without_one_question_and_ask_another() {
     for client in both_ways(builder().tool(Tool::new("ask", fall_back))) {
         let reply = run(&client.capabilities(json!({ "elicitation": {} })), "ask").await.unwrap();
         assert_eq!(reply.text(), "Ann");
+    }
+}
+
+#[tokio::test]
+async fn a_failure_after_doing_without_a_question_is_the_handlers_own() {
+    let failing = |context: Context| async move {
+        assert!(context.ask("roots", Roots).is_err());
+        Err::<(), ToolError>("the disk is full".into())
+    };
+    let wrapping = |context: Context| async move {
+        let roots = context.ask("roots", Roots).map_err(std::io::Error::other);
+        Ok::<_, ToolError>(format!("{:?}", roots?))
+    };
+    let reports = Reports::default();
+    let tools = builder().tool(Tool::new("fail", failing)).tool(Tool::new("wrap", wrapping));
+    let client = client(tools.on_error(reports.sink())).capabilities(json!({}));
+    assert!(run(&client, "fail").await.unwrap().is_error());
+    assert_refused(run(&client, "wrap").await, ErrorCode::MISSING_CAPABILITY, "roots");
+    assert_contains(reports.take_one().text, "the disk is full");
+}
+
+#[tokio::test]
+async fn a_forms_fields_are_in_the_order_of_its_struct() {
+    #[derive(Deserialize, JsonSchema)]
+    #[expect(dead_code, reason = "only its schema matters")]
+    struct Address {
+        street: String,
+        #[serde(rename = "zipCode", alias = "zip")]
+        zip_code: Option<String>,
+        city: String,
+    }
+    let server = server_of(Tool::new("ask", |context: Context| async move {
+        context.ask("where", Form::<Address>::new("Where?")).map(drop).map_err(ToolError::from)
+    }));
+    let string = r#"{"type":"string"}"#;
+    let expected =
+        format!(r#""properties":{{"street":{string},"zipCode":{string},"city":{string}}}"#);
+
+    let call = capable_request(LATEST, "tools/call", json!({ "name": "ask" }));
+    let response = exchange_bytes(&server, call.to_string(), HandleOptions::new()).await.unwrap();
+    assert_contains(String::from_utf8_lossy(&response), &expected);
+}
+
+#[tokio::test]
+async fn capabilities_over_64_kib_count_as_none() {
+    for client in both_ways(builder().tool(Tool::new("can", |context: Context| async move {
+        context.can_ask(QuestionKind::Roots).to_string()
+    }))) {
+        for (padding, expected) in [(63 << 10, "true"), (64 << 10, "false")] {
+            let capabilities = json!({ "roots": {}, "padding": "x".repeat(padding) });
+            let client = client.clone().capabilities(capabilities);
+            assert_eq!(run(&client, "can").await.unwrap().text(), expected);
+        }
     }
 }
 

@@ -102,6 +102,30 @@ async fn a_report_that_was_held_back_goes_out_while_the_handler_is_quiet() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_report_that_was_held_back_goes_out_while_a_question_is_open() {
+    let server = server_of(Tool::new("work", |context: Context| async move {
+        (1..=50).for_each(|done| context.progress(Progress::new(done.into())));
+        // The run ends while the report is waiting for its turn.
+        sleep(Duration::from_millis(1)).await;
+        ask_name(context).await
+    }));
+    let (revision, sent) = (Revision::V2025_11_25, Sent::default());
+    let seen = sent.clone();
+    let peer = Sent::default().peer(move |_| {
+        let seen = seen.clone();
+        async move {
+            sleep(Duration::from_secs(1)).await;
+            let content = json!({ "name": format!("{:?}", amounts(&seen).last()) });
+            Some(json!({ "id": 7, "result": { "action": "accept", "content": content } }))
+        }
+    });
+    let options = sent.take_progress(connected(revision, peer));
+    let response = handle(&server, watched_call(revision, json!(1)), options).await.unwrap();
+    assert_eq!(text(&response), "Some(50.0)");
+    assert_eq!(amounts(&sent).len(), 11);
+}
+
+#[tokio::test(start_paused = true)]
 async fn nothing_is_sent_after_the_result_a_timeout_or_a_cancellation() {
     for (busy_seconds, cancel_after) in [(0, 100), (20, 100), (20, 1)] {
         let (events, sent, token) = (Events::default(), Sent::default(), CancellationToken::new());

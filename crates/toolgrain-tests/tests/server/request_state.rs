@@ -16,7 +16,7 @@ const OLD_KEY: [u8; 32] = [1; 32];
 const NEW_KEY: [u8; 32] = [2; 32];
 
 async fn ask(_: Args<Value>, context: Context) -> Result<String, ToolError> {
-    context.once("secret", async { Ok("a private result".to_owned()) }).await?;
+    context.once("secret", async { Ok::<_, ToolError>("a private result".to_owned()) }).await?;
     ask_name(context).await
 }
 
@@ -195,7 +195,7 @@ async fn only_what_is_unanswered_is_asked_again_and_an_answer_cannot_be_changed(
 #[tokio::test]
 async fn state_too_large_to_come_back_fails_before_the_user_is_asked() {
     let hoard = Tool::new("ask", |context: Context| async move {
-        context.once("rows", async { Ok("x".repeat(2000)) }).await?;
+        context.once("rows", async { Ok::<_, ToolError>("x".repeat(2000)) }).await?;
         ask_name(context).await
     });
     let reports = Reports::default();

@@ -1,6 +1,7 @@
 //! Tools, from their definition to their result, through `Server::handle`.
 
 mod argument_errors;
+mod buffering;
 mod build_mistakes;
 mod content;
 mod envelope;

@@ -67,7 +67,7 @@ async fn delete_tagged(
     }
 
     // Counted only once, so that a note that is added while the user decides is kept.
-    let tagged = context.once("tagged", async { Ok(notebook.tagged(tag.clone()).await?) }).await?;
+    let tagged = context.once("tagged", notebook.tagged(tag.clone())).await?;
     if tagged.count == 0 {
         return Err(ToolError::new(format!("No note has the tag {tag:?}.")));
     }
