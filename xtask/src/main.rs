@@ -12,7 +12,7 @@ use run::{cargo, run};
 const USAGE: &str = "\
 Usage: cargo xtask <task> [arguments]
 
-Tests against outside clients (they need Node 22.18 or later):
+Tests against outside clients (they need Node 22.19 or later):
   interop       The official TypeScript clients, in every revision, and sign-in
   conformance   The protocol's conformance suite
   cluster       Three replicas behind nginx
