@@ -2,8 +2,9 @@
 
 use std::{fmt, sync::Arc};
 
+use bytes::Bytes;
 use jsonschema::json::Node as _;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::{
     Context, FromContext, Handler, IntoReply, Message, PromptMessage, ProtocolError, Response,
@@ -19,10 +20,13 @@ use crate::{
     completion::{Completers, completing_method},
     handler::BoxHandler,
     protocol::{
-        json,
+        json::{self, Node, Writer},
         listing::{describing_methods, meta_method},
     },
-    schema::{self, input::NO_ARGUMENTS},
+    schema::{
+        self,
+        input::{InputSchema, NO_ARGUMENTS},
+    },
     server::{request::Request, rounds::run, supervise::Holds},
 };
 
@@ -83,11 +87,8 @@ impl Prompt {
         compiler.check(&entry, &self.handler.requirements, 1);
         // Repair is what turns the strings into the fields' types, so it is always on.
         compiler.derive_input(&mut entry, &self.handler.requirements, true, true);
-        let names = entry
-            .input
-            .iter()
-            .flat_map(|input| schema::properties(input.root()))
-            .map(|(name, _)| name.clone());
+        let names =
+            entry.input.iter().flat_map(|input| input.fields()).map(|(name, _)| name.clone());
         self.completers.compile(&entry, names.collect(), compiler);
         Arc::new(PromptEntry {
             entry: Arc::new(entry),
@@ -114,23 +115,21 @@ impl Listed for PromptEntry {
         &self.entry
     }
 
-    fn describe(&self, fields: &mut Map<String, Value>, revision: Revision) {
+    fn describe(&self, out: &mut Writer, revision: Revision) {
         let Some(input) = &self.entry.input else { return };
-        // Hosts fill arguments by position, so the required ones lead, as the struct orders them.
-        let position = |name: &str| {
-            schema::strings(input.root(), "required").position(|required| required == name)
-        };
-        let mut properties: Vec<_> = schema::properties(input.root()).collect();
-        properties.sort_by_key(|(name, _)| position(name).unwrap_or(usize::MAX));
+        // Hosts fill arguments by position, so the required ones lead.
+        let required = || schema::strings(input.root(), "required");
+        let mut properties = input.fields();
+        properties.sort_by_key(|(name, _)| required().take_while(|other| other != name).count());
         let arguments = properties.into_iter().map(|(name, property)| {
             let mut argument =
-                json::object(json!({ "name": name, "required": position(name).is_some() }));
+                json::object(json!({ "name": name, "required": input.requires(name) }));
             let described = ["title", "description"]
                 .map(|key| Some((key.to_owned(), property.get(key)?.clone())));
             argument.extend(described.into_iter().flatten());
             Value::Object(revision.known_fields(&argument))
         });
-        fields.insert("arguments".into(), arguments.collect());
+        out.key("arguments").value(&arguments.collect());
     }
 }
 
@@ -148,23 +147,15 @@ impl PromptCall {
         catalog: &Catalog,
     ) -> Result<Self, ProtocolError> {
         let prompt = request.find("prompt", catalog.prompts.get(&request.target))?.clone();
-        let arguments = match &prompt.entry.input {
-            None => NO_ARGUMENTS,
-            Some(input) => {
-                let mut sent = message
-                    .param("arguments")
-                    .map_or_else(|| json!({}), |sent| sent.to_value().into_owned());
-                // A host's form sends an empty string for each field that the user left blank.
-                if let Value::Object(sent) = &mut sent {
-                    sent.retain(|name, value| {
-                        value != ""
-                            || schema::strings(input.root(), "required")
-                                .any(|required| required == name)
-                    });
-                }
-                input.check_value(sent).map_err(ProtocolError::invalid_params)?
+        let arguments = match (&prompt.entry.input, message.param("arguments")) {
+            (None, _) => Ok(NO_ARGUMENTS),
+            (Some(input), None) => input.check_text(NO_ARGUMENTS),
+            (Some(input), Some(sent)) if sent.as_object().is_some() => {
+                input.check_text(without_blanks(sent, input))
             }
+            (Some(input), Some(sent)) => input.check(sent, message.slice(sent)),
         };
+        let arguments = arguments.map_err(ProtocolError::invalid_params)?;
         let dialogue = Dialogue::resume(message, &request, &arguments)?;
         Ok(Self(Context::new(request, prompt.entry.clone(), arguments, dialogue), prompt))
     }
@@ -183,4 +174,17 @@ impl PromptCall {
             })
         }))
     }
+}
+
+/// A host's form sends an empty string for each field that the user left blank.
+fn without_blanks(sent: Node<'_>, input: &InputSchema) -> Bytes {
+    let mut out = Writer::new();
+    out.raw("{");
+    for (name, value) in json::members(sent) {
+        if value.string_length() != Some(0) || input.requires(&name) {
+            out.element().string(&name).raw(":").raw(json::text(value));
+        }
+    }
+    out.raw("}");
+    out.into_bytes()
 }

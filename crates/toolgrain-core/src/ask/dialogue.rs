@@ -168,7 +168,7 @@ impl Dialogue {
 }
 
 fn response_to(name: &str, responses: Node<'_>) -> Option<Value> {
-    Some(json::member(responses, name)?.to_value().into_owned())
+    json::small_tree(json::member(responses, name)?)
 }
 
 /// Why a call cannot go on to its next round.

@@ -11,15 +11,14 @@ use std::{
 use bytes::Bytes;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::question::{Ask, Question, QuestionKind, Wording};
 use crate::{
     BoxError, Revision,
     protocol::json::Writer,
     schema::{
-        self,
         derive::Derived,
         input::{InputRules, InputSchema},
     },
@@ -54,25 +53,21 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Form<T> {
         if let Some(compiled) = COMPILED.lock().get(&TypeId::of::<T>()) {
             return Ok(compiled.clone());
         }
-        let mut order: &[&str] = &[];
-        _ = T::deserialize(FieldNames(&mut order));
-        let compiled = compile(Derived::of_input::<T>(), order)
+        let compiled = compile(Derived::of_input::<T>())
             .map_err(|what| format!("the form `{}` {what}", type_name::<T>()))?;
         Ok(COMPILED.lock().entry(TypeId::of::<T>()).or_insert(Arc::new(compiled)).clone())
     }
 }
 
-fn compile(derived: Derived, order: &[&str]) -> Result<Compiled, String> {
+fn compile(derived: Derived) -> Result<Compiled, String> {
     let input = InputSchema::derived(
         derived,
         InputRules { repair: true, refuse_unknown: false, optional: false },
     )?;
     let mut kind = QuestionKind::Form;
-    let mut fields: Vec<_> = schema::properties(input.root()).collect();
-    fields.sort_by_key(|(name, _)| order.iter().position(|declared| declared == name));
     let mut out = Writer::new();
     out.raw("{").key("type").string("object").key("properties").raw("{");
-    for (name, field) in fields {
+    for (name, field) in input.fields() {
         match field["type"].as_str() {
             Some("string" | "number" | "integer" | "boolean") => {}
             Some("array")
@@ -101,32 +96,6 @@ fn compile(derived: Derived, order: &[&str]) -> Result<Compiled, String> {
     Ok(Compiled { input, requested: out.into_bytes(), kind })
 }
 
-/// Learns a struct's fields from serde, in their order, which its schema has lost.
-struct FieldNames<'a>(&'a mut &'static [&'static str]);
-
-impl<'de> Deserializer<'de> for FieldNames<'_> {
-    type Error = de::value::Error;
-
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        fields: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value, Self::Error> {
-        *self.0 = fields;
-        self.deserialize_any(visitor)
-    }
-
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
-        Err(de::Error::custom("there is nothing to read"))
-    }
-
-    serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
-        unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
-    }
-}
-
 impl<T: DeserializeOwned + JsonSchema + 'static> Question for Form<T> {
     type Answer = T;
 }
@@ -142,7 +111,8 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Ask<T> for Form<T> {
     fn read(&self, response: &Value) -> Option<T> {
         let form = Self::compiled().ok().filter(|_| response["action"] == "accept")?;
         let content = Some(&response["content"]).filter(|content| !content.is_null());
-        let text = form.input.check_value(content.cloned().unwrap_or_else(|| json!({}))).ok()?;
+        let text =
+            form.input.check_text(content.map_or_else(|| "{}".into(), Value::to_string)).ok()?;
         form.input.read(&text).ok()
     }
 }

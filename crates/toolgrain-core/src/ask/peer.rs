@@ -78,8 +78,8 @@ pub(crate) async fn ask_all(
 fn read(response: Option<Message>) -> Value {
     let member = |key| json::member(response.as_ref()?.root(), key);
     let code = member("error").and_then(|error| json::member(error, "code")?.as_number()?.as_i64());
-    match member("result") {
-        Some(result) => result.to_value().into_owned(),
+    match member("result").and_then(json::small_tree) {
+        Some(result) => result,
         None => json!({ "action": if code == Some(USER_REJECTED) { "decline" } else { "cancel" } }),
     }
 }

@@ -9,15 +9,24 @@ use std::{
 };
 
 use base64_simd::URL_SAFE_NO_PAD;
+use bytes::Bytes;
 use chacha20poly1305::{
     XChaCha20Poly1305, XNonce,
     aead::{Aead, Generate, Key, KeyInit, Payload},
 };
+use jsonschema::{
+    JsonType,
+    json::{JsonText, Node as _},
+};
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::{BoxError, Identity, ProtocolError, server::request::Request};
+use crate::{
+    BoxError, Identity, ProtocolError,
+    protocol::json::{self, Node, Writer},
+    server::request::Request,
+};
 
 const MIN_SECRET_BYTES: usize = 32;
 const NONCE_BYTES: usize = 24;
@@ -104,16 +113,35 @@ pub(super) fn open<T: DeserializeOwned>(
 }
 
 /// What the state is good for, the same however the client spells the arguments.
-fn binding(request: &Request, arguments: &[u8]) -> Vec<u8> {
-    let mut arguments: Value = serde_json::from_slice(arguments).unwrap_or_default();
-    arguments.sort_all_objects();
+fn binding(request: &Request, arguments: &[u8]) -> Bytes {
     let identity = request.caller.identity.as_ref();
     let server =
         (request.server.name(), request.server.protection().map(|protection| &protection.resource));
     let caller = (identity.map(Identity::subject), identity.map(Identity::client));
-    json!([server, caller, request.method.as_str(), request.target, arguments])
-        .to_string()
-        .into_bytes()
+    let mut out = Writer::new();
+    out.value(&json!([server, caller, request.method.as_str(), request.target]));
+    match JsonText::parse(arguments) {
+        Ok(scan) => write_canonical(&mut out, scan.root()),
+        Err(_) => _ = out.raw(arguments),
+    }
+    out.into_bytes()
+}
+
+/// Writes `node` with its keys sorted. Anyone can cause this, so it builds no tree.
+fn write_canonical(out: &mut Writer, node: Node<'_>) {
+    match node.json_type() {
+        JsonType::Object => {
+            let mut members: Vec<_> = json::members(node).collect();
+            members.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+            out.raw("{");
+            for (key, value) in members {
+                write_canonical(out.element().string(&key).raw(":"), value);
+            }
+            out.raw("}")
+        }
+        JsonType::Array => out.array(json::children(node), write_canonical),
+        _ => out.value(&node.to_value()),
+    };
 }
 
 fn since_epoch() -> Duration {

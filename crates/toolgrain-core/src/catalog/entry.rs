@@ -9,7 +9,7 @@ use std::{
 use http::Extensions;
 use serde_json::{Map, Value};
 
-use crate::{Revision, auth::access::Access, schema::input::InputSchema};
+use crate::{Revision, auth::access::Access, protocol::json::Writer, schema::input::InputSchema};
 
 /// What a user said of a definition.
 pub(crate) struct Spec {
@@ -49,15 +49,19 @@ impl fmt::Display for Entry {
 pub(crate) trait Listed {
     fn entry(&self) -> &Arc<Entry>;
 
-    /// Adds the fields that only this kind has.
-    fn describe(&self, _fields: &mut Map<String, Value>, _revision: Revision) {}
+    /// Writes the members that only this kind has.
+    fn describe(&self, _out: &mut Writer, _revision: Revision) {}
 
     /// The list's item, serialized once for each revision.
     fn listing(&self, revision: Revision) -> &str {
         self.entry().listings[revision as usize].get_or_init(|| {
-            let mut fields = revision.known_fields(&self.entry().fields);
-            self.describe(&mut fields, revision);
-            Value::Object(fields).to_string().into()
+            let mut out = Writer::new();
+            self.describe(
+                out.raw("{").fields(&revision.known_fields(&self.entry().fields)),
+                revision,
+            );
+            out.raw("}");
+            String::from_utf8_lossy(&out.into_bytes()).into()
         })
     }
 }

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use bytes::Bytes;
 use http::Extensions;
-use jsonschema::json::{JsonText, Node as _};
+use jsonschema::json::JsonText;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -96,10 +96,10 @@ impl Context {
         self.client().info.clone()
     }
 
-    /// An entry of the request's `_meta`.
+    /// An entry of the request's `_meta`. One that holds over 50,000 values counts as absent.
     pub fn meta(&self, key: &str) -> Option<Value> {
         let scan = JsonText::parse(self.0.request.meta.as_ref()?).ok()?;
-        Some(json::member(scan.root(), key)?.to_value().into_owned())
+        json::small_tree(json::member(scan.root(), key)?)
     }
 
     /// What layers and the transport attached to the request.

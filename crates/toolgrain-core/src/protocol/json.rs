@@ -49,6 +49,15 @@ pub(crate) fn slice(whole: &Bytes, node: Node<'_>) -> Bytes {
     }
 }
 
+/// A peer's value as a tree, unless it holds so many values that the tree would dwarf its text.
+pub(crate) fn small_tree(node: Node<'_>) -> Option<Value> {
+    const MAX_VALUES: usize = 50_000;
+    fn values(node: Node<'_>) -> usize {
+        1 + children(node).map(values).sum::<usize>()
+    }
+    (values(node) <= MAX_VALUES).then(|| node.to_value().into_owned())
+}
+
 /// The fields of a `json!({..})` literal.
 pub(crate) fn object(value: Value) -> Map<String, Value> {
     match value {
@@ -140,7 +149,10 @@ impl Writer {
     }
 
     /// Adds members to the object that is open.
-    pub(crate) fn fields(&mut self, fields: &Map<String, Value>) -> &mut Self {
+    pub(crate) fn fields<'a>(
+        &mut self,
+        fields: impl IntoIterator<Item = (&'a String, &'a Value)>,
+    ) -> &mut Self {
         for (name, value) in fields {
             self.element().string(name).raw(":").value(value);
         }

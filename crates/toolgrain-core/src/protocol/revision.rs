@@ -38,6 +38,7 @@ pub(crate) enum Feature {
     RoundTrips,
     SelfDescribingResults,
     StructuredOutput,
+    Titles,
     ToolAnnotations,
     UrlVisits,
 }
@@ -88,7 +89,7 @@ impl Revision {
             Audio | CompletionsCapability | ProgressMessages | ToolAnnotations => {
                 self >= Self::V2025_03_26
             }
-            Forms | ResourceLinks | StructuredOutput => self >= Self::V2025_06_18,
+            Forms | ResourceLinks | StructuredOutput | Titles => self >= Self::V2025_06_18,
             MultipleChoice | UrlVisits => self >= Self::V2025_11_25,
             AnyStructuredOutput | CacheHints | RoundTrips | SelfDescribingResults => {
                 self >= Self::V2026_07_28
@@ -99,7 +100,8 @@ impl Revision {
     /// Copies the descriptive fields, leaving out those that came with a later revision.
     pub(crate) fn known_fields(self, fields: &Map<String, Value>) -> Map<String, Value> {
         let known = |name: &str| match name {
-            "title" | "_meta" => self >= Self::V2025_06_18,
+            "title" => self.has(Feature::Titles),
+            "_meta" => self >= Self::V2025_06_18,
             "icons" | "websiteUrl" => self >= Self::V2025_11_25,
             _ => true,
         };

@@ -34,7 +34,7 @@ impl ReadCall {
 
         let variables = resource.template.as_ref().map(|template| template.read(uri)).transpose();
         let arguments = variables.and_then(|variables| match (variables, &resource.entry.input) {
-            (Some(variables), Some(input)) => input.check_value(variables.into()),
+            (Some(variables), Some(input)) => input.check_text(Value::from(variables).to_string()),
             _ => Ok(NO_ARGUMENTS),
         });
         let arguments = arguments

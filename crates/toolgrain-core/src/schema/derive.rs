@@ -6,7 +6,7 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Keywords, each_subschema, spell_out, strings, types};
+use super::{Keywords, each_subschema, order::declared_fields, spell_out, strings, types};
 
 /// Keywords whose subschemas describe the same value as the schema that holds them.
 const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
@@ -18,17 +18,18 @@ pub(crate) struct Derived {
     generate: fn(SchemaGenerator) -> schemars::Schema,
     /// Whether the type reads to the end of a cut-off text, and finds nothing else wrong with it.
     pub(super) reads_on: fn(&str) -> bool,
+    pub(super) fields: fn() -> &'static [&'static str],
 }
 
 impl Derived {
     pub(crate) fn of_output<T: JsonSchema + 'static>() -> Self {
         let generate = SchemaGenerator::into_root_schema_for::<T>;
-        Self { type_id: TypeId::of::<T>(), generate, reads_on: |_| false }
+        Self { type_id: TypeId::of::<T>(), generate, reads_on: |_| false, fields: || &[] }
     }
 
     pub(crate) fn of_input<T: DeserializeOwned + JsonSchema + 'static>() -> Self {
         let reads_on = |text: &str| serde_json::from_str::<T>(text).is_err_and(|why| why.is_eof());
-        Self { reads_on, ..Self::of_output::<T>() }
+        Self { reads_on, fields: declared_fields::<T>, ..Self::of_output::<T>() }
     }
 
     /// The schema of what the type reads. Its optional fields still admit `null`.

@@ -13,12 +13,19 @@ use super::{
     derive::{Derived, without_optional_nulls},
     explain::Problems,
     hazards::Hazards,
+    listed,
     mirror::Mirrors,
+    properties,
     repair::repair,
+    strings,
 };
 use crate::{
+    Revision,
     handler::error::catch,
-    protocol::{json::Node, scan::scan},
+    protocol::{
+        json::{self, Node, Writer},
+        scan::scan,
+    },
 };
 
 /// What a model is told that the whole of its input is called.
@@ -44,6 +51,8 @@ pub(crate) struct InputSchema {
     repair: bool,
     optional: bool,
     hazards: Hazards,
+    /// The root's fields, as its struct declares them.
+    order: &'static [&'static str],
 }
 
 impl InputSchema {
@@ -59,6 +68,7 @@ impl InputSchema {
         }
         Ok(Self {
             optional: rules.optional,
+            order: catch(derived.fields).unwrap_or_default(),
             hazards,
             ..Self::new(published, enforced, rules.repair)?
         })
@@ -80,11 +90,42 @@ impl InputSchema {
             repair,
             optional: false,
             hazards: Hazards::default(),
+            order: &[],
         })
     }
 
     pub(crate) fn root(&self) -> &Keywords {
         self.published.as_object().expect("both constructors require an object")
+    }
+
+    pub(crate) fn requires(&self, field: &str) -> bool {
+        strings(self.root(), "required").any(|required| required == field)
+    }
+
+    /// The root's properties, in the order of its struct where serde tells it.
+    pub(crate) fn fields(&self) -> Vec<(&String, &Value)> {
+        self.fields_of(self.root())
+    }
+
+    fn fields_of<'s>(&self, root: &'s Keywords) -> Vec<(&'s String, &'s Value)> {
+        let mut fields: Vec<_> = properties(root).collect();
+        fields.sort_by_key(|(name, _)| self.order.iter().position(|declared| declared == name));
+        fields
+    }
+
+    /// Writes the schema as `revision` can list it. Hosts show, and models fill, fields in order.
+    pub(crate) fn write(&self, out: &mut Writer, revision: Revision) {
+        let root = json::object(listed(&self.published, revision));
+        out.raw("{");
+        for (keyword, value) in &root {
+            out.element().string(keyword).raw(":");
+            if keyword == "properties" {
+                out.raw("{").fields(self.fields_of(&root)).raw("}");
+            } else {
+                out.value(value);
+            }
+        }
+        out.raw("}");
     }
 
     /// Gives the text that the handler may read: `text` itself, or its repair. `node` is its scan.
@@ -98,10 +139,9 @@ impl InputSchema {
         }
     }
 
-    /// As [`check`](Self::check), for arguments that did not come as JSON text.
-    pub(crate) fn check_value(&self, arguments: Value) -> Result<Bytes, String> {
-        let text = Bytes::from(arguments.to_string());
-        drop(arguments);
+    /// As [`check`](Self::check), for text that has not been scanned.
+    pub(crate) fn check_text(&self, text: impl Into<Bytes>) -> Result<Bytes, String> {
+        let text = text.into();
         self.check(scan(&text).map_err(unreadable)?.root(), text.clone())
     }
 

@@ -7,6 +7,7 @@ mod explain;
 mod hazards;
 pub(crate) mod input;
 pub(crate) mod mirror;
+mod order;
 pub(crate) mod output;
 pub(crate) mod readings;
 mod repair;
@@ -79,7 +80,7 @@ fn spell_out(schema: &mut Value) {
 }
 
 /// A tool's schema as `revision` can list it.
-pub(crate) fn listed(schema: &Value, revision: crate::Revision) -> Value {
+fn listed(schema: &Value, revision: crate::Revision) -> Value {
     let mut schema = schema.clone();
     if revision.has_handshake()
         && let Some(Value::Object(properties)) = schema.get_mut("properties")

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use jsonschema::json::{Array as _, Node as _};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 use tower::ServiceExt;
 
 use super::ToolEntry;
@@ -84,7 +84,7 @@ impl ToolCall {
                     input.mirrors.check(sent, headers, !request.revision.has_handshake())?;
                 }
                 match sent {
-                    None => input.check_value(Value::Object(Default::default())),
+                    None => input.check_text(NO_ARGUMENTS),
                     Some(sent) if may_mean_an_object(sent) => {
                         input.check(sent, message.slice(sent))
                     }

@@ -8,7 +8,7 @@ pub(crate) mod service;
 use std::{fmt, sync::Arc};
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::{
     FromContext, Handler, IntoReply, Revision, ToolLayer, ToolOutput, ToolService,
@@ -20,10 +20,11 @@ use crate::{
     },
     handler::BoxHandler,
     protocol::{
+        json::Writer,
         listing::{describing_methods, meta_method},
         revision::Feature,
     },
-    schema::{self, input::InputSchema, output::OutputSchema},
+    schema::{input::InputSchema, output::OutputSchema},
 };
 
 /// A function that a model can call.
@@ -200,26 +201,26 @@ impl Listed for ToolEntry {
         &self.entry
     }
 
-    fn describe(&self, fields: &mut Map<String, Value>, revision: Revision) {
-        let input = match &self.entry.input {
-            Some(input) => schema::listed(&input.published, revision),
-            None => json!({ "type": "object", "properties": {} }),
-        };
-        fields.insert("inputSchema".into(), input);
+    fn describe(&self, out: &mut Writer, revision: Revision) {
+        out.key("inputSchema");
+        match &self.entry.input {
+            Some(input) => input.write(out, revision),
+            None => _ = out.raw(r#"{"type":"object","properties":{}}"#),
+        }
         if let Some(output) =
             self.output.as_ref().filter(|_| revision.has(Feature::StructuredOutput))
         {
-            fields.insert("outputSchema".into(), output.published(revision));
+            out.key("outputSchema").value(&output.published(revision));
         }
         let mut annotations = json!(self.annotations);
         // The first revision with a title has it only here.
         if let Some(title) =
-            self.entry.fields.get("title").filter(|_| !fields.contains_key("title"))
+            self.entry.fields.get("title").filter(|_| !revision.has(Feature::Titles))
         {
             annotations["title"] = title.clone();
         }
         if annotations != json!({}) && revision.has(Feature::ToolAnnotations) {
-            fields.insert("annotations".into(), annotations);
+            out.key("annotations").value(&annotations);
         }
     }
 }

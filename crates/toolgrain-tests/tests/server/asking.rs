@@ -262,6 +262,22 @@ async fn a_forms_fields_are_in_the_order_of_its_struct() {
 }
 
 #[tokio::test]
+async fn an_answer_of_too_many_values_is_none() {
+    let count = |context: Context| async move {
+        let roots = context.ask("roots", Roots)?.accepted();
+        Ok::<_, ToolError>(format!("{:?}", roots.map(|roots| roots.len())))
+    };
+    let [round_trips, requests] = both_ways(builder().max_rounds(1).tool(Tool::new("ask", count)));
+    for (client, refusal) in [(round_trips, "`max_rounds`"), (requests, "None")] {
+        for (count, expected) in [(24_000, "Some(24000)"), (25_000, refusal)] {
+            let roots = json!(vec![json!({ "uri": "file:///" }); count]);
+            let client = client.clone().answer("roots", Answer::Accepted(roots));
+            assert_contains(run(&client, "ask").await.unwrap().text(), expected);
+        }
+    }
+}
+
+#[tokio::test]
 async fn capabilities_over_64_kib_count_as_none() {
     for client in both_ways(builder().tool(Tool::new("can", |context: Context| async move {
         context.can_ask(QuestionKind::Roots).to_string()

@@ -71,3 +71,19 @@ async fn only_the_latest_revision_has_cache_hints() {
         assert_eq!(json!([list["ttlMs"], list["cacheScope"]]), expected);
     }
 }
+
+#[tokio::test]
+async fn arguments_are_listed_in_the_order_of_their_struct() {
+    #[derive(serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+    struct Note {
+        title: String,
+        tag: Option<String>,
+        body: String,
+    }
+    let string = r#"{"type":"string"}"#;
+    let expected = format!(r#""properties":{{"title":{string},"tag":{string},"body":{string}}}"#);
+    let request = direct::request(Revision::LATEST, "tools/list", json!({})).to_string();
+    let list = direct::exchange_bytes(&typed::<Note>(), request, Default::default()).await.unwrap();
+    let list = String::from_utf8_lossy(&list);
+    assert!(list.contains(&expected), "{list}");
+}
