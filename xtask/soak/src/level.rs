@@ -9,8 +9,6 @@ use serde_json::Value;
 
 use crate::script::{Kind, Tally};
 
-/// Room for buffers and tables that keep a small size once used.
-const HEAP_SLACK_BYTES: usize = 256 << 10;
 const PROBES: u32 = 150;
 const PROBE_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -36,12 +34,13 @@ impl Level {
     pub(crate) async fn await_return(
         &self,
         tally: &Tally,
+        heap_slack_bytes: usize,
         mut probe: impl AsyncFnMut() -> Result<Self>,
     ) -> Result<()> {
         let cancelled = tally.of(Kind::LeavesMidCall);
         let reported = tally.of(Kind::Panic) + tally.of(Kind::HiddenError);
         let is_level = |now: &Self| {
-            now.heap_bytes <= self.heap_bytes + HEAP_SLACK_BYTES
+            now.heap_bytes <= self.heap_bytes + heap_slack_bytes
                 && now.tasks <= self.tasks
                 && (now.cancelled, now.reported) == (cancelled, reported)
         };

@@ -22,6 +22,9 @@ use crate::{
     server,
 };
 
+/// Room for tables that keep a small size once used.
+const HEAP_SLACK_BYTES: usize = 256 << 10;
+
 pub(crate) async fn soak(calls: u64, connections: u64) -> Result<()> {
     let mut child = server::spawn(server::HTTP)?;
     let mut stdout = BufReader::new(child.stdout.take().context("no stdout")?).lines();
@@ -47,7 +50,7 @@ pub(crate) async fn soak(calls: u64, connections: u64) -> Result<()> {
     }
     println!("HTTP, {connections} connections, {:.1?}\n  {tally}", started.elapsed());
 
-    before.await_return(&tally, probe).await?;
+    before.await_return(&tally, HEAP_SLACK_BYTES, probe).await?;
     let status = child.wait().await?;
     ensure!(status.success(), "the server ended with {status}");
     Ok(())

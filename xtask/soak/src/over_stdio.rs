@@ -21,6 +21,8 @@ const REPLIES_BETWEEN_PAUSES: u64 = 100;
 const PAUSE: Duration = Duration::from_millis(20);
 /// After this long with no message, the missing replies count as lost.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// The connection stays open, and keeps a line buffer that fits its longer lines.
+const HEAP_SLACK_BYTES: usize = 1 << 20;
 
 type Replies = Lines<BufReader<ChildStdout>>;
 
@@ -35,7 +37,8 @@ pub(crate) async fn soak(calls: u64) -> Result<()> {
         tokio::try_join!(write(&mut stdin, (0..calls).map(call)), read_slowly(&mut stdout, calls))?;
     println!("stdio, pipelined to a slow reader, {:.1?}\n  {tally}", started.elapsed());
 
-    before.await_return(&tally, async || probe(&mut stdin, &mut stdout).await).await?;
+    let probe = async || probe(&mut stdin, &mut stdout).await;
+    before.await_return(&tally, HEAP_SLACK_BYTES, probe).await?;
     drop(stdin);
     ensure!(stdout.next_line().await?.is_none(), "there is a reply too many");
     let status = child.wait().await?;
