@@ -14,20 +14,23 @@ pub enum Library {
     Toolgrain,
     Rmcp,
     TowerMcp,
+    Turbomcp,
     Floor,
     /// Any program that takes a contestant's command line, such as an earlier build of one.
     Beside(&'static str),
 }
 
 impl Library {
-    pub const ALL: [Self; 4] = [Self::Toolgrain, Self::Rmcp, Self::TowerMcp, Self::Floor];
-    pub const PEERS: [Self; 2] = [Self::Rmcp, Self::TowerMcp];
+    pub const ALL: [Self; 5] =
+        [Self::Toolgrain, Self::Rmcp, Self::TowerMcp, Self::Turbomcp, Self::Floor];
+    pub const PEERS: [Self; 3] = [Self::Rmcp, Self::TowerMcp, Self::Turbomcp];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Toolgrain => "toolgrain",
             Self::Rmcp => "rmcp",
             Self::TowerMcp => "tower-mcp",
+            Self::Turbomcp => "turbomcp",
             Self::Floor => "floor",
             Self::Beside(path) => path.rsplit_once('/').map_or(path, |(_, file)| file),
         }
@@ -70,6 +73,9 @@ impl Contestant {
             (_, Handle, _, Feature::None) if workload.depth == 1 => false,
             (Toolgrain, ..) => true,
             (_, Nested | Layer | Hyper, ..) | (.., Feature::Repair) => false,
+            // Its contestant has the plain workloads only.
+            (Turbomcp, Http | Stdio, Profile::Plain | Profile::Tracing, Feature::None) => true,
+            (Turbomcp, ..) => false,
             (Rmcp, Handle, ..) | (Rmcp, Stdio, Profile::Layers, _) => false,
             (Rmcp, _, Profile::Jwt | Profile::Templates, _) => false,
             (TowerMcp, Handle, Profile::Jwt, _) => false,

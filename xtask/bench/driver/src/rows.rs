@@ -15,7 +15,7 @@ pub const MOUNT_SPREAD: f64 = 1.2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Table {
-    /// With the least speed-up over the faster peer.
+    /// With the least speed-up over the fastest peer.
     Headline(Mode, f64),
     Wide,
     /// With the most that the first cell may be of the second.

@@ -22,7 +22,7 @@ pub fn draw(rows: &[Row]) -> String {
     let mut svg = format!(
         r##"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13" fill="#1f2328">
 <rect width="100%" height="100%" fill="#fff"/>
-<text x="12" y="22" font-size="15" font-weight="bold">Toolgrain's speed-up over the faster of rmcp and tower-mcp</text>
+<text x="12" y="22" font-size="15" font-weight="bold">Toolgrain's speed-up over the fastest of rmcp, tower-mcp and turbomcp</text>
 <text x="12" y="41" fill="#59636e">In server CPU time per call. The tick is the target; an orange bar misses it.</text>
 "##
     );

@@ -88,7 +88,7 @@ pub fn write(rows: &[Row], machine: &str) -> Result<()> {
         .context("writing the chart")?;
     replace(
         "chart",
-        "![How many times less CPU time Toolgrain takes than the faster peer](performance.svg)\n",
+        "![How many times less CPU time Toolgrain takes than the fastest peer](performance.svg)\n",
     )?;
     replace("machine", machine)?;
     replace("headline", &tables::headline(rows))?;

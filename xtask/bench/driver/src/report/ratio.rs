@@ -59,7 +59,7 @@ impl Row {
         Some((*times.first()?, *times.last()?))
     }
 
-    /// The faster peer against Toolgrain in the slowest of these modes.
+    /// The fastest peer against Toolgrain in the slowest of these modes.
     pub fn speed_up(&self, modes: &[Mode], target: f64) -> Option<Ratio> {
         let (peer, _) = self.cpu_range(&Library::PEERS, modes)?;
         let (_, ours) = self.cpu_range(&[Library::Toolgrain], modes)?;

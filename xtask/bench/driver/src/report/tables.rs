@@ -4,7 +4,7 @@ use workload::Mode;
 
 use super::page::{number, table};
 use super::ratio::Ratio;
-use crate::contestant::Library::{self, Rmcp, Toolgrain, TowerMcp};
+use crate::contestant::Library::{self, Rmcp, Toolgrain, TowerMcp, Turbomcp};
 use crate::measure::Figures;
 use crate::rows::{MOUNTS, Metric, Row, Table};
 
@@ -47,13 +47,14 @@ fn by_row(rows: &[Row], head: &str, cells: impl Fn(&Row) -> Option<Vec<String>>)
 pub fn headline(rows: &[Row]) -> String {
     by_row(
         rows,
-        "Workload | Toolgrain, µs | rmcp, µs | tower-mcp, µs | Speed-up | At least | Target",
+        "Workload | Toolgrain, µs | rmcp, µs | tower-mcp, µs | turbomcp, µs | Speed-up | At least | Target",
         |row| {
             let Table::Headline(mode, target) = row.table else {
                 return None;
             };
-            let times = [Toolgrain, Rmcp, TowerMcp].map(|library| cpu(row, library, mode));
-            Some([times, judged(row.speed_up(&[mode], target))].concat())
+            let times =
+                [Toolgrain, Rmcp, TowerMcp, Turbomcp].map(|library| cpu(row, library, mode));
+            Some([&times[..], &judged(row.speed_up(&[mode], target))].concat())
         },
     )
 }
@@ -85,7 +86,7 @@ pub fn latency(rows: &[Row]) -> String {
 }
 
 pub fn wide_http(rows: &[Row]) -> String {
-    let head = "Workload | Managed | Nested | `McpLayer` | `HttpHandler` | Worst to best | rmcp | tower-mcp | Speed-up";
+    let head = "Workload | Managed | Nested | `McpLayer` | `HttpHandler` | Worst to best | rmcp | tower-mcp | turbomcp | Speed-up";
     by_row(rows, head, |row| {
         let [(_, spread), (_, speed_up), ..] =
             (row.table == Table::Wide).then(|| row.wide_ratios())?;
@@ -98,11 +99,12 @@ pub fn wide_http(rows: &[Row]) -> String {
 pub fn wide_direct(rows: &[Row]) -> String {
     by_row(
         rows,
-        "Workload | stdio | rmcp | tower-mcp | Speed-up | `handle` | tower-mcp | Speed-up",
+        "Workload | stdio | rmcp | tower-mcp | turbomcp | Speed-up | `handle` | tower-mcp | Speed-up",
         |row| {
             let [.., (_, stdio), (_, handle)] =
                 (row.table == Table::Wide).then(|| row.wide_ratios())?;
-            let piped = [Toolgrain, Rmcp, TowerMcp].map(|library| cpu(row, library, Mode::Stdio));
+            let piped =
+                [Toolgrain, Rmcp, TowerMcp, Turbomcp].map(|library| cpu(row, library, Mode::Stdio));
             let direct = [Toolgrain, TowerMcp].map(|library| cpu(row, library, Mode::Handle));
             Some([&piped[..], &[flagged(stdio)], &direct, &[flagged(handle)]].concat())
         },
