@@ -39,10 +39,20 @@ pub fn router<S: Clone + Send + Sync + 'static>(mcp: HttpHandler) -> Router<S> {
 /// The authorization metadata at its standard place, under `/.well-known`. Merge it into the app's
 /// root, for clients that look there and not in the challenge.
 ///
-/// It is empty if the server has no metadata.
+/// It is empty if the server has no metadata. Leave it out when the resource and [`router`] are both
+/// at the root: that router has the path already, and axum panics at a second route for it.
 pub fn metadata_router<S: Clone + Send + Sync + 'static>(mcp: HttpHandler) -> Router<S> {
-    let Some(path) = mcp.metadata_path().map(str::to_owned) else { return Router::new() };
+    let Some(path) = mcp.metadata_path().map(as_route) else { return Router::new() };
     let route =
         any(move |request: Request| async move { mcp.handle(request).await.map(Body::new) });
     Router::new().route(&format!("{path}/"), route.clone()).route(&path, route)
+}
+
+/// axum panics at a segment that starts with `:` or `*`. A capture stands for it, and the handler
+/// compares the whole path.
+fn as_route(path: &str) -> String {
+    let segments = path.split('/').enumerate().map(|(index, segment)| {
+        if segment.starts_with([':', '*']) { format!("{{segment{index}}}") } else { segment.into() }
+    });
+    segments.collect::<Vec<_>>().join("/")
 }

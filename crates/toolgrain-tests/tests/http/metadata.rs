@@ -96,6 +96,19 @@ async fn a_resource_at_the_root_has_its_metadata_at_the_bare_well_known_path() {
 }
 
 #[tokio::test]
+async fn a_resources_path_is_never_read_as_a_route_pattern() {
+    for path in ["/:tenant/mcp", "/api/*", "/:a/*b/c:d"] {
+        let resource = format!("https://mcp.example.com{path}");
+        for mount in Mount::all() {
+            let running = mount.start(server(&resource)).await;
+            let get = |path: &str| running.send(Call::get(&format!("{WELL_KNOWN}{path}")));
+            assert_eq!(get(path).await.json()["resource"], resource);
+            assert_eq!(get(&path.replace([':', '*'], "x")).await.status, 404);
+        }
+    }
+}
+
+#[tokio::test]
 async fn the_metadata_only_handler_serves_nothing_else() {
     let mcp = handler(&server(RESOURCE)).metadata_only().build().unwrap();
     assert!(mcp.matches(ROOT_METADATA) && !mcp.matches(PATH));
