@@ -3,6 +3,7 @@
 use std::{
     convert::Infallible,
     future::pending,
+    io::{self, ErrorKind},
     net::SocketAddr,
     pin::{Pin, pin},
     sync::{
@@ -217,9 +218,12 @@ fn close_port(socket: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
     let accept = || {
         let (stream, peer) = socket.accept()?;
         stream.set_nonblocking(true)?;
-        std::io::Result::Ok((TcpStream::from_std(stream)?, peer))
+        io::Result::Ok((TcpStream::from_std(stream)?, peer))
     };
-    std::iter::from_fn(|| accept().ok()).take(MAX_BACKLOG).collect()
+    // Some systems give an error for a client that has left, and others wait behind it.
+    let attempts = std::iter::repeat_with(accept).take(MAX_BACKLOG);
+    let is_last = |error: &io::Error| error.kind() == ErrorKind::WouldBlock;
+    attempts.take_while(|attempt| !attempt.as_ref().is_err_and(is_last)).flatten().collect()
 }
 
 /// hyper's header timeout covers only a connection that is known to be HTTP/1.
