@@ -29,7 +29,9 @@ mod layer;
 mod listener;
 mod router;
 
-pub use toolgrain_http::{HttpBuildError, HttpHandler, HttpHandlerBuilder, HttpParts};
+pub use toolgrain_http::{
+    HttpBuildError, HttpHandler, HttpHandlerBuilder, HttpParts, ResponseBody,
+};
 pub use toolgrain_transport::{TransportError, TransportHandle, listen};
 
 pub use crate::{

@@ -9,16 +9,13 @@ use http::{
 };
 use http_body::Body;
 use toolgrain_core::{
-    AuthError, BoxError, Credentials, ErrorCode, HandleOptions, Message, MessageKind, Protection,
-    ProtocolError, Response,
+    BoxError, ErrorCode, HandleOptions, Message, MessageKind, ProtocolError, Response,
 };
 
 use crate::{
     HttpParts,
     body::{self, HttpResponse},
-    challenge::Challenger,
     check::{
-        bearer::{self, Offer},
         media,
         mirrors::{Agreed, Mirrors},
         upload,
@@ -42,7 +39,7 @@ struct Checked {
     may_stream: bool,
 }
 
-impl<'a> Exchange<'a> {
+impl Exchange<'_> {
     pub(crate) async fn respond(
         self,
         request: Request<impl Body<Error: Into<BoxError>>>,
@@ -66,7 +63,9 @@ impl<'a> Exchange<'a> {
                 return Err(Refusal::unavailable(ProtocolError::closed()));
             }
             let options = match endpoint.protection() {
-                Some(protection) => self.authorize(protection, &parts).await?,
+                Some(protection) => {
+                    HandleOptions::new().auth(self.authorize(protection, &parts).await?)
+                }
                 None => HandleOptions::new(),
             };
             let (bytes, reservation) = upload::read(body, &**endpoint, *body_timeout).await?;
@@ -81,30 +80,6 @@ impl<'a> Exchange<'a> {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         if is_head { body::head_of(response) } else { response }
-    }
-
-    async fn authorize(
-        self,
-        protection: &Protection,
-        parts: &Parts,
-    ) -> Result<HandleOptions, Refusal> {
-        let challenger = self.challenger();
-        let refuse = |error: AuthError| {
-            challenger.refuse(&error, Response::refusal(None, error.clone().into()))
-        };
-        let credentials = match protection.resource.as_ref().map(|_| bearer::offer(parts)) {
-            None => Credentials::from(&parts.extensions),
-            Some(Offer::Nothing) => Credentials::none(),
-            Some(Offer::Token(token)) => token.into(),
-            Some(Offer::OtherScheme) => {
-                return Err(refuse(AuthError::Missing {
-                    scopes: protection.required_scopes.clone(),
-                }));
-            }
-            Some(Offer::Malformed(text)) => return Err(challenger.malformed(text)),
-        };
-        let scope = self.settings.endpoint.authorize(credentials).await.map_err(refuse)?;
-        Ok(HandleOptions::new().auth(scope))
     }
 
     fn check_message(
@@ -172,14 +147,6 @@ impl<'a> Exchange<'a> {
             Some(refused) => self.challenger().refuse(&refused, response),
             None => Refusal::new(status_of(error.code(), kind, is_self_describing), response),
         })
-    }
-
-    fn challenger(self) -> Challenger<'a> {
-        Challenger {
-            protection: self.settings.endpoint.protection(),
-            metadata: self.settings.metadata.as_ref(),
-            nested_at: self.nested_at,
-        }
     }
 }
 

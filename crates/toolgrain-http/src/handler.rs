@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use http::{HeaderValue, Request, Response, request::Parts};
 use http_body::Body;
-use toolgrain_core::BoxError;
+use toolgrain_core::{BoxError, Identity};
 use toolgrain_transport::Endpoint;
 
 use crate::{
@@ -12,6 +12,7 @@ use crate::{
     check::{host::AllowedHosts, origin::AllowedOrigins},
     exchange::Exchange,
     metadata::Metadata,
+    refusal::Refusal,
 };
 
 /// Serves a server over HTTP: each request is an independent POST. Cloning is cheap.
@@ -76,10 +77,23 @@ impl HttpHandler {
         self.0.metadata.as_ref().map(|metadata| &*metadata.path)
     }
 
-    /// Whether `request` is for one of the [`allowed_hosts`](HttpHandlerBuilder::allowed_hosts), so
-    /// that an app's own routes can be as safe from DNS rebinding. A refused host is logged.
-    pub fn allows_host(&self, request: &Parts) -> bool {
-        self.0.hosts.check(request, &*self.0.endpoint).is_ok()
+    /// Guards a route of your own as the endpoint is guarded: checks the host, the origin and the
+    /// credentials, and that the caller holds the server's scopes and `scopes`.
+    ///
+    /// Gives the caller. A server with no `auth` has no callers to tell apart, so it checks only
+    /// the host and the origin, and gives `None`.
+    ///
+    /// # Errors
+    ///
+    /// The response that the endpoint would give. Its challenge points to the
+    /// [`metadata_path`](Self::metadata_path).
+    pub async fn admit(
+        &self,
+        request: &Parts,
+        scopes: &[&str],
+    ) -> Result<Option<Identity>, Response<ResponseBody>> {
+        let exchange = Exchange { settings: &self.0, nested_at: None };
+        exchange.admit(request, scopes).await.map_err(Refusal::into_response)
     }
 
     /// Whether `origin` is one of the [`allowed_origins`](HttpHandlerBuilder::allowed_origins).

@@ -7,7 +7,6 @@ mod store;
 
 use axum::Router;
 use toolgrain_axum::HttpHandler;
-use toolgrain_core::Server;
 
 pub use crate::{mcp::server, store::Store};
 
@@ -16,10 +15,10 @@ const NOTES_SCOPE: &str = "notes";
 /// Deleting needs this one too.
 const DELETE_SCOPE: &str = "notes:delete";
 
-/// The whole app. `mcp` is the handler of `server`.
-pub fn app(store: Store, server: Server, mcp: HttpHandler) -> Router {
+/// The whole app. `mcp` is the handler of [`server`].
+pub fn app(store: Store, mcp: HttpHandler) -> Router {
     Router::new()
-        .merge(rest::routes(store, server, mcp.clone()))
+        .merge(rest::routes(store, mcp.clone()))
         .nest_service("/mcp", toolgrain_axum::router(mcp.clone()))
         .merge(toolgrain_axum::metadata_router(mcp))
 }

@@ -24,12 +24,8 @@ async fn main() -> Result<(), BoxError> {
         .map_err(|error| format!("cannot open the database {}: {error}", settings.database))?;
     let server = notes::server(store.clone(), settings.auth(&local_url)?)?;
 
+    println!("Listening on {local_url}");
     // The app is a plain `Router`, so `axum::serve` runs it too. This listener adds timeouts and
     // graceful shutdown.
-    let app = {
-        let server = server.clone();
-        move |mcp| notes::app(store, server, mcp)
-    };
-    println!("Listening on {local_url}");
-    Ok(listener.router(app).serve(server).await?)
+    Ok(listener.router(|mcp| notes::app(store, mcp)).serve(server).await?)
 }

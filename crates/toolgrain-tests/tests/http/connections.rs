@@ -10,11 +10,6 @@ use toolgrain_axum::HttpListener;
 
 use crate::support::*;
 
-/// Its reply is more than the sockets' buffers take.
-fn large_reply() -> Call {
-    Call::tool(NEW, "echo", json!({ "text": "a".repeat(1024), "times": 16 << 10 }))
-}
-
 async fn listening(configure: impl FnOnce(HttpListener) -> HttpListener) -> Running {
     managed(Probe::new().server(), configure).await
 }
@@ -26,7 +21,7 @@ async fn peers_that_stall_or_never_read_do_not_starve_others() {
         let head = Call::echo("a").padded(4 << 20).head();
         let stalls = ["", "POST /api", &head].into_iter().cycle().take(90);
         let _stalled = join_all(stalls.map(|bytes| running.write(bytes))).await;
-        let mut deaf = running.write_call(large_reply()).await;
+        let mut deaf = running.write_call(Call::large_reply()).await;
         assert_eq!(read_until(&mut deaf, "\r\n").await, "HTTP/1.1 200 OK\r\n");
         assert_eq!(running.send(Call::echo("served")).await.text(), "served");
     }
@@ -103,7 +98,7 @@ async fn a_peer_that_never_reads_loses_its_place() {
         };
         let running = listening(limits).await;
         let mut deaf = running.connect(protocol).await;
-        let unread = deaf.open(large_reply()).await;
+        let unread = deaf.open(Call::large_reply()).await;
         assert_eq!(unread.status(), 200);
         assert_eq!(running.send(Call::echo("served")).await.text(), "served", "{protocol:?}");
     }

@@ -67,7 +67,9 @@ async fn a_failed_start_names_its_cause_and_leaves_the_server_free() {
 async fn serve_fails_on_a_port_that_is_taken() {
     let taken = bound().await;
     let error = serve(Probe::new().server(), taken.local_addr()).await.unwrap_err();
-    assert!(error.to_string().contains("in use"), "{error}");
+    // Each system has its own words for it.
+    let in_use = HttpListener::bind(taken.local_addr()).await.unwrap_err();
+    assert_eq!(error.to_string(), in_use.to_string());
 }
 
 #[tokio::test]

@@ -12,9 +12,12 @@ mod metadata;
 mod mirrors;
 mod nesting;
 mod options;
+mod own_routes;
 mod panics;
 mod parts;
 mod progress;
 mod quirks;
 mod shutdown;
+#[cfg(unix)]
+mod signals;
 mod support;

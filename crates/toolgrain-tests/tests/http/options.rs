@@ -107,10 +107,3 @@ fn a_path_with_more_than_a_path_is_a_mistake() {
         assert!(options().path(path).build().is_err(), "{path}");
     }
 }
-
-#[test]
-fn an_apps_own_routes_can_use_the_host_check() {
-    let mcp = options().allowed_hosts(["mcp.example.com"]).build().unwrap();
-    let head = |host| Call::get("/notes").with("host", host).into_request().into_parts().0;
-    assert!(mcp.allows_host(&head("mcp.example.com")) && !mcp.allows_host(&head("localhost")));
-}

@@ -73,9 +73,8 @@ async fn peers_that_stall_or_never_read_do_not_hang_the_listener() {
         listener.header_timeout(never).write_timeout(never)
     });
     let running = running.await;
-    let large = Call::tool(NEW, "echo", json!({ "text": "a".repeat(1024), "times": 16 << 10 }));
     let _stalled = [running.write("").await, running.write(Call::echo("a").head()).await];
-    let mut deaf = running.write_call(large).await;
+    let mut deaf = running.write_call(Call::large_reply()).await;
     read_until(&mut deaf, "200 OK").await;
     running.server.lifecycle().close();
     running.stopped().await;

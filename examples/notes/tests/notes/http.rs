@@ -11,7 +11,7 @@ async fn start(auth: Option<Auth>) -> Caller {
     let server = notes::server(store.clone(), auth).unwrap();
     let listener = HttpListener::bind("127.0.0.1:0").await.unwrap();
     let caller = Caller::new(format!("http://{}", listener.local_addr()));
-    listen(server.clone(), listener.router(|mcp| notes::app(store, server, mcp))).await.unwrap();
+    listen(server, listener.router(|mcp| notes::app(store, mcp))).await.unwrap();
     caller
 }
 
@@ -134,8 +134,8 @@ async fn a_user_reaches_only_their_own_notes_and_needs_a_scope_to_delete() {
 
     let refused = owner.delete("/notes/1").await;
     assert_eq!(refused.status(), 403);
-    let challenge = r#"Bearer error="insufficient_scope", scope="notes notes:delete""#;
-    assert_eq!(refused.headers()["www-authenticate"], challenge);
+    let challenge = refused.headers()["www-authenticate"].to_str().unwrap();
+    assert!(challenge.contains(r#"error="insufficient_scope", scope="notes notes:delete""#));
     assert_eq!(titles(&found(&owner).await), ["Diary"]);
     assert_eq!(caller.token("user-1+notes+notes:delete").delete("/notes/1").await.status(), 204);
 }

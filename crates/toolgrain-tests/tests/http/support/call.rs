@@ -46,6 +46,11 @@ impl Call {
         Self::tool(NEW, "echo", json!({ "text": text }))
     }
 
+    /// Its reply is more than the sockets' buffers take.
+    pub(crate) fn large_reply() -> Self {
+        Self::tool(NEW, "echo", json!({ "text": "a".repeat(1024), "times": 16 << 10 }))
+    }
+
     /// A call with a progress token.
     pub(crate) fn watched(revision: Revision, name: &str) -> Self {
         let params = json!({ "name": name, "_meta": { "progressToken": "p" } });
@@ -115,6 +120,11 @@ impl Call {
 
     pub(crate) fn into_request(self) -> Request<Full<Bytes>> {
         self.0.map(Full::new)
+    }
+
+    /// The head and the body as HTTP/1.1 writes them.
+    pub(crate) fn whole(&self) -> Vec<u8> {
+        [self.head().as_bytes(), &self.bytes()].concat()
     }
 
     /// The head as HTTP/1.1 writes it.

@@ -147,7 +147,7 @@ impl Running {
     }
 
     pub(crate) async fn write_call(&self, call: Call) -> TcpStream {
-        self.write([call.head().as_bytes(), &call.bytes()].concat()).await
+        self.write(call.whole()).await
     }
 
     /// Waits until the port is closed, and no connection or call is left.

@@ -1,34 +1,47 @@
 //! The app's own REST routes.
 
-mod guard;
-
 use std::time::Duration;
 
 use axum::{
     Extension, Json, Router,
-    extract::{Path, Query},
-    http::StatusCode,
-    middleware::from_fn_with_state,
+    extract::{Path, Query, Request, State},
+    http::{Method, StatusCode},
+    middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
     routing::get,
 };
 use toolgrain_axum::HttpHandler;
-use toolgrain_core::Server;
 use tower_http::timeout::RequestBodyDeadlineLayer;
 
 use crate::{
-    Store,
+    DELETE_SCOPE, Store,
     note::{Error, Found, NewNote, Note, Search},
     store::Notebook,
 };
-use guard::Guard;
 
-pub fn routes(store: Store, server: Server, mcp: HttpHandler) -> Router {
+pub fn routes(store: Store, mcp: HttpHandler) -> Router {
     Router::new()
         .route("/notes", get(search).post(add))
         .route("/notes/{id}", get(read).delete(delete))
         .route_layer(RequestBodyDeadlineLayer::new(Duration::from_secs(30)))
-        .route_layer(from_fn_with_state(Guard { store, server, mcp }, guard::admit))
+        .route_layer(from_fn_with_state((store, mcp), guard))
+}
+
+/// Holds a request to the MCP endpoint's hosts, origins and tokens, and attaches the caller's notebook.
+async fn guard(
+    State((store, mcp)): State<(Store, HttpHandler)>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (mut request, body) = request.into_parts();
+    let scopes: &[_] = if request.method == Method::DELETE { &[DELETE_SCOPE] } else { &[] };
+    match mcp.admit(&request, scopes).await {
+        Ok(caller) => {
+            request.extensions.insert(store.notebook(caller.as_ref()));
+            next.run(Request::from_parts(request, body)).await
+        }
+        Err(refusal) => refusal.into_response(),
+    }
 }
 
 async fn search(

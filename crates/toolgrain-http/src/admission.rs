@@ -1,0 +1,67 @@
+//! Finding out who calls, for the endpoint and for an application's own routes.
+
+use http::request::Parts;
+use toolgrain_core::{AuthError, AuthScope, Credentials, Identity, Protection, Response};
+
+use crate::{
+    challenge::Challenger,
+    check::bearer::{self, Offer},
+    exchange::Exchange,
+    refusal::Refusal,
+};
+
+impl<'a> Exchange<'a> {
+    pub(crate) async fn authorize(
+        self,
+        protection: &Protection,
+        parts: &Parts,
+    ) -> Result<AuthScope, Refusal> {
+        let credentials = match protection.resource.as_ref().map(|_| bearer::offer(parts)) {
+            None => Credentials::from(&parts.extensions),
+            Some(Offer::Nothing) => Credentials::none(),
+            Some(Offer::Token(token)) => token.into(),
+            Some(Offer::OtherScheme) => {
+                let scopes = protection.required_scopes.clone();
+                return Err(self.refuse(AuthError::Missing { scopes }));
+            }
+            Some(Offer::Malformed(text)) => return Err(self.challenger().malformed(text)),
+        };
+        self.settings.endpoint.authorize(credentials).await.map_err(|error| self.refuse(error))
+    }
+
+    /// See [`HttpHandler::admit`](crate::HttpHandler::admit).
+    pub(crate) async fn admit(
+        self,
+        parts: &Parts,
+        more_scopes: &[&str],
+    ) -> Result<Option<Identity>, Refusal> {
+        let endpoint = &*self.settings.endpoint;
+        self.settings.hosts.check(parts, endpoint)?;
+        self.settings.origins.check(&parts.headers)?;
+        let Some(protection) = endpoint.protection() else { return Ok(None) };
+
+        let mut scopes = protection.required_scopes.clone();
+        let is_new = |scope: &String| !protection.required_scopes.contains(scope);
+        scopes.extend(more_scopes.iter().map(ToString::to_string).filter(is_new));
+        match self.authorize(protection, parts).await?.identity() {
+            Some(caller) if scopes.iter().all(|scope| caller.has_scope(scope)) => {
+                Ok(Some(caller.clone()))
+            }
+            Some(_) => Err(self.refuse(AuthError::InsufficientScope { scopes })),
+            // A server with anything public lets anonymous callers in, but only to use that.
+            None => Err(self.refuse(AuthError::Missing { scopes })),
+        }
+    }
+
+    fn refuse(self, error: AuthError) -> Refusal {
+        self.challenger().refuse(&error, Response::refusal(None, error.clone().into()))
+    }
+
+    pub(crate) fn challenger(self) -> Challenger<'a> {
+        Challenger {
+            protection: self.settings.endpoint.protection(),
+            metadata: self.settings.metadata.as_ref(),
+            nested_at: self.nested_at,
+        }
+    }
+}
