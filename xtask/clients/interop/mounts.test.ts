@@ -40,6 +40,10 @@ for (const release of [NEWEST, NEWEST_SDK]) {
       await assertGreets(await connect(test, release, await start("tower-layer")), "Ada");
     });
 
+    it("the bare handler", async (test) => {
+      await assertGreets(await connect(test, release, await start("handler_fixture")), "Ada");
+    });
+
     it("notes: the nested router, which shares the app's state", async (test) => {
       const url = await startNotes();
       const connection = await connect(test, release, url);
