@@ -3,7 +3,6 @@
 use std::{fmt, sync::Arc};
 
 use bytes::Bytes;
-use jsonschema::json::Node as _;
 use serde_json::{Value, json};
 
 use crate::{
@@ -150,7 +149,9 @@ impl PromptCall {
         let arguments = match (&prompt.entry.input, message.param("arguments")) {
             (None, _) => Ok(NO_ARGUMENTS),
             (Some(input), None) => input.check_text(NO_ARGUMENTS),
-            (Some(input), Some(sent)) if sent.as_object().is_some() => {
+            (Some(input), Some(sent))
+                if json::members(sent).any(|(_, value)| json::is_empty_string(value)) =>
+            {
                 input.check_text(without_blanks(sent, input))
             }
             (Some(input), Some(sent)) => input.check(sent, message.slice(sent)),
@@ -181,7 +182,7 @@ fn without_blanks(sent: Node<'_>, input: &InputSchema) -> Bytes {
     let mut out = Writer::new();
     out.raw("{");
     for (name, value) in json::members(sent) {
-        if value.string_length() != Some(0) || input.requires(&name) {
+        if !json::is_empty_string(value) || input.requires(&name) {
             out.element().string(&name).raw(":").raw(json::text(value));
         }
     }

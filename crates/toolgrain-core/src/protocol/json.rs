@@ -33,6 +33,11 @@ pub(crate) fn has_member(node: Node<'_>, key: &str) -> bool {
     members(node).any(|(name, _)| name == key)
 }
 
+/// Whether the node is `""`. Its `string_length` would decode the whole of a long string.
+pub(crate) fn is_empty_string(node: Node<'_>) -> bool {
+    *text(node) == *br#""""#
+}
+
 /// The text that a node stands for.
 pub(crate) fn text(node: Node<'_>) -> Cow<'_, [u8]> {
     match node.lazy_value() {
