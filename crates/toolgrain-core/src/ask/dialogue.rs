@@ -62,7 +62,7 @@ impl Dialogue {
         arguments: &[u8],
     ) -> Result<Self, ProtocolError> {
         let mut dialogue = Self::default();
-        if !request.revision.has(Feature::RoundTrips) {
+        if !message.envelope.may_resume || !request.revision.has(Feature::RoundTrips) {
             return Ok(dialogue);
         }
         let responses = message.param("inputResponses");
@@ -71,8 +71,9 @@ impl Dialogue {
         }
         match message.param("requestState") {
             Some(state) => {
+                let state = state.as_string().unwrap_or_default();
                 dialogue.carried =
-                    seal::open(&state.as_string().unwrap_or_default(), request, arguments)?;
+                    seal::open(&state, request, arguments, message.param("arguments"))?;
                 dialogue.receive(|name| response_to(name, responses?));
             }
             None => dialogue.unbound = responses.map(|sent| message.slice(sent)),

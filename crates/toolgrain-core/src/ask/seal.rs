@@ -18,8 +18,8 @@ use jsonschema::{
     JsonType,
     json::{JsonText, Node as _},
 };
+use memchr::memmem::Finder;
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::{
@@ -69,7 +69,7 @@ pub(super) fn seal(
     let expiry = since_epoch().saturating_add(request.server.limits().answer_timeout).as_millis();
     let plain = serde_json::to_vec(&(expiry, state))?;
     let nonce = XNonce::generate();
-    let payload = Payload { msg: &plain, aad: &binding(request, arguments) };
+    let payload = Payload { msg: &plain, aad: &binding(request, arguments, None) };
     let sealed = request.server.keys().all()[0]
         .encrypt(&nonce, payload)
         .map_err(|_| "the request state is too large")?;
@@ -86,14 +86,16 @@ pub(super) fn seal(
     Ok(text)
 }
 
+/// `sent` is the scan of the arguments before any repair.
 pub(super) fn open<T: DeserializeOwned>(
     text: &str,
     request: &Request,
     arguments: &[u8],
+    sent: Option<Node<'_>>,
 ) -> Result<T, ProtocolError> {
     let opened = URL_SAFE_NO_PAD.decode_to_vec(text).ok().and_then(|bytes| {
         let (nonce, sealed) = bytes.split_first_chunk::<NONCE_BYTES>()?;
-        let binding = binding(request, arguments);
+        let binding = binding(request, arguments, sent);
         let decrypt = |key: &XChaCha20Poly1305| {
             key.decrypt(&(*nonce).into(), Payload { msg: sealed, aad: &binding }).ok()
         };
@@ -113,16 +115,28 @@ pub(super) fn open<T: DeserializeOwned>(
 }
 
 /// What the state is good for, the same however the client spells the arguments.
-fn binding(request: &Request, arguments: &[u8]) -> Bytes {
+fn binding(request: &Request, arguments: &[u8], sent: Option<Node<'_>>) -> Bytes {
     let identity = request.caller.identity.as_ref();
-    let server =
-        (request.server.name(), request.server.protection().map(|protection| &protection.resource));
-    let caller = (identity.map(Identity::subject), identity.map(Identity::client));
+    let names = [
+        Some(request.server.name()),
+        request.server.protection().and_then(|protection| protection.resource.as_deref()),
+        identity.map(Identity::subject),
+        identity.and_then(Identity::client),
+        Some(request.method.as_str()),
+        Some(&request.target),
+    ];
     let mut out = Writer::new();
-    out.value(&json!([server, caller, request.method.as_str(), request.target]));
-    match JsonText::parse(arguments) {
-        Ok(scan) => write_canonical(&mut out, scan.root()),
-        Err(_) => _ = out.raw(arguments),
+    out.reserve(arguments.len());
+    out.array(names, |out, name| match name {
+        Some(name) => _ = out.string(name),
+        None => _ = out.raw("null"),
+    });
+    if let Some(unrepaired) = sent.filter(|sent| *json::text(*sent) == *arguments) {
+        write_canonical(&mut out, unrepaired);
+    } else if let Ok(scan) = JsonText::parse(arguments) {
+        write_canonical(&mut out, scan.root());
+    } else {
+        out.raw(arguments);
     }
     out.into_bytes()
 }
@@ -140,8 +154,16 @@ fn write_canonical(out: &mut Writer, node: Node<'_>) {
             out.raw("}")
         }
         JsonType::Array => out.array(json::children(node), write_canonical),
+        JsonType::String if has_usual_escapes(&json::text(node)) => out.raw(json::text(node)),
         _ => out.value(&node.to_value()),
     };
+}
+
+/// Whether a string is spelled as serde_json would spell it. Only two escapes leave a choice.
+fn has_usual_escapes(text: &[u8]) -> bool {
+    static CHOICES: LazyLock<[Finder<'static>; 2]> =
+        LazyLock::new(|| [r"\u", r"\/"].map(Finder::new));
+    CHOICES.iter().all(|escape| escape.find(text).is_none())
 }
 
 fn since_epoch() -> Duration {

@@ -19,6 +19,8 @@ pub(crate) struct Envelope {
     /// The revision in `_meta`, or its name if it is unknown.
     pub(super) revision: Option<Result<Revision, Box<str>>>,
     pub(super) has_capabilities: bool,
+    /// Whether `params` has `inputResponses` or `requestState`.
+    pub(crate) may_resume: bool,
 }
 
 impl Envelope {
@@ -31,6 +33,7 @@ impl Envelope {
             progress_token: None,
             revision: None,
             has_capabilities: false,
+            may_resume: false,
         }
     }
 
@@ -77,6 +80,8 @@ impl Envelope {
         for (name, value) in params.into_iter().flat_map(json::members) {
             if name == "_meta" {
                 envelope.read_meta(value);
+            } else if matches!(&*name, "inputResponses" | "requestState") {
+                envelope.may_resume = true;
             } else if Some(&*name) == method.target_key() {
                 envelope.target = value.as_string().map(Into::into);
             }

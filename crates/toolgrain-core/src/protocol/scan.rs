@@ -24,7 +24,8 @@ pub(crate) fn scan(text: &[u8]) -> Result<JsonTextDocument<'_>, serde_json::Erro
     // The two ways to begin a reserved key. Looking for them is far quicker than visiting each key.
     static STARTS: LazyLock<[Finder<'static>; 2]> =
         LazyLock::new(|| [r#""$"#, r#""\u0024"#].map(Finder::new));
-    if text.len() > MAX_UNCHECKED_OBJECTS && memchr_iter(b'{', text).count() > MAX_UNCHECKED_OBJECTS
+    if text.len() > MAX_UNCHECKED_OBJECTS * "{},".len()
+        && memchr_iter(b'{', text).count() > MAX_UNCHECKED_OBJECTS
     {
         serde_json::from_slice::<Checked>(text)?;
     }
