@@ -1,6 +1,6 @@
 //! A compiled schema, which can also tell whether a value fits any one part of it.
 
-use std::{collections::HashMap, ptr, sync::OnceLock};
+use std::{collections::BTreeMap, ptr, sync::OnceLock};
 
 use jsonschema::{PatternOptions, ValidationError, Validator, json::JsonText};
 use serde_json::Value;
@@ -22,13 +22,23 @@ pub(super) struct Checker {
     schema: Box<Value>,
     whole: Validator<JsonText>,
     /// Compiled when the first failure has to be explained.
-    parts: OnceLock<HashMap<usize, Validator<JsonText>>>,
+    parts: OnceLock<BTreeMap<usize, Validator<JsonText>>>,
 }
 
 impl Checker {
     pub(super) fn new(schema: Value) -> Result<Self, String> {
         let whole = options!().build(&schema).map_err(|error: ValidationError<'_>| {
-            format!("is invalid at `#{}`: {error}", error.instance_path())
+            let place = error.instance_path().to_string();
+            let hint = match place.rsplit('/').next() {
+                Some("pattern") => {
+                    "; a pattern runs in linear time, so it has no look-around or back-reference"
+                }
+                Some("type") => {
+                    "; the types are string, number, integer, boolean, array, object and null"
+                }
+                _ => "",
+            };
+            format!("is invalid at `#{place}`: {error}{hint}")
         })?;
         Ok(Self { schema: Box::new(schema), whole, parts: OnceLock::new() })
     }
@@ -47,7 +57,7 @@ impl Checker {
         parts.get(&address(part)).is_none_or(|validator| validator.is_valid(node))
     }
 
-    fn compile_parts(&self) -> Option<HashMap<usize, Validator<JsonText>>> {
+    fn compile_parts(&self) -> Option<BTreeMap<usize, Validator<JsonText>>> {
         let by_pointer = options!().build_map(&self.schema).ok()?;
         let locate = |pointer: &str| {
             let part = self.schema.pointer(pointer.strip_prefix('#')?)?;

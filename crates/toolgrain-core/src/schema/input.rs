@@ -16,7 +16,7 @@ use super::{
     listed,
     mirror::Mirrors,
     properties,
-    repair::repair,
+    repair::{Repaired, repair},
     strings,
 };
 use crate::{
@@ -131,7 +131,10 @@ impl InputSchema {
     /// Gives the text that the handler may read: `text` itself, or its repair. `node` is its scan.
     pub(crate) fn check(&self, node: Node<'_>, text: Bytes) -> Result<Bytes, String> {
         if !self.accepts(node) {
-            self.mend(node, self.repair)
+            match self.repair.then(|| repair(self.enforced.schema(), node)) {
+                Some(Repaired { text, is_changed: true }) => self.check_mended(node, text),
+                _ => Err(self.explain(node)),
+            }
         } else if self.hazards.are_misleading(node) {
             self.mend(node, true)
         } else {
@@ -164,15 +167,21 @@ impl InputSchema {
     /// Valid text for what was `sent`, with the last of two equal keys, as the validator took it.
     fn mend(&self, sent: Node<'_>, may_repair: bool) -> Result<Bytes, String> {
         let guide = if may_repair { self.enforced.schema() } else { &Value::Null };
-        let text = repair(guide, sent);
+        self.check_mended(sent, repair(guide, sent).text)
+    }
+
+    fn check_mended(&self, sent: Node<'_>, text: Bytes) -> Result<Bytes, String> {
         let scan = scan(&text).map_err(unreadable)?;
         // A proxy may have acted on a mirrored value already.
         let is_allowed = self.mirrors.are_equal(sent, scan.root());
         if is_allowed && self.accepts(scan.root()) {
             return self.hazards.check_cost(scan.root()).map(|()| text.clone());
         }
-        let wrong = if is_allowed { scan.root() } else { sent };
-        Err(Problems::find(WHOLE, &self.enforced, wrong).to_string())
+        Err(self.explain(if is_allowed { scan.root() } else { sent }))
+    }
+
+    fn explain(&self, wrong: Node<'_>) -> String {
+        Problems::find(WHOLE, &self.enforced, wrong).to_string()
     }
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod input;
 pub(crate) mod mirror;
 mod order;
 pub(crate) mod output;
+mod places;
 pub(crate) mod readings;
 mod repair;
 

@@ -13,7 +13,14 @@ const MAX_READINGS: usize = 256;
 
 /// One way to satisfy a schema: all of its parts apply at once.
 #[derive(Clone, Default)]
-pub(crate) struct Reading<'s>(Vec<&'s Keywords>);
+pub(crate) struct Reading<'s> {
+    parts: Vec<&'s Keywords>,
+    /// The [`type_bits`] that some part's `type` leaves out.
+    refused_types: u8,
+    /// The first `const` and the first `enum`.
+    only: Option<&'s Value>,
+    listed: Option<&'s Value>,
+}
 
 /// Every way to satisfy all of `schemas`, which are inside `root`.
 pub(crate) fn readings<'s>(
@@ -84,7 +91,7 @@ impl<'s> Expansion<'s, '_> {
             Value::Object(part) if self.steps <= MAX_STEPS => part,
             _ => return readings,
         };
-        readings.iter_mut().for_each(|reading| reading.0.push(part));
+        readings.iter_mut().for_each(|reading| reading.push(part));
         for (keyword, value) in part {
             readings = match (keyword.as_str(), value) {
                 ("$ref", Value::String(reference)) => {
@@ -133,6 +140,20 @@ fn resolve<'s>(root: &'s Value, reference: &str) -> &'s Value {
     target.unwrap_or(&Value::Null)
 }
 
+/// The types that a name in `type` covers, as a set.
+fn type_bits(name: &str) -> u8 {
+    match name {
+        "null" => 0b1,
+        "boolean" => 0b10,
+        "integer" => 0b100,
+        "number" => 0b1100,
+        "string" => 0b1_0000,
+        "array" => 0b10_0000,
+        "object" => 0b100_0000,
+        _ => 0,
+    }
+}
+
 /// The name that `type` has for this value.
 fn type_of(value: &Value) -> &'static str {
     match value {
@@ -147,43 +168,54 @@ fn type_of(value: &Value) -> &'static str {
 }
 
 impl<'s> Reading<'s> {
+    fn push(&mut self, part: &'s Keywords) {
+        self.parts.push(part);
+        if part.contains_key("type") {
+            self.refused_types |= !types(part).map(type_bits).fold(0, |all, one| all | one);
+        }
+        self.only = self.only.or_else(|| part.get("const"));
+        self.listed = self.listed.or_else(|| part.get("enum"));
+    }
+
     /// The first value that a part has for `keyword`.
     pub(crate) fn get(&self, keyword: &str) -> Option<&'s Value> {
-        self.0.iter().find_map(|part| part.get(keyword))
+        self.parts.iter().find_map(|part| part.get(keyword))
     }
 
     /// Each value that a part has for `keyword`.
     pub(super) fn all(&self, keyword: &str) -> impl Iterator<Item = &'s Value> {
-        self.0.iter().filter_map(move |part| part.get(keyword))
+        self.parts.iter().filter_map(move |part| part.get(keyword))
     }
 
     fn is(&self, other: &Self) -> bool {
-        self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(|(a, b)| ptr::eq(*a, *b))
+        self.parts.len() == other.parts.len()
+            && self.parts.iter().zip(&other.parts).all(|(a, b)| ptr::eq(*a, *b))
     }
 
     /// Whether a value of the type with this name can satisfy the reading.
     pub(crate) fn admits(&self, name: &str) -> bool {
-        let covers = |admitted: &str| admitted == name || (admitted, name) == ("number", "integer");
-        self.0.iter().all(|part| !part.contains_key("type") || types(part).any(covers))
-            && self.choices().is_none_or(|choices| choices.iter().map(type_of).any(covers))
+        let wanted = type_bits(name);
+        let covers = |choice| type_bits(type_of(choice)) & wanted == wanted;
+        self.refused_types & wanted == 0
+            && self.choices().is_none_or(|choices| choices.iter().any(covers))
     }
 
     /// The only values allowed, if they are listed.
     pub(crate) fn choices(&self) -> Option<&'s [Value]> {
-        let only = self.get("const").map(std::slice::from_ref);
-        only.or_else(|| self.get("enum")?.as_array().map(Vec::as_slice))
+        let only = self.only.map(std::slice::from_ref);
+        only.or_else(|| self.listed?.as_array().map(Vec::as_slice))
     }
 
     pub(crate) fn required(&self) -> impl Iterator<Item = &'s str> {
-        self.0.iter().flat_map(|part| strings(part, "required"))
+        self.parts.iter().flat_map(|part| strings(part, "required"))
     }
 
     pub(crate) fn properties(&self) -> impl Iterator<Item = (&'s String, &'s Value)> {
-        self.0.iter().flat_map(|part| properties(part))
+        self.parts.iter().flat_map(|part| properties(part))
     }
 
     pub(crate) fn declares(&self, key: &str) -> bool {
-        self.0
+        self.parts
             .iter()
             .any(|part| part.get("properties").is_some_and(|named| named.get(key).is_some()))
     }
@@ -210,7 +242,7 @@ impl<'s> Reading<'s> {
 
     /// The schemas that apply to an object's member.
     pub(crate) fn member(&self, key: &str) -> impl Iterator<Item = &'s Value> {
-        self.0.iter().filter_map(move |part| {
+        self.parts.iter().filter_map(move |part| {
             let named = part.get("properties").and_then(|named| named.get(key));
             named.or_else(|| match part.get("patternProperties").and_then(Value::as_object) {
                 None => part.get("additionalProperties"),
@@ -228,10 +260,12 @@ impl<'s> Reading<'s> {
 
     /// The schemas that apply to an array's element.
     pub(crate) fn element(&self, index: usize) -> impl Iterator<Item = &'s Value> {
-        self.0.iter().filter_map(move |part| match (part.get("prefixItems"), part.get("items")) {
-            (Some(Value::Array(tuple)), rest) => tuple.get(index).or(rest),
-            (_, Some(Value::Array(tuple))) => tuple.get(index).or(part.get("additionalItems")),
-            (_, items) => items,
+        self.parts.iter().filter_map(move |part| {
+            match (part.get("prefixItems"), part.get("items")) {
+                (Some(Value::Array(tuple)), rest) => tuple.get(index).or(rest),
+                (_, Some(Value::Array(tuple))) => tuple.get(index).or(part.get("additionalItems")),
+                (_, items) => items,
+            }
         })
     }
 }

@@ -82,6 +82,20 @@ async fn numbers_and_booleans_are_read_from_strings_and_floats() {
 }
 
 #[tokio::test]
+async fn each_of_many_values_is_repaired_by_its_own_variant() {
+    let many = |search: Value| {
+        let say = json!([true, { "kind": "Say", "search": r#"{"limit":1}"# }]);
+        let find = json!([true, { "kind": "Find", "search": search }]);
+        let jobs = (0..300).map(|n| (n.to_string(), json!([say, find, say, find])));
+        json!({ "jobs": jobs.collect::<Value>() })
+    };
+    for server in twins::<Deep>().await {
+        let received = outcome(&server, many(json!(r#"{"limit":1}"#))).await;
+        assert_eq!(received, Ok(many(json!({ "limit": 1 }))));
+    }
+}
+
+#[tokio::test]
 async fn objects_and_arrays_are_read_from_strings() {
     check(&[
         (json!({ "filter": r#"{"tag":"a"}"# }), Ok(json!({ "filter": { "tag": "a" } }))),

@@ -1,0 +1,94 @@
+//! The readings at each place in a value, worked out once for all the elements that share them.
+
+use std::{
+    borrow::Cow,
+    cell::{Cell, RefCell},
+    ptr,
+    rc::Rc,
+};
+
+use serde_json::Value;
+
+use super::readings::{Reading, readings, readings_within};
+
+/// A map or a recursive type has as many places as the client likes. Past these counts, in all and
+/// within one place, they are worked out anew each time.
+const MAX_KEPT: usize = 1024;
+const MAX_KEPT_WITHIN: usize = 64;
+
+/// The places of one schema.
+pub(super) struct Places<'s> {
+    pub(super) schema: &'s Value,
+    kept: Cell<usize>,
+}
+
+pub(super) struct Place<'s> {
+    pub(super) options: Vec<Reading<'s>>,
+    within: RefCell<Vec<Within<'s>>>,
+}
+
+/// The way from an object or an array to a value in it.
+#[derive(PartialEq)]
+pub(super) enum Step<'k> {
+    Member(Cow<'k, str>),
+    Element(usize),
+}
+
+struct Within<'s> {
+    variants: Vec<*const Reading<'s>>,
+    step: Step<'static>,
+    place: Rc<Place<'s>>,
+}
+
+impl<'s> Places<'s> {
+    pub(super) fn of(schema: &'s Value) -> Self {
+        Self { schema, kept: Cell::new(0) }
+    }
+
+    pub(super) fn root(&self) -> Place<'s> {
+        Place { options: readings(self.schema, [self.schema]), within: RefCell::default() }
+    }
+
+    /// The place that `step` leads to from `variants`, which are among the options of `outer`.
+    pub(super) fn within(
+        &self,
+        outer: &Place<'s>,
+        variants: &[&Reading<'s>],
+        step: Step<'_>,
+    ) -> Rc<Place<'s>> {
+        let addresses = || variants.iter().map(|variant| ptr::from_ref(*variant));
+        let mut kept = outer.within.borrow_mut();
+        let is_same =
+            |one: &&Within<'s>| one.step == step && one.variants.iter().copied().eq(addresses());
+        if let Some(known) = kept.iter().find(is_same) {
+            return known.place.clone();
+        }
+        let from = variants.iter().copied();
+        let (options, step) = match step {
+            Step::Member(key) => (
+                readings_within(self.schema, from, |variant| variant.member(&key)),
+                Step::Member(key.into_owned().into()),
+            ),
+            Step::Element(at) => {
+                (readings_within(self.schema, from, |one| one.element(at)), Step::Element(at))
+            }
+        };
+        let place = Rc::new(Place { options, within: RefCell::default() });
+        if kept.len() < MAX_KEPT_WITHIN && self.kept.get() < MAX_KEPT {
+            self.kept.set(self.kept.get() + 1);
+            kept.push(Within { variants: addresses().collect(), step, place: place.clone() });
+        }
+        place
+    }
+}
+
+impl Place<'_> {
+    /// Whether the schema has a place for a value here, but for none of this type.
+    pub(super) fn rules_out(&self, name: &str) -> bool {
+        !self.options.is_empty() && !self.admits(name)
+    }
+
+    pub(super) fn admits(&self, name: &str) -> bool {
+        self.options.iter().any(|reading| reading.admits(name))
+    }
+}
