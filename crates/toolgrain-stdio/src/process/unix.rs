@@ -42,6 +42,17 @@ async fn hang_up(stdout: pipe::Sender) {
     }
 }
 
+/// With a pipe's usual 64 KiB, the two processes must take turns within each large message.
+#[cfg(target_os = "linux")]
+fn widen(pipe: &File) {
+    use rustix::pipe::{fcntl_getpipe_size, fcntl_setpipe_size};
+    const PIPE_BYTES: usize = 512 << 10;
+    // A socket has no such size, and a user past the system's quota keeps the usual one.
+    if fcntl_getpipe_size(pipe).is_ok_and(|size| size < PIPE_BYTES) {
+        _ = fcntl_setpipe_size(pipe, PIPE_BYTES);
+    }
+}
+
 /// The streams' modes as they were. Other processes may share them, so dropping puts them back.
 #[derive(Default)]
 pub(crate) struct Modes(Vec<(File, OFlags)>);
@@ -55,6 +66,8 @@ impl Modes {
             let flags = fcntl_getfl(stream)?;
             self.0.push((stream.try_clone()?, flags));
             fcntl_setfl(stream, flags | OFlags::NONBLOCK)?;
+            #[cfg(target_os = "linux")]
+            widen(stream);
         }
         Ok(is_pollable)
     }

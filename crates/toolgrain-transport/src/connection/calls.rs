@@ -139,6 +139,10 @@ impl Driver {
     async fn answer(self: Arc<Self>, call: Call, reservation: Result<Reservation, ProtocolError>) {
         let Call { message, id, cancel, greeting, batch } = call;
         let place = Place(self.clone());
+        // A large reply goes out before the next is made, which can then reuse its memory.
+        while self.outbox.awaits_writer() && !self.endpoint().lifecycle().is_closed() {
+            tokio::task::yield_now().await;
+        }
         let response = match reservation {
             Ok(reservation) => {
                 let options = self.options(&message, greeting.as_deref());

@@ -1,6 +1,6 @@
 //! The messages that wait to be written.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -12,6 +12,9 @@ pub(super) const OVERHEAD_BYTES: usize = 512;
 /// After a burst, a connection keeps room for no more messages than this.
 pub(super) const RESTING_CAPACITY: usize = 256;
 
+/// From this size, one write for each message costs less than the memory to hold several.
+const WORTH_A_WRITE_BYTES: usize = 48 << 10;
+
 pub(super) struct Outbox {
     messages: Mutex<Vec<Bytes>>,
     /// Also counts what the writer has taken but not yet flushed.
@@ -20,6 +23,7 @@ pub(super) struct Outbox {
     expected_bytes: AtomicUsize,
     max_bytes: usize,
     filled: Notify,
+    is_writing: AtomicBool,
 }
 
 impl Outbox {
@@ -30,6 +34,7 @@ impl Outbox {
             expected_bytes: AtomicUsize::new(0),
             max_bytes,
             filled: Notify::new(),
+            is_writing: AtomicBool::new(false),
         }
     }
 
@@ -47,12 +52,20 @@ impl Outbox {
     pub(super) async fn take(&self, run: &mut Vec<Bytes>) -> usize {
         run.shrink_to(RESTING_CAPACITY);
         self.filled.notified().await;
+        self.is_writing.store(true, Ordering::Relaxed);
         std::mem::swap(run, &mut self.messages.lock());
         run.iter().map(cost).sum()
     }
 
     pub(super) fn sent(&self, cost: usize) {
         self.unsent_bytes.fetch_sub(cost, Ordering::SeqCst);
+        self.is_writing.store(false, Ordering::Relaxed);
+    }
+
+    /// Whether much is unsent only because the writer has not had its turn.
+    pub(super) fn awaits_writer(&self) -> bool {
+        self.unsent_bytes.load(Ordering::Relaxed) >= WORTH_A_WRITE_BYTES
+            && !self.is_writing.load(Ordering::Relaxed)
     }
 
     /// Counts a message that cannot be pushed yet. Gives its cost, to pass to
