@@ -61,7 +61,15 @@ pub async fn listen(
     Ok(claim.run(async move {
         let lifecycle = handle.endpoint().lifecycle();
         lifecycle.closing().await;
-        handle.await_close(async { transport.close().await }, lifecycle.shutdown()).await;
+        // Not only calls are in flight: so are unsent responses, and an app's own requests.
+        let out_of_time = async {
+            let timeout = handle.endpoint().limits().shutdown_timeout;
+            _ = tokio::join!(
+                lifecycle.shutdown(),
+                tokio::time::timeout(timeout, lifecycle.aborted())
+            );
+        };
+        handle.await_close(async { transport.close().await }, out_of_time).await;
         drop(transport);
         // Calls whose clients left may outlast the transport.
         lifecycle.shutdown().await;

@@ -66,7 +66,8 @@ async fn an_open_stream_whose_tool_ignores_cancellation_does_not_hang_it() {
 
 #[tokio::test]
 async fn peers_that_stall_or_never_read_do_not_hang_the_listener() {
-    let server = Probe::new().builder().grace_period(BRIEF).build().unwrap();
+    let server = Probe::new().builder().shutdown_timeout(BRIEF).grace_period(BRIEF);
+    let server = server.build().unwrap();
     let never = Duration::from_secs(3600);
     let running = managed(server, |listener| {
         let listener = listener.configure(move |options| options.body_timeout(never));

@@ -255,6 +255,11 @@ async fn a_close_that_hangs_has_the_grace_period() {
         let handle = probe.run(kind, &server).await.unwrap();
         handle.close();
         assert!(now(handle.closed()).await.is_none());
+        // A request transport closes while its requests are still in flight.
+        if matches!(kind, Kind::Requests) {
+            sleep(server.limits().shutdown_timeout).await;
+            assert!(now(handle.closed()).await.is_none());
+        }
         sleep(server.limits().grace_period).await;
         assert_closes_once(&handle, &probe).await;
     }
