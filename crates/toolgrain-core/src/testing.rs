@@ -27,8 +27,8 @@ use serde::{
 use serde_json::{Map, Value, json};
 
 use crate::{
-    HandleOptions, Handshake, Identity, Message, Peer, PeerRequest, Progress, ProtocolError,
-    RequestId, Revision, Server,
+    AuthError, AuthScope, HandleOptions, Handshake, Identity, Message, Peer, PeerRequest, Progress,
+    ProtocolError, RequestId, Revision, Server,
     ask::Answer,
     auth::scope::Caller,
     protocol::{meta_key, revision::Feature},
@@ -85,7 +85,8 @@ impl Client {
         self
     }
 
-    /// Attaches a value for [`Extension<T>`](crate::Extension), as a layer would.
+    /// Attaches a value for [`Extension<T>`](crate::Extension), as a layer would. With no
+    /// [`identity`](Self::identity), [`Auth::external`](crate::Auth::external) sees it too.
     pub fn extension<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
         self.extensions.insert(value);
         self
@@ -155,9 +156,10 @@ impl Client {
             params["_meta"][meta_key::CLIENT_INFO] = client_info();
         }
         loop {
+            let options = self.options(&exchange)?.auth(self.sign_in().await?);
             let response = self
                 .server
-                .handle(message(method, &params)?, self.options(&exchange)?)
+                .handle(message(method, &params)?, options)
                 .await
                 .ok_or_else(ProtocolError::closed)?;
             if let Some(error) = response.error() {
@@ -181,10 +183,17 @@ impl Client {
         }
     }
 
+    async fn sign_in(&self) -> Result<AuthScope, AuthError> {
+        let is_external = self.server.protection().is_some_and(|it| it.resource.is_none());
+        if is_external && self.identity.is_none() {
+            return self.server.authorize(&self.extensions).await;
+        }
+        self.server.scope_for(Caller { identity: self.identity.clone(), token: None })
+    }
+
     fn options(&self, exchange: &Arc<Exchange>) -> Result<HandleOptions, ProtocolError> {
         let listener = exchange.clone();
         let options = HandleOptions::new()
-            .auth(self.server.scope_for(Caller { identity: self.identity.clone(), token: None })?)
             .extensions(self.extensions.clone())
             .peer(exchange.clone())
             .progress(move |notification| {
@@ -225,6 +234,9 @@ impl Reply {
     ///
     /// When there is none, or it does not fit `T`.
     pub fn structured<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
+        if self.is_error() && self.result.get("structuredContent").is_none() {
+            return Err(de::Error::custom(format!("the tool failed: {}", self.text())));
+        }
         let as_text = serde_json::from_str(self.text().lines().last().unwrap_or_default());
         if !self.revision.has(Feature::StructuredOutput) {
             return serde_json::from_value(as_text?);

@@ -32,8 +32,9 @@ impl ParseError {
     }
 
     pub(crate) fn not_json(bytes: &[u8], cause: &serde_json::Error) -> Self {
-        let message =
-            format!("The message cannot be read as JSON of less than 128 levels: {cause}.");
+        let cause =
+            cause.to_string().replace("recursion limit exceeded", "it nests 128 levels deep");
+        let message = format!("The message cannot be read as JSON: {cause}.");
         Self {
             id: find_id(bytes, bytes),
             error: ProtocolError::new(ErrorCode::PARSE_ERROR, message),

@@ -68,8 +68,12 @@ fn describe_reading(reading: &Reading<'_>) -> Option<String> {
         Some(_) => kinds.join(" or "),
         None => "a value".to_owned(),
     }];
-    for (keyword, before, after) in CONSTRAINTS {
-        phrases.extend(reading.all(keyword).map(|value| format!("{before} {value}{after}")));
+    let stated: Vec<_> = reading.keywords().collect();
+    for (keyword, before, after) in &CONSTRAINTS {
+        for (_, value) in stated.iter().filter(|(name, _)| name == keyword) {
+            let after = after.replace("(s)", if **value == 1 { "" } else { "s" });
+            phrases.push(format!("{before} {value}{after}"));
+        }
     }
     if reading.wants_unique_items() {
         phrases.push("with no item twice".to_owned());

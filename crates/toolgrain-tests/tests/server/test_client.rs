@@ -65,5 +65,16 @@ async fn a_tools_failure_is_a_reply_and_a_refusal_is_an_error() {
     let client = client(builder().tool(failing));
     let reply = run(&client, "fail").await.unwrap();
     assert_eq!((reply.is_error(), reply.text().as_str()), (true, "Sold out."));
+    assert!(reply.structured::<Value>().unwrap_err().to_string().contains("Sold out."));
     assert_refused(run(&client, "missing").await, ErrorCode::INVALID_PARAMS, "Unknown tool");
+}
+
+#[tokio::test]
+async fn an_extension_goes_through_the_apps_own_login() {
+    let login =
+        toolgrain_core::Auth::external(|it| it.get::<&str>().map(|name| Identity::new(*name)));
+    let who = Tool::new("who", |caller: Identity| async move { caller.subject().to_owned() });
+    let client = client(builder().auth(login).tool(who));
+    assert_refused(run(&client, "who").await, ErrorCode::UNAUTHORIZED, "Sign in");
+    assert_eq!(run(&client.extension("reader"), "who").await.unwrap().text(), "reader");
 }

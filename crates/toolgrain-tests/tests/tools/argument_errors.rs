@@ -49,8 +49,8 @@ async fn every_wrong_field_is_named_with_its_path_bounds_and_choices() {
         assert_eq!(
             problems(&server, json!({ "customer": "", "items": items, "note": 1 })).await,
             [
-                "`customer` must be a string, at least 1 character(s) long, at most 8 character(s) long",
-                "`items` must be an array, with at most 3 item(s)",
+                "`customer` must be a string, at least 1 character long, at most 8 characters long",
+                "`items` must be an array, with at most 3 items",
                 "`items[1].count` must be an integer, at least 1, at most 99",
                 "`items[2].count` is required, and must be an integer, at least 1, at most 99",
                 r#"`items[2].size` must be one of "S", "L""#,
@@ -107,7 +107,7 @@ async fn every_kind_of_constraint_is_enforced_and_stated() {
             r#"with an item that fits {"const":1}"#,
         ),
         (json!({ "prefixItems": [{}], "items": false }), json!([1, 2]), "[1]` is not allowed"),
-        (json!({ "minProperties": 1 }), json!({}), "with at least 1 field(s)"),
+        (json!({ "minProperties": 1 }), json!({}), "with at least 1 field"),
         (json!({ "propertyNames": { "maxLength": 1 } }), json!({ "ab": 1 }), r#"{"maxLength":1}"#),
         (json!({ "patternProperties": { "^a": false } }), json!({ "ab": 1 }), r#"{"^a":false}"#),
         (json!({ "dependentRequired": { "a": ["b"] } }), json!({ "a": 1 }), r#"{"a":["b"]}"#),
