@@ -2,9 +2,10 @@
 
 use std::{
     fmt,
-    future::pending,
+    future::{pending, poll_fn},
     io::{self, ErrorKind},
     pin::Pin,
+    task::Poll,
 };
 
 use bytes::{Buf, Bytes};
@@ -153,8 +154,23 @@ async fn read(mut input: Input, callbacks: &Callbacks) -> io::Result<()> {
             }
             callbacks.ready().await;
         }
+        requeue().await;
     }
     Ok(())
+}
+
+/// Has an idle worker take over reading. Otherwise this worker goes on to the last call with no
+/// other awake, and a handler that blocks stops all input. `yield_now` wakes no worker.
+async fn requeue() {
+    let mut has_waited = false;
+    poll_fn(|cx| {
+        if std::mem::replace(&mut has_waited, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }
 
 fn has_left(error: &io::Error) -> bool {

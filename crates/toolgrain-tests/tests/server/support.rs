@@ -1,6 +1,6 @@
 //! What the modules of this test share.
 
-use std::{fmt::Debug, future::ready, io, sync::Arc};
+use std::{fmt::Debug, future::ready, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -16,7 +16,10 @@ use toolgrain_core::{
     testing::{Client, Reply},
     verifier_fn,
 };
-use toolgrain_tests::direct::{exchange, request};
+use toolgrain_tests::{
+    direct::{exchange, request},
+    log::LogText,
+};
 
 pub(crate) const LATEST: Revision = Revision::LATEST;
 pub(crate) const BATCHING: Revision = Revision::V2025_03_26;
@@ -261,35 +264,24 @@ pub(crate) async fn ask_name(context: Context) -> Result<String, ToolError> {
 
 /// Everything that is logged on this thread until it drops, spans included.
 pub(crate) struct Log {
-    text: Arc<Mutex<Vec<u8>>>,
+    text: LogText,
     _subscriber: tracing::subscriber::DefaultGuard,
 }
 
 impl Log {
     pub(crate) fn capture() -> Self {
-        struct Writer(Arc<Mutex<Vec<u8>>>);
-        impl io::Write for Writer {
-            fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-                self.0.lock().write(bytes)
-            }
-
-            fn flush(&mut self) -> io::Result<()> {
-                Ok(())
-            }
-        }
-        let text = Arc::<Mutex<Vec<u8>>>::default();
-        let shared = text.clone();
+        let text = LogText::default();
         let subscriber = tracing_subscriber::fmt()
             .with_max_level(tracing::Level::TRACE)
             .with_span_events(tracing_subscriber::fmt::format::FmtSpan::CLOSE)
             .with_ansi(false)
-            .with_writer(move || Writer(shared.clone()))
+            .with_writer(text.clone())
             .finish();
         Self { text, _subscriber: subscribe(subscriber) }
     }
 
     pub(crate) fn text(&self) -> String {
-        String::from_utf8(self.text.lock().clone()).unwrap()
+        self.text.read()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod backpressure;
 mod batches;
+mod blocking;
 mod calls;
 mod cancellation;
 mod framing;

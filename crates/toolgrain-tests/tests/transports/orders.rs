@@ -9,7 +9,7 @@ use toolgrain_core::{Context, ErrorCode, Progress, RequestId, Revision, Server, 
 use toolgrain_transport::TransportError;
 
 use crate::support::{
-    eventually,
+    in_time,
     probe::{Kind, Probe, Step},
     rig::builder,
     wire::{call, cancel, initialize, said, with_progress},
@@ -53,7 +53,7 @@ impl Script {
 
 fn server(rng: &mut Rng) -> Server {
     let builder = builder().tool(Tool::new("work", work)).max_concurrent_calls(rng.usize(1..5));
-    // Longer than `eventually`, so that no deadline hides a lost wake-up.
+    // Longer than `in_time`, so that no deadline hides a lost wake-up.
     let never = Duration::from_secs(3600);
     let builder = builder.shutdown_timeout(never).grace_period(never);
     let builder = builder.max_message_bytes(1 << 20).max_held_bytes(1 << 20);
@@ -121,7 +121,7 @@ async fn play(seed: u64) {
 
 async fn play_many() {
     for seed in 0..200 {
-        let played = tokio::spawn(eventually(play(seed))).await;
+        let played = tokio::spawn(in_time(play(seed))).await;
         assert!(played.is_ok(), "seed {seed}");
     }
 }

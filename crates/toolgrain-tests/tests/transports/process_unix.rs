@@ -13,7 +13,7 @@ use tokio::{
 
 use crate::support::{
     child::{Host, command, success},
-    eventually,
+    in_time,
     wire::{by_id, call, echo, lines, parse_lines, ping, pong, said, with_progress},
 };
 
@@ -52,7 +52,7 @@ async fn a_signal_while_stdin_is_open_cancels_the_calls_and_exits_quietly() {
 async fn a_signal_is_heard_while_stdout_is_full() {
     let mut host = Host::start();
     host.write(lines([echo(1, &"x".repeat(1 << 20))])).await;
-    eventually(host.stdout.read_u8()).await.unwrap();
+    in_time(host.stdout.read_u8()).await.unwrap();
     signal(&host.child, "TERM").await;
     assert_eq!(success(host.child).await, "");
 }
@@ -69,7 +69,7 @@ async fn closing_stdout_while_stdin_is_open_cancels_the_calls_and_exits_quietly(
 async fn closing_stdout_in_the_middle_of_a_reply_exits_quietly() {
     let mut host = Host::start();
     host.write(lines([echo(1, &"x".repeat(1 << 20))])).await;
-    eventually(host.stdout.read_u8()).await.unwrap();
+    in_time(host.stdout.read_u8()).await.unwrap();
     drop(host.stdout);
     assert_eq!(success(host.child).await, "");
 }
@@ -100,9 +100,7 @@ async fn two_sockets_or_one_serve_as_stdin_and_stdout() {
             writer.write_all(lines([echo(1, &text), call(2, "slow")]).as_bytes()).await?;
             writer.shutdown().await
         };
-        eventually(async { tokio::try_join!(write, reader.read_to_end(&mut output)) })
-            .await
-            .unwrap();
+        in_time(async { tokio::try_join!(write, reader.read_to_end(&mut output)) }).await.unwrap();
         assert_eq!(by_id(parse_lines(&output)), [said(1, &text), said(2, "slow")]);
         assert_eq!(success(child).await, "");
     }
@@ -114,7 +112,7 @@ async fn closing_a_socket_that_is_stdout_cancels_the_calls() {
     let mut child = command().stdout(stdout).spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
     stdin.write_all(lines([with_progress(call(1, "wait"))]).as_bytes()).await.unwrap();
-    eventually(BufReader::new(from_child).read_line(&mut String::new())).await.unwrap();
+    in_time(BufReader::new(from_child).read_line(&mut String::new())).await.unwrap();
     assert_eq!(success(child).await, "cleaned up\n");
 }
 
@@ -139,7 +137,7 @@ async fn a_stream_that_another_process_shares_blocks_again_afterwards() {
 async fn stdin_that_cannot_be_read_is_an_error_that_names_the_cause() {
     let directory = File::open(env!("CARGO_MANIFEST_DIR")).unwrap();
     let child = command().stdin(directory).spawn().unwrap();
-    let output = eventually(child.wait_with_output()).await.unwrap();
+    let output = in_time(child.wait_with_output()).await.unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8(output.stderr).unwrap().contains("directory"));
 }

@@ -1,7 +1,6 @@
 //! The server under test, and what its tools tell the test.
 
 use std::{
-    io,
     sync::{
         Arc, LazyLock,
         atomic::{AtomicUsize, Ordering},
@@ -9,7 +8,6 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::Semaphore;
@@ -18,7 +16,7 @@ use toolgrain_core::{
     Args, Auth, Context, Identity, Progress, Server, ServerBuilder, State, TokenVerifier, Tool,
     VerifyError, verifier_fn,
 };
-use toolgrain_tests::direct::Reports;
+use toolgrain_tests::{direct::Reports, log::LogText};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
@@ -142,10 +140,9 @@ pub(crate) fn auth(resource: &str) -> Auth {
 }
 
 // One subscriber for all tests: tracing caches across threads whether an event is wanted.
-static LOG: LazyLock<Log> = LazyLock::new(|| {
-    let log = Log::default();
-    let writer = log.clone();
-    let lines = tracing_subscriber::fmt::layer().with_writer(move || writer.clone());
+static LOG: LazyLock<LogText> = LazyLock::new(|| {
+    let log = LogText::default();
+    let lines = tracing_subscriber::fmt::layer().with_writer(log.clone());
     let ours = Targets::new().with_target("toolgrain", Level::TRACE);
     tracing_subscriber::registry().with(lines).with(ours).init();
     log
@@ -153,18 +150,5 @@ static LOG: LazyLock<Log> = LazyLock::new(|| {
 
 /// All that Toolgrain has logged, in any test.
 pub(crate) fn log() -> String {
-    String::from_utf8_lossy(&LOG.0.lock()).into_owned()
-}
-
-#[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<u8>>>);
-
-impl io::Write for Log {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.lock().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    LOG.read()
 }

@@ -14,6 +14,7 @@ pub(crate) use client::{Client, Protocol, read_until};
 pub(crate) use fixture::{ISSUER, Probe, RESOURCE, auth, log, verifier};
 pub(crate) use mounts::{Mount, Running, answer, handler, host, managed};
 use toolgrain_core::Revision;
+pub(crate) use toolgrain_tests::in_time;
 
 pub(crate) const PATH: &str = "/api/mcp";
 pub(crate) const ROOT_METADATA: &str = "/.well-known/oauth-protected-resource/api/mcp";
@@ -21,8 +22,3 @@ pub(crate) const NEW: Revision = Revision::V2026_07_28;
 pub(crate) const OLD: Revision = Revision::V2025_11_25;
 /// A limit that a test waits for.
 pub(crate) const BRIEF: Duration = Duration::from_millis(200);
-
-/// Makes a test that would hang fail.
-pub(crate) async fn in_time<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(60), future).await.expect("it never happened")
-}

@@ -8,7 +8,7 @@ use tokio::{
     process::{Child, ChildStdin, ChildStdout, Command},
 };
 
-use super::{eventually, wire};
+use super::{in_time, wire};
 
 /// All three streams are pipes.
 pub(crate) fn command() -> Command {
@@ -19,7 +19,7 @@ pub(crate) fn command() -> Command {
 
 /// Waits for an exit with 0, and gives stderr.
 pub(crate) async fn success(child: Child) -> String {
-    let Output { status, stderr, .. } = eventually(child.wait_with_output()).await.unwrap();
+    let Output { status, stderr, .. } = in_time(child.wait_with_output()).await.unwrap();
     let stderr = String::from_utf8(stderr).unwrap();
     assert!(status.success(), "{status}: {stderr}");
     stderr
@@ -39,12 +39,12 @@ impl Host {
     }
 
     pub(crate) async fn write(&mut self, bytes: impl AsRef<[u8]>) {
-        eventually(self.stdin.write_all(bytes.as_ref())).await.unwrap();
+        in_time(self.stdin.write_all(bytes.as_ref())).await.unwrap();
     }
 
     pub(crate) async fn receive(&mut self) -> Value {
         let mut line = String::new();
-        eventually(self.stdout.read_line(&mut line)).await.unwrap();
+        in_time(self.stdout.read_line(&mut line)).await.unwrap();
         serde_json::from_str(&line).expect(&line)
     }
 
@@ -58,9 +58,7 @@ impl Host {
         let Self { child, mut stdin, mut stdout } = self;
         let mut output = Vec::new();
         let write = async move { stdin.write_all(input.as_ref()).await };
-        eventually(async { tokio::try_join!(write, stdout.read_to_end(&mut output)) })
-            .await
-            .unwrap();
+        in_time(async { tokio::try_join!(write, stdout.read_to_end(&mut output)) }).await.unwrap();
         (wire::parse_lines(&output), success(child).await)
     }
 }

@@ -7,6 +7,8 @@ pub(crate) mod wire;
 
 use std::time::Duration;
 
+pub(crate) use toolgrain_tests::in_time;
+
 /// On a paused clock: the output of `future`, unless it still waits when nothing else can run.
 pub(crate) async fn now<T>(future: impl Future<Output = T>) -> Option<T> {
     tokio::time::timeout(Duration::from_millis(1), future).await.ok()
@@ -15,9 +17,4 @@ pub(crate) async fn now<T>(future: impl Future<Output = T>) -> Option<T> {
 /// On a paused clock: returns when nothing else can run.
 pub(crate) async fn settle() {
     now(std::future::pending::<()>()).await;
-}
-
-/// On a real clock: turns a hang into a failure.
-pub(crate) async fn eventually<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(120), future).await.expect("it hangs")
 }
