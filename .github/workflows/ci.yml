@@ -23,7 +23,8 @@ jobs:
       - name: Fetch the protocol's published schemas
         run: |
           cd "$RUNNER_TEMP"
-          git clone --depth 1 https://github.com/modelcontextprotocol/modelcontextprotocol protocol
+          git clone --filter=blob:none https://github.com/modelcontextprotocol/modelcontextprotocol protocol
+          git -C protocol checkout b0f60ba5409db7a6582440a7b473cc0398890f15
           mkdir schemas
           for folder in protocol/schema/20*; do
             cp "$folder/schema.json" "schemas/$(basename "$folder").json"
