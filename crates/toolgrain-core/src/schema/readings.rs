@@ -170,11 +170,16 @@ fn type_of(value: &Value) -> &'static str {
 impl<'s> Reading<'s> {
     fn push(&mut self, part: &'s Keywords) {
         self.parts.push(part);
-        if part.contains_key("type") {
-            self.refused_types |= !types(part).map(type_bits).fold(0, |all, one| all | one);
+        for (keyword, value) in part {
+            match keyword.as_str() {
+                "type" => {
+                    self.refused_types |= !types(part).fold(0, |all, one| all | type_bits(one))
+                }
+                "const" => self.only = self.only.or(Some(value)),
+                "enum" => self.listed = self.listed.or(Some(value)),
+                _ => {}
+            }
         }
-        self.only = self.only.or_else(|| part.get("const"));
-        self.listed = self.listed.or_else(|| part.get("enum"));
     }
 
     /// The first value that a part has for `keyword`.
@@ -185,6 +190,11 @@ impl<'s> Reading<'s> {
     /// Each value that a part has for `keyword`.
     pub(super) fn all(&self, keyword: &str) -> impl Iterator<Item = &'s Value> {
         self.parts.iter().filter_map(move |part| part.get(keyword))
+    }
+
+    /// The keywords of all parts, with their values.
+    pub(super) fn keywords(&self) -> impl Iterator<Item = (&'s String, &'s Value)> {
+        self.parts.iter().copied().flatten()
     }
 
     fn is(&self, other: &Self) -> bool {
