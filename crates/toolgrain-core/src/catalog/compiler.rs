@@ -75,7 +75,7 @@ impl Compiler {
     ) -> Entry {
         let Spec { name, mut fields, mut access, timeout } = spec;
         let is_unnamed = name.is_empty();
-        let name = format!("{}{name}", inherited.prefix);
+        let name = [inherited.prefix.as_str(), &name].concat();
         fields.insert("name".into(), name.clone().into());
         access.inherit(&inherited.access);
         let is_named_well = match uri {

@@ -1,5 +1,6 @@
 //! The JSON-RPC envelope of a scanned message.
 
+use bytes::Bytes;
 use jsonschema::{JsonType, json::Node as _};
 
 use super::{
@@ -16,6 +17,8 @@ pub(crate) struct Envelope {
     pub(crate) method: Option<Method>,
     pub(crate) target: Option<String>,
     pub(crate) progress_token: Option<RequestId>,
+    /// The text of `_meta`.
+    pub(crate) meta: Option<Bytes>,
     /// The revision in `_meta`, or its name if it is unknown.
     pub(super) revision: Option<Result<Revision, Box<str>>>,
     pub(super) has_capabilities: bool,
@@ -31,13 +34,15 @@ impl Envelope {
             method: None,
             target: None,
             progress_token: None,
+            meta: None,
             revision: None,
             has_capabilities: false,
             may_resume: false,
         }
     }
 
-    pub(super) fn read(root: Node<'_>) -> Result<Self, ParseError> {
+    /// `root` is the scan of `text`.
+    pub(super) fn read(root: Node<'_>, text: &Bytes) -> Result<Self, ParseError> {
         if root.json_type() == JsonType::Array {
             return Ok(Self::new(MessageKind::Batch, None));
         }
@@ -78,7 +83,8 @@ impl Envelope {
         let mut envelope = Self::new(kind, id);
         let method = Method::named(&method);
         for (name, value) in params.into_iter().flat_map(json::members) {
-            if name == "_meta" {
+            if name == "_meta" && !value.is_null() {
+                envelope.meta = Some(json::slice(text, value));
                 envelope.read_meta(value);
             } else if matches!(&*name, "inputResponses" | "requestState") {
                 envelope.may_resume = true;

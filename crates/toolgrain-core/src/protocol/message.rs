@@ -68,7 +68,7 @@ impl Message {
         }
         let scan = Scan::try_new_or_recover(bytes, |bytes| scan(bytes))
             .map_err(|(bytes, cause)| ParseError::not_json(&bytes, &cause))?;
-        let envelope = Envelope::read(scan.borrow_dependent().root())?;
+        let envelope = Envelope::read(scan.borrow_dependent().root(), scan.borrow_owner())?;
         Ok(Self { scan, envelope })
     }
 

@@ -157,7 +157,7 @@ impl Server {
             revision,
             target: envelope.target.take().unwrap_or_default(),
             progress: envelope.progress_token.take().zip(options.progress),
-            meta: message.param("_meta").map(|meta| message.slice(meta)),
+            meta: envelope.meta.take(),
             caller,
             handshake: options.handshake,
             extensions: options.extensions,
