@@ -17,7 +17,8 @@ const CALL: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"n
 
 pub(crate) fn check() -> Result<()> {
     let target = target_directory()?;
-    run(cargo("package --allow-dirty").args(LIBRARIES.iter().flat_map(|name| ["-p", name])))?;
+    let mut package = cargo("package --allow-dirty --config profile.dev.debug=false");
+    run(package.args(LIBRARIES.iter().flat_map(|name| ["-p", name])))?;
 
     let scratch = tempfile::tempdir()?;
     let unpacked = scratch.path().join("crates");
@@ -34,7 +35,8 @@ pub(crate) fn check() -> Result<()> {
         patches += &format!("{name} = {{ path = \"../crates/{package}\" }}\n");
     }
 
-    let from_crates = |name: &str| vec![format!("{name}@{}", env!("CARGO_PKG_VERSION"))];
+    let from_crates =
+        |name: &str| vec![format!("--path=../crates/{name}-{}", env!("CARGO_PKG_VERSION"))];
     try_out(&scratch.path().join("from-crates"), &target, &patches, from_crates)?;
     let from_git = |name: &str| vec![name.into(), format!("--git=file://{}", root().display())];
     try_out(&scratch.path().join("from-git"), &target, "", from_git)

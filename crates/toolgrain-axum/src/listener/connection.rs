@@ -14,7 +14,7 @@ use std::{
 };
 
 use axum::{Router, body::Body, extract::ConnectInfo, serve::Listener};
-use futures_util::{TryFutureExt, future::BoxFuture};
+use futures_util::{StreamExt, TryFutureExt, future::BoxFuture, stream::FuturesUnordered};
 use http::{Request, Response, Version};
 use hyper::{body::Incoming, service::service_fn};
 use hyper_util::{
@@ -154,13 +154,7 @@ impl Connections {
         // It fails only on a connection that is gone already.
         _ = stream.set_nodelay(true);
         let (stream, lender) = lend(stream);
-        let outbox = Arc::new(Outbox::default());
-        let has_answered = tokio::select! {
-            biased;
-            has_answered = self.converse(stream, peer, &outbox, closing) => has_answered,
-            () = outbox.stalled(self.limits.write_timeout) => false,
-        };
-        if has_answered {
+        if self.converse(stream, peer, closing).await {
             lender.linger().await;
         }
     }
@@ -170,12 +164,11 @@ impl Connections {
         &self,
         stream: Pin<Lent>,
         peer: SocketAddr,
-        outbox: &Arc<Outbox>,
         closing: CancellationToken,
     ) -> bool {
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(self.limits.write_timeout));
-        let activity = Activity::default();
+        let (activity, outbox) = (Activity::default(), Arc::new(Outbox::default()));
         let service = service_fn(|mut request: Request<Incoming>| {
             activity.note(request.version());
             request.extensions_mut().insert(ConnectInfo(peer));
@@ -191,23 +184,38 @@ impl Connections {
                 sleep(FIRST_REQUEST_PATIENCE).await;
             }
         };
+        let mut stalled = pin!(outbox.stalled(self.limits.write_timeout));
+        let may_finish = async {
+            tokio::select! {
+                () = closing => activity.has_begun(),
+                () = activity.idle(self.limits.header_timeout) => activity.has_begun(),
+                () = &mut stalled => false,
+            }
+        };
         let ended = tokio::select! {
             biased;
-            ended = &mut connection => Some(ended),
-            () = closing => None,
-            () = activity.idle(self.limits.header_timeout) => None,
+            ended = &mut connection => Ok(ended),
+            may_finish = only_when_woken(may_finish) => Err(may_finish),
         };
         let ended = match ended {
-            Some(ended) => ended,
-            None if !activity.has_begun() => return false,
-            None => {
+            Ok(ended) => ended,
+            Err(false) => return false,
+            Err(true) => {
                 connection.as_mut().graceful_shutdown();
-                connection.await
+                tokio::select! {
+                    ended = connection => ended,
+                    () = stalled => return false,
+                }
             }
         };
         // An error is the client's doing, and is not reported. hyper answers a head that is bad.
         ended.err().is_none_or(|error| error.downcast_ref().is_some_and(hyper::Error::is_parse))
     }
+}
+
+/// Spares `future` a poll for each request, when it shares a task with the connection.
+async fn only_when_woken<T>(future: impl Future<Output = T>) -> T {
+    FuturesUnordered::from_iter([future]).select_next_some().await
 }
 
 /// Closes the port, and gives the connections that were waiting to be accepted. Closing alone would
