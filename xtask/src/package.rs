@@ -56,8 +56,6 @@ fn try_out(
     fs::write(project.join("src/main.rs"), program.context("the README has no program")?)?;
     let manifest = format!("[package]\nname = \"{PROGRAM}\"\nedition = \"2024\"\n\n{patches}");
     fs::write(project.join("Cargo.toml"), manifest)?;
-    // The versions that the workspace has tested and built.
-    fs::copy(root().join("Cargo.lock"), project.join("Cargo.lock"))?;
 
     for line in readme.lines().filter_map(|line| line.strip_prefix("cargo add ")) {
         match line.strip_prefix(GIT_OPTION) {
@@ -67,6 +65,8 @@ fn try_out(
             None => run(cargo("add").args(line.split_whitespace()).current_dir(project))?,
         }
     }
+    // The versions that the workspace has tested and built.
+    fs::copy(root().join("Cargo.lock"), project.join("Cargo.lock"))?;
     let mut build = cargo("build --config profile.dev.debug=false --target-dir");
     run(build.arg(target).current_dir(project))?;
 

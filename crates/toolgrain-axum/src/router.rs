@@ -1,12 +1,16 @@
 //! The routers that an axum app nests or merges.
 
+use std::convert::Infallible;
+
 use axum::{
     Router,
     body::Body,
     extract::{NestedPath, OriginalUri, Request},
+    response::Response,
     routing::any,
 };
 use toolgrain_http::{HttpHandler, METADATA_PATH};
+use tower::service_fn;
 
 /// The endpoint and its metadata, served wherever the router is nested.
 ///
@@ -24,16 +28,19 @@ use toolgrain_http::{HttpHandler, METADATA_PATH};
 /// ```
 pub fn router<S: Clone + Send + Sync + 'static>(mcp: HttpHandler) -> Router<S> {
     let has_metadata = mcp.metadata_path().is_some();
-    let route = any(move |mut request: Request| async move {
-        if let Some(OriginalUri(uri)) = request.extensions().get().cloned() {
-            *request.uri_mut() = uri;
-        }
-        let prefix = request.extensions().get::<NestedPath>().cloned();
-        let prefix = prefix.as_ref().map_or("", NestedPath::as_str);
-        mcp.handle_nested(request, prefix).await.map(Body::new)
-    });
-    let router = Router::new().route("/", route.clone());
-    if has_metadata { router.route(METADATA_PATH, route) } else { router }
+    // A service and not a handler, which a nested router would make into one for each request.
+    let service = service_fn(move |request| respond_nested(mcp.clone(), request));
+    let router = Router::new().route_service("/", service.clone());
+    if has_metadata { router.route_service(METADATA_PATH, service) } else { router }
+}
+
+async fn respond_nested(mcp: HttpHandler, mut request: Request) -> Result<Response, Infallible> {
+    if let Some(OriginalUri(uri)) = request.extensions().get().cloned() {
+        *request.uri_mut() = uri;
+    }
+    let prefix = request.extensions().get::<NestedPath>().cloned();
+    let prefix = prefix.as_ref().map_or("", NestedPath::as_str);
+    Ok(mcp.handle_nested(request, prefix).await.map(Body::new))
 }
 
 /// The authorization metadata at its standard place, under `/.well-known`. Merge it into the app's

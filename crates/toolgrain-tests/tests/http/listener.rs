@@ -128,7 +128,8 @@ async fn it_serves_an_app_around_the_handler_and_a_stuck_route_does_not_hang_it(
         };
         Router::new().route("/stuck", get(stuck)).nest_service(PATH, router(mcp))
     };
-    let server = Probe::new().builder().grace_period(BRIEF).build().unwrap();
+    let server = Probe::new().builder().shutdown_timeout(BRIEF).grace_period(BRIEF);
+    let server = server.build().unwrap();
     let running = managed(server, |listener| listener.router(app)).await;
     assert_eq!(running.send(Call::echo("a")).await.text(), "a");
     let mut client = running.connect(Protocol::Http1).await;
