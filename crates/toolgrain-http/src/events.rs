@@ -1,6 +1,7 @@
 //! The one streamed response: a call's progress, and then its result.
 
 use std::{
+    array,
     collections::VecDeque,
     future::poll_fn,
     pin::Pin,
@@ -28,6 +29,9 @@ use crate::{ResponseBody, body::HttpResponse, check::media::EVENT_STREAM, refusa
 const MAX_UNSENT_REPORTS: usize = 32;
 /// Below the idle timeout of common proxies.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+const EVENT_START: &[u8] = b"event: message\ndata: ";
+const EVENT_END: &[u8] = b"\n\n";
 
 pub(crate) enum Outcome {
     /// The call reported nothing.
@@ -110,17 +114,17 @@ pub(crate) struct Events {
 enum CallState {
     Running(AbortOnDropHandle<Option<Response>>),
     Done(Option<Response>),
-    Sent,
+    Sending(array::IntoIter<Bytes, 2>),
 }
 
 impl Events {
     pub(crate) fn has_ended(&self) -> bool {
-        matches!(self.result, CallState::Sent)
+        matches!(&self.result, CallState::Sending(pieces) if pieces.len() == 0)
     }
 
     pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
-        if self.has_ended() {
-            return Poll::Ready(None);
+        if let CallState::Sending(pieces) = &mut self.result {
+            return Poll::Ready(pieces.next());
         }
         // The call comes first: once it is done, all of its reports are waiting.
         if let CallState::Running(call) = &mut self.result
@@ -134,8 +138,10 @@ impl Events {
         }
         if let CallState::Done(response) = &mut self.result {
             let response = response.take().unwrap_or_else(|| cut_short(self.id.as_ref()));
-            write_event(&mut chunk, &response.into_bytes());
-            self.result = CallState::Sent;
+            // In pieces, since a result may be too large to copy.
+            chunk.extend_from_slice(EVENT_START);
+            let pieces = [response.into_bytes(), Bytes::from_static(EVENT_END)];
+            self.result = CallState::Sending(pieces.into_iter());
         } else if chunk.is_empty() {
             ready!(self.poll_quiet(cx));
             chunk.extend_from_slice(b": keep-alive\n\n");
@@ -152,7 +158,7 @@ impl Events {
 
 // A message is one line of JSON, so no text in it can begin another event.
 fn write_event(chunk: &mut Vec<u8>, message: &[u8]) {
-    for piece in [b"event: message\ndata: ", message, b"\n\n"] {
+    for piece in [EVENT_START, message, EVENT_END] {
         chunk.extend_from_slice(piece);
     }
 }
