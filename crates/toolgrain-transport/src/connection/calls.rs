@@ -139,10 +139,7 @@ impl Driver {
     async fn answer(self: Arc<Self>, call: Call, reservation: Result<Reservation, ProtocolError>) {
         let Call { message, id, cancel, greeting, batch } = call;
         let place = Place(self.clone());
-        // A large reply goes out before the next is made, which can then reuse its memory.
-        while self.outbox.awaits_writer() && !self.endpoint().lifecycle().is_closed() {
-            tokio::task::yield_now().await;
-        }
+        self.give_way_to_writer().await;
         let response = match reservation {
             Ok(reservation) => {
                 let options = self.options(&message, greeting.as_deref());
@@ -165,6 +162,15 @@ impl Driver {
             None => self.changed.notify_waiters(),
         }
         drop(batch);
+    }
+
+    /// A large reply goes out before the next is made, which can then reuse its memory.
+    async fn give_way_to_writer(&self) {
+        // Tasks that yield together resume in no fair order; those that wait for a lock do.
+        let _turn = self.starting.lock().await;
+        while self.outbox.awaits_writer() && !self.endpoint().lifecycle().is_closed() {
+            tokio::task::yield_now().await;
+        }
     }
 
     fn options(self: &Arc<Self>, message: &Message, greeting: Option<&Greeting>) -> HandleOptions {

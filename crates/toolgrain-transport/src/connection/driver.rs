@@ -22,6 +22,7 @@ pub(super) struct Driver {
     pub(super) runtime: runtime::Handle,
     pub(super) extensions: Extensions,
     pub(super) calls: Mutex<Calls>,
+    pub(super) starting: tokio::sync::Mutex<()>,
     pub(super) outbox: Arc<Outbox>,
     pub(super) questions: Questions,
     /// Fires when the connection may have got room, or become idle.
@@ -38,6 +39,7 @@ impl Driver {
             runtime: runtime::Handle::current(),
             extensions,
             calls: Mutex::default(),
+            starting: tokio::sync::Mutex::new(()),
             questions: Questions::default(),
             changed: Notify::new(),
             has_input_ended: AtomicBool::new(false),
