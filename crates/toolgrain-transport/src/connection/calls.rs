@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tokio::runtime::RuntimeFlavor;
 use tokio_util::sync::CancellationToken;
 use toolgrain_core::{
     ErrorCode, HandleOptions, Handshake, Message, MessageKind, ProtocolError, RequestId,
@@ -166,6 +167,10 @@ impl Driver {
 
     /// A large reply goes out before the next is made, which can then reuse its memory.
     async fn give_way_to_writer(&self) {
+        // Workers run a woken writer next anyway, and a handler that blocks could strand the lock.
+        if self.runtime.runtime_flavor() != RuntimeFlavor::CurrentThread {
+            return;
+        }
         // Tasks that yield together resume in no fair order; those that wait for a lock do.
         let _turn = self.starting.lock().await;
         while self.outbox.awaits_writer() && !self.endpoint().lifecycle().is_closed() {
