@@ -152,6 +152,10 @@ async fn read(mut input: Input, callbacks: &Callbacks) -> io::Result<()> {
                 Ok(message) => callbacks.message(message),
                 Err(error) => callbacks.parse_failure(error),
             }
+            // Otherwise `ready` would yield as `yield_now` does.
+            if !tokio::task::coop::has_budget_remaining() {
+                requeue().await;
+            }
             callbacks.ready().await;
         }
         requeue().await;
