@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use toolgrain_core::{Server, Tool};
 use toolgrain_stdio::{StdioTransport, connect};
@@ -31,13 +31,16 @@ async fn it_does_not_stop_the_connection() {
     let (input, output) = listener.accept().await.unwrap().0.into_split();
     connect(server, StdioTransport::new(input, output)).await.unwrap();
 
-    let send = |message: Value| (&client).write_all(format!("{message}\n").as_bytes()).unwrap();
+    let send = |lines: String| (&client).write_all(lines.as_bytes()).unwrap();
     let mut lines = BufReader::new(&client).lines();
     let mut receive = || serde_json::from_str::<Value>(&lines.next()?.ok()?).ok();
-    for _ in 0..20 {
-        send(call(1, "block"));
+    // A long burst makes the reader yield in its middle.
+    for burst in [0, 300].repeat(10) {
+        let notifications =
+            format!("{}\n", json!({ "jsonrpc": "2.0", "method": "x" })).repeat(burst);
+        send(format!("{}\n{notifications}", call(1, "block")));
         meeting.wait();
-        send(ping(2));
+        send(format!("{}\n", ping(2)));
         let meanwhile = receive();
         meeting.wait();
         assert_eq!(meanwhile, Some(pong(2)));
