@@ -106,6 +106,16 @@ impl Message {
         self.scan.borrow_owner().len()
     }
 
+    /// Checks the [`size`](Self::size) against `max_message_bytes`.
+    ///
+    /// # Errors
+    ///
+    /// When the message is larger.
+    pub fn check_size(&self, limits: &Limits) -> Result<(), ProtocolError> {
+        let limit = limits.max_message_bytes;
+        if self.size() > limit { Err(ProtocolError::too_large(limit)) } else { Ok(()) }
+    }
+
     /// Whether the client sent a progress token.
     pub fn wants_progress(&self) -> bool {
         self.envelope.progress_token.is_some()

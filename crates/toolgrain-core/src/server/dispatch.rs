@@ -76,7 +76,7 @@ impl Server {
         caller: Result<Caller, ProtocolError>,
         options: SharedOptions,
     ) -> Option<Response> {
-        let checked = caller.clone().and_then(|_| self.check_size(&batch));
+        let checked = caller.clone().and_then(|_| batch.check_size(self.limits()));
         let messages =
             match checked.and_then(|()| batch.split_batch(options.revision, self.limits())) {
                 Ok(messages) => messages,
@@ -100,11 +100,6 @@ impl Server {
         let finished: Vec<_> = accepted.into_iter().map(Accepted::finish).collect();
         responses.extend(join_all(finished).await.into_iter().flatten());
         Response::batch(responses)
-    }
-
-    fn check_size(&self, message: &Message) -> Result<(), ProtocolError> {
-        let limit = self.limits().max_message_bytes;
-        if message.size() > limit { Err(ProtocolError::too_large(limit)) } else { Ok(()) }
     }
 
     /// Checks a request. The message is dropped here, so a slow handler does not hold its scan.
@@ -143,7 +138,7 @@ impl Server {
         options: SharedOptions,
     ) -> Result<(Plan, Holds), ProtocolError> {
         let holds = Holds::new(self.lifecycle().admit()?, options.hold);
-        self.check_size(message)?;
+        message.check_size(self.limits())?;
         let revision = message.revision(options.revision)?;
         let envelope = &mut message.envelope;
         let (Some(id), Some(method)) = (envelope.id.clone(), envelope.method.clone()) else {

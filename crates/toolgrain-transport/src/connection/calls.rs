@@ -38,8 +38,9 @@ impl Driver {
 
     fn receive_batch(&self, message: &Message) {
         let revision = self.calls.lock().greeting.as_ref().map(|it| it.handshake.revision());
-        let split = || message.split_batch(revision, self.endpoint().limits());
-        let members = match self.check_size(message).and_then(|()| split()) {
+        let limits = self.endpoint().limits();
+        let split = || message.split_batch(revision, limits);
+        let members = match message.check_size(limits).and_then(|()| split()) {
             Ok(members) => members,
             Err(error) => return self.reply(Response::refusal(None, error), None),
         };
@@ -81,7 +82,7 @@ impl Driver {
         id: &RequestId,
         batch: Option<&Arc<Batch>>,
     ) -> Result<(), ProtocolError> {
-        self.check_size(message)?;
+        message.check_size(self.endpoint().limits())?;
         if let Some(Err(error)) = batch.map(|batch| &batch.held) {
             return Err(error.clone());
         }
@@ -95,11 +96,6 @@ impl Driver {
             calls.greeting = Some(Arc::new(Greeting { handshake, _held: held }));
         }
         Ok(())
-    }
-
-    fn check_size(&self, message: &Message) -> Result<(), ProtocolError> {
-        let limit = self.endpoint().limits().max_message_bytes;
-        if message.size() > limit { Err(ProtocolError::too_large(limit)) } else { Ok(()) }
     }
 
     fn reserve(&self, bytes: usize) -> Result<Reservation, ProtocolError> {
