@@ -1,4 +1,4 @@
-//! Schemas from Rust types, in the part of JSON Schema that hosts and model APIs accept.
+//! Schemas from Rust types.
 
 use std::any::TypeId;
 
@@ -6,10 +6,7 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Keywords, each_subschema, order::declared_fields, spell_out, strings, types};
-
-/// Keywords whose subschemas describe the same value as the schema that holds them.
-const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
+use super::{IN_PLACE, each_subschema, order::declared_fields, simplify::simplify, types};
 
 /// A type's schema, not yet generated.
 #[derive(Clone, Copy, Debug)]
@@ -74,97 +71,6 @@ impl Derived {
     }
 }
 
-fn simplify(schema: &mut Value) {
-    spell_out(schema);
-    let Value::Object(schema) = schema else { return };
-    each_subschema(schema, &mut |keyword, subschema| {
-        // Hosts read `false` here, and expect no other spelling of it.
-        if !(keyword.ends_with("Properties") && *subschema == false) {
-            simplify(subschema);
-        }
-    });
-    replace_number_format(schema);
-    merge_string_variants(schema);
-    merge_null_variant(schema);
-}
-
-/// Turns a format such as `uint32` into the bounds that it stands for.
-fn replace_number_format(schema: &mut Keywords) {
-    if !types(schema).any(|name| matches!(name, "integer" | "number")) {
-        return;
-    }
-    // 64-bit bounds are left to serde: JavaScript hosts would round them out of range.
-    let (minimum, maximum) = match schema.remove("format").as_ref().and_then(Value::as_str) {
-        Some("int32") => (json!(i32::MIN), json!(i32::MAX)),
-        Some("uint32") => (json!(0), json!(u32::MAX)),
-        // Past these, serde would hand the handler an infinity.
-        Some("float") => (json!(-3.402_823_5e38), json!(3.402_823_5e38)),
-        _ => return,
-    };
-    schema.entry("minimum").or_insert(minimum);
-    schema.entry("maximum").or_insert(maximum);
-}
-
-/// Turns the `oneOf` of a field-less enum with documented variants into one `enum`.
-fn merge_string_variants(schema: &mut Keywords) {
-    let Some(Value::Array(variants)) = schema.get("oneOf") else { return };
-    let mut choices = Vec::new();
-    let mut notes = Vec::new();
-    for variant in variants {
-        match (variant["type"].as_str(), &variant["const"], &variant["enum"]) {
-            (Some("string"), Value::String(name), _) => {
-                choices.push(Value::from(name.as_str()));
-                let texts = ["title", "description"].map(|keyword| variant[keyword].as_str());
-                notes.extend(texts.into_iter().flatten().map(|text| format!("- {name}: {text}")));
-            }
-            (Some("string"), _, Value::Array(names)) => choices.extend(names.iter().cloned()),
-            _ => return,
-        }
-    }
-    schema.remove("oneOf");
-    schema.insert("type".into(), "string".into());
-    schema.insert("enum".into(), choices.into());
-    add_description(schema, &notes.join("\n"));
-}
-
-/// Turns `anyOf: [T, null]` into `T` with `null` among its types, where `T` is that simple.
-fn merge_null_variant(schema: &mut Keywords) {
-    let Some([Value::Object(inner), null]) =
-        schema.get("anyOf").and_then(Value::as_array).map(Vec::as_slice)
-    else {
-        return;
-    };
-    let is_simple = inner.get("type").is_some_and(Value::is_string)
-        && !IN_PLACE.iter().chain(&["$ref", "const"]).any(|keyword| inner.contains_key(*keyword));
-    if null["type"] != "null" || !is_simple {
-        return;
-    }
-    let mut inner = inner.clone();
-    inner["type"] = json!([inner["type"], "null"]);
-    if let Some(Value::Array(choices)) = inner.get_mut("enum") {
-        choices.push(Value::Null);
-    }
-    schema.remove("anyOf");
-    absorb(schema, inner);
-}
-
-fn absorb(schema: &mut Keywords, mut inner: Keywords) {
-    if let Some(Value::String(description)) = inner.remove("description") {
-        add_description(schema, &description);
-    }
-    for (keyword, value) in inner {
-        schema.entry(keyword).or_insert(value);
-    }
-}
-
-fn add_description(schema: &mut Keywords, more: &str) {
-    match schema.get_mut("description") {
-        _ if more.is_empty() => {}
-        Some(Value::String(description)) => *description = format!("{description}\n{more}"),
-        _ => _ = schema.insert("description".into(), more.into()),
-    }
-}
-
 /// Makes each struct refuse unknown keys. A schema that is not `whole` is a flattened part of one.
 fn close(schema: &mut Value, whole: bool) {
     let Value::Object(schema) = schema else { return };
@@ -180,45 +86,4 @@ fn close(schema: &mut Value, whole: bool) {
     each_subschema(schema, &mut |keyword, subschema| {
         close(subschema, !IN_PLACE.contains(&keyword) || (whole && !is_struct));
     });
-}
-
-/// Gives each optional field its plain type, as hosts want it published.
-pub(crate) fn without_optional_nulls(schema: &mut Value) {
-    let Value::Object(schema) = schema else { return };
-    each_subschema(schema, &mut |_, subschema| without_optional_nulls(subschema));
-    let required: Vec<String> = strings(schema, "required").map(str::to_owned).collect();
-    let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
-    for (name, property) in properties {
-        if let Value::Object(property) = property
-            && !required.contains(name)
-        {
-            remove_null(property);
-        }
-    }
-}
-
-fn remove_null(schema: &mut Keywords) {
-    if schema.get("default").is_some_and(Value::is_null) {
-        schema.remove("default");
-    }
-    if let Some(Value::Array(choices)) = schema.get_mut("enum") {
-        choices.retain(|choice| !choice.is_null());
-    }
-    if let Some(Value::Array(names)) = schema.get_mut("type")
-        && names.len() > 1
-    {
-        names.retain(|name| name != "null");
-        if let [only] = names.as_slice() {
-            schema["type"] = only.clone();
-        }
-    }
-    if let Some(Value::Array(variants)) = schema.get_mut("anyOf") {
-        variants.retain(|variant| variant["type"] != "null");
-        if let [Value::Object(only)] = variants.as_mut_slice() {
-            let mut only = std::mem::take(only);
-            remove_null(&mut only);
-            schema.remove("anyOf");
-            absorb(schema, only);
-        }
-    }
 }

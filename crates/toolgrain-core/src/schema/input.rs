@@ -10,12 +10,13 @@ use serde_json::Value;
 use super::{
     Keywords,
     checker::Checker,
-    derive::{Derived, without_optional_nulls},
+    derive::Derived,
     explain::Problems,
     hazards::Hazards,
     listed,
     mirror::Mirrors,
     properties,
+    publish::{published_input, without_optional_nulls},
     repair::{Repaired, repair},
     strings,
 };
@@ -57,12 +58,13 @@ pub(crate) struct InputSchema {
 
 impl InputSchema {
     pub(crate) fn derived(derived: Derived, rules: InputRules) -> Result<Self, String> {
-        let lenient = derived.input(rules.refuse_unknown)?;
+        let mut enforced = derived.input(rules.refuse_unknown)?;
         let reads_on = |text: &str| catch(|| (derived.reads_on)(text)).unwrap_or(true);
-        let hazards = Hazards::of_type(&lenient, &reads_on);
-        let mut published = lenient.clone();
-        without_optional_nulls(&mut published);
-        let enforced = if rules.repair { lenient } else { published.clone() };
+        let hazards = Hazards::of_type(&enforced, &reads_on);
+        let mut published = published_input(&enforced);
+        if !rules.repair {
+            without_optional_nulls(&mut enforced);
+        }
         if rules.optional {
             published.as_object_mut().map(|root| root.remove("required"));
         }

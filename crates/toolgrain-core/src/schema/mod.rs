@@ -10,13 +10,18 @@ pub(crate) mod mirror;
 mod order;
 pub(crate) mod output;
 mod places;
+mod publish;
 pub(crate) mod readings;
 mod repair;
+mod simplify;
 
 use serde_json::{Map, Value};
 
 /// A schema that is an object, as opposed to `true` or `false`.
 pub(crate) type Keywords = Map<String, Value>;
+
+/// Keywords whose subschemas describe the same value as the schema that holds them.
+const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
 
 /// Visits the schemas directly inside `schema`, each with the keyword that holds it.
 fn each_subschema(schema: &mut Keywords, visit: &mut impl FnMut(&str, &mut Value)) {
