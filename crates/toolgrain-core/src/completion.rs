@@ -109,7 +109,7 @@ macro_rules! completing_method {
 pub(crate) use completing_method;
 
 /// An accepted `completion/complete`.
-pub(crate) struct CompletionCall(Context, Option<Arc<BoxHandler<Vec<String>>>>);
+pub(crate) struct CompletionCall(pub(crate) Context, Option<Arc<BoxHandler<Vec<String>>>>);
 
 impl CompletionCall {
     pub(crate) fn accept(

@@ -92,13 +92,8 @@ pub use crate::{
     resource::Resource,
     schema::mirror::ParamHeaders,
     server::{
-        Server,
-        builder::ServerBuilder,
-        changes::ListChanges,
-        lifecycle::{Lifecycle, Reservation},
-        limits::Limits,
-        options::HandleOptions,
-        report::ErrorReport,
+        Server, builder::ServerBuilder, changes::ListChanges, lifecycle::Lifecycle, limits::Limits,
+        memory::Reservation, options::HandleOptions, report::ErrorReport,
     },
     tool::{
         Tool, ToolAnnotations,

@@ -133,7 +133,7 @@ impl Listed for PromptEntry {
 }
 
 /// An accepted `prompts/get`.
-pub(crate) struct PromptCall(Context, Arc<PromptEntry>);
+pub(crate) struct PromptCall(pub(crate) Context, Arc<PromptEntry>);
 
 impl PromptCall {
     pub(crate) fn name(&self) -> &str {

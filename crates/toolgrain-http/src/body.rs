@@ -13,8 +13,9 @@ use http::{
     header::{CONTENT_LENGTH, CONTENT_TYPE},
 };
 use http_body::{Body, Frame, SizeHint};
+use toolgrain_core::{Reservation, Response};
 
-use crate::{check::media::JSON, events::Events};
+use crate::{check::media::JSON, events::Events, handler::Settings, unsent::Unsent};
 
 pub(crate) type HttpResponse = http::Response<ResponseBody>;
 
@@ -24,6 +25,7 @@ pub struct ResponseBody(Kind);
 
 enum Kind {
     Whole(Bytes),
+    Large(Unsent),
     Events(Box<Events>),
 }
 
@@ -34,7 +36,14 @@ pub(crate) fn empty(status: StatusCode) -> HttpResponse {
 }
 
 pub(crate) fn json(status: StatusCode, json: Bytes) -> HttpResponse {
-    let mut response = empty(status).map(|_| ResponseBody(Kind::Whole(json)));
+    as_json(empty(status).map(|_| ResponseBody::whole(json)))
+}
+
+pub(crate) fn reply(response: http::Response<Response>, settings: &Settings) -> HttpResponse {
+    as_json(response.map(|reply| ResponseBody::reply(reply, settings)))
+}
+
+fn as_json(mut response: HttpResponse) -> HttpResponse {
     response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static(JSON) });
     response
 }
@@ -47,6 +56,26 @@ pub(crate) fn head_of(mut response: HttpResponse) -> HttpResponse {
 }
 
 impl ResponseBody {
+    pub(crate) fn whole(text: Bytes) -> Self {
+        Self(Kind::Whole(text))
+    }
+
+    pub(crate) fn reply(reply: Response, settings: &Settings) -> Self {
+        if reply.size() <= Reservation::SMALL_BYTES {
+            return Self::whole(reply.into_bytes());
+        }
+        let held = settings.endpoint.lifecycle().reserve();
+        Self(Kind::Large(Unsent::new(reply, held, settings.write_timeout)))
+    }
+
+    pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
+        match &mut self.0 {
+            Kind::Whole(bytes) => Poll::Ready((!bytes.is_empty()).then(|| std::mem::take(bytes))),
+            Kind::Large(unsent) => Poll::Ready(unsent.next()),
+            Kind::Events(events) => events.poll_next(cx),
+        }
+    }
+
     pub(crate) fn events(events: Events) -> Self {
         Self(Kind::Events(Box::new(events)))
     }
@@ -67,16 +96,13 @@ impl Body for ResponseBody {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let next = match &mut self.0 {
-            Kind::Whole(bytes) => Poll::Ready((!bytes.is_empty()).then(|| std::mem::take(bytes))),
-            Kind::Events(events) => events.poll_next(cx),
-        };
-        next.map(|bytes| bytes.map(|bytes| Ok(Frame::data(bytes))))
+        self.poll_next(cx).map(|bytes| bytes.map(|bytes| Ok(Frame::data(bytes))))
     }
 
     fn is_end_stream(&self) -> bool {
         match &self.0 {
             Kind::Whole(bytes) => bytes.is_empty(),
+            Kind::Large(unsent) => unsent.remaining() == 0,
             Kind::Events(events) => events.has_ended(),
         }
     }
@@ -84,6 +110,7 @@ impl Body for ResponseBody {
     fn size_hint(&self) -> SizeHint {
         match &self.0 {
             Kind::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
+            Kind::Large(unsent) => SizeHint::with_exact(unsent.remaining() as u64),
             Kind::Events(_) => SizeHint::default(),
         }
     }

@@ -24,6 +24,7 @@ pub struct HttpHandlerBuilder {
     host_predicate: Option<Predicate>,
     origins: Vec<String>,
     body_timeout: Duration,
+    write_timeout: Duration,
     is_json_only: bool,
     is_metadata_only: bool,
 }
@@ -37,6 +38,7 @@ impl HttpHandlerBuilder {
             host_predicate: None,
             origins: Vec::new(),
             body_timeout: Duration::from_secs(30),
+            write_timeout: Duration::from_secs(30),
             is_json_only: false,
             is_metadata_only: false,
         }
@@ -82,6 +84,13 @@ impl HttpHandlerBuilder {
         self
     }
 
+    /// Sets how long a client may take nothing of a reply before the rest of it is dropped; twice
+    /// as long once it has taken 1 MiB, which sockets may still hold. The default is 30 seconds.
+    pub fn write_timeout(mut self, limit: Duration) -> Self {
+        self.write_timeout = limit;
+        self
+    }
+
     /// Always answers with JSON, and so sends no progress. For hosts that cannot stream.
     pub fn json_only(mut self) -> Self {
         self.is_json_only = true;
@@ -123,8 +132,12 @@ impl HttpHandlerBuilder {
             "a scheme and a host, with no path or wildcard, such as \"https://app.example.com\"";
         let origins =
             parse_each(&self.origins, as_browsers_send, "allowed_origins", form, &mut mistakes);
-        if self.body_timeout.is_zero() {
-            mistakes.push("`body_timeout` must be more than zero".into());
+        for (name, limit) in
+            [("body_timeout", self.body_timeout), ("write_timeout", self.write_timeout)]
+        {
+            if limit.is_zero() {
+                mistakes.push(format!("`{name}` must be more than zero"));
+            }
         }
         if !mistakes.is_empty() {
             return Err(HttpBuildError(mistakes));
@@ -135,6 +148,7 @@ impl HttpHandlerBuilder {
             origins: AllowedOrigins(origins),
             metadata: self.endpoint.protection().and_then(Metadata::of),
             body_timeout: self.body_timeout,
+            write_timeout: self.write_timeout,
             is_json_only: self.is_json_only,
             endpoint: self.endpoint,
         })))

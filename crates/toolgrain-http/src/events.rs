@@ -1,7 +1,6 @@
 //! The one streamed response: a call's progress, and then its result.
 
 use std::{
-    array,
     collections::VecDeque,
     future::poll_fn,
     pin::Pin,
@@ -16,14 +15,17 @@ use http::{
     HeaderName, HeaderValue,
     header::{CACHE_CONTROL, CONTENT_TYPE},
 };
+use http_body::Body;
 use parking_lot::Mutex;
 use tokio::time::Sleep;
 use tokio_util::task::AbortOnDropHandle;
 use toolgrain_core::{HandleOptions, Message, RequestId, Response};
-use toolgrain_transport::Endpoint;
 use tracing::Instrument;
 
-use crate::{ResponseBody, body::HttpResponse, check::media::EVENT_STREAM, refusal::cut_short};
+use crate::{
+    ResponseBody, body::HttpResponse, check::media::EVENT_STREAM, handler::Settings,
+    refusal::cut_short,
+};
 
 /// While the client does not read, only this many of the newest reports are kept.
 const MAX_UNSENT_REPORTS: usize = 32;
@@ -41,7 +43,7 @@ pub(crate) enum Outcome {
 
 /// Runs a call until it ends or first reports progress, whichever comes first.
 pub(crate) async fn call(
-    endpoint: Arc<dyn Endpoint>,
+    settings: Arc<Settings>,
     message: Message,
     options: HandleOptions,
 ) -> Outcome {
@@ -49,17 +51,21 @@ pub(crate) async fn call(
     let reports = Arc::new(Reports::default());
     let sink = reports.clone();
     let options = options.progress(move |report| sink.push(report));
+    let endpoint = settings.endpoint.clone();
     let mut call = Box::pin(async move { endpoint.handle(message, options).await });
+    // The result is counted from when the call ends, whether or not the stream is read.
+    let as_body = move |response: Option<Response>| Some(ResponseBody::reply(response?, &settings));
     let result = tokio::select! {
         biased;
         response = &mut call => {
             if reports.is_empty() {
                 return Outcome::Quiet(response);
             }
-            CallState::Done(response)
+            CallState::Done(as_body(response))
         }
         // A body is not polled while its client does not read, and a call must never stand still.
         () = poll_fn(|cx| reports.poll_any(cx)) => {
+            let call = async move { as_body(call.await) };
             CallState::Running(AbortOnDropHandle::new(tokio::spawn(call.in_current_span())))
         }
     };
@@ -112,19 +118,30 @@ pub(crate) struct Events {
 }
 
 enum CallState {
-    Running(AbortOnDropHandle<Option<Response>>),
-    Done(Option<Response>),
-    Sending(array::IntoIter<Bytes, 2>),
+    Running(AbortOnDropHandle<Option<ResponseBody>>),
+    /// `None` if the call was cancelled.
+    Done(Option<ResponseBody>),
+    Sending(ResponseBody),
+    Ended,
 }
 
 impl Events {
     pub(crate) fn has_ended(&self) -> bool {
-        matches!(&self.result, CallState::Sending(pieces) if pieces.len() == 0)
+        matches!(self.result, CallState::Ended)
     }
 
     pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
-        if let CallState::Sending(pieces) = &mut self.result {
-            return Poll::Ready(pieces.next());
+        if let CallState::Sending(result) = &mut self.result {
+            if let Some(piece) = ready!(result.poll_next(cx)) {
+                return Poll::Ready(Some(piece));
+            }
+            // A result that was dropped stays an unfinished event, which clients discard.
+            let end = result.is_end_stream().then_some(Bytes::from_static(EVENT_END));
+            self.result = CallState::Ended;
+            return Poll::Ready(end);
+        }
+        if self.has_ended() {
+            return Poll::Ready(None);
         }
         // The call comes first: once it is done, all of its reports are waiting.
         if let CallState::Running(call) = &mut self.result
@@ -136,12 +153,11 @@ impl Events {
         if self.reports.poll_any(cx).is_ready() {
             self.reports.take().iter().for_each(|report| write_event(&mut chunk, report));
         }
-        if let CallState::Done(response) = &mut self.result {
-            let response = response.take().unwrap_or_else(|| cut_short(self.id.as_ref()));
+        if let CallState::Done(result) = &mut self.result {
             // In pieces, since a result may be too large to copy.
             chunk.extend_from_slice(EVENT_START);
-            let pieces = [response.into_bytes(), Bytes::from_static(EVENT_END)];
-            self.result = CallState::Sending(pieces.into_iter());
+            let cancelled = || ResponseBody::whole(cut_short(self.id.as_ref()).into_bytes());
+            self.result = CallState::Sending(result.take().unwrap_or_else(cancelled));
         } else if chunk.is_empty() {
             ready!(self.poll_quiet(cx));
             chunk.extend_from_slice(b": keep-alive\n\n");

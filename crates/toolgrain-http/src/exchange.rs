@@ -15,11 +15,7 @@ use toolgrain_core::{
 use crate::{
     HttpParts,
     body::{self, HttpResponse},
-    check::{
-        media,
-        mirrors::{Agreed, Mirrors},
-        upload,
-    },
+    check::{media, mirrors::Mirrors, upload},
     events::{self, Outcome},
     handler::{Route, Settings},
     refusal::{Refusal, cut_short},
@@ -27,7 +23,7 @@ use crate::{
 
 #[derive(Clone, Copy)]
 pub(crate) struct Exchange<'a> {
-    pub(crate) settings: &'a Settings,
+    pub(crate) settings: &'a Arc<Settings>,
     pub(crate) nested_at: Option<&'a str>,
 }
 
@@ -48,7 +44,7 @@ impl Exchange<'_> {
         let (is_head, is_http1) = (parts.method == Method::HEAD, parts.version < Version::HTTP_2);
         let mut has_unread_body = !body.is_end_stream();
         let answered = async {
-            let Settings { endpoint, hosts, origins, body_timeout, .. } = self.settings;
+            let Settings { endpoint, hosts, origins, body_timeout, .. } = &**self.settings;
             let Some(route) = self.settings.route(parts.uri.path(), self.nested_at.is_some())
             else {
                 return Ok(body::empty(StatusCode::NOT_FOUND));
@@ -58,7 +54,6 @@ impl Exchange<'_> {
                 return metadata.respond(&parts.method);
             }
             origins.check(&parts.headers)?;
-            media::check(&parts)?;
             if endpoint.lifecycle().is_closed() {
                 return Err(Refusal::unavailable(ProtocolError::closed()));
             }
@@ -68,13 +63,18 @@ impl Exchange<'_> {
                 }
                 None => HandleOptions::new(),
             };
-            let (bytes, reservation) = upload::read(body, &**endpoint, *body_timeout).await?;
+            // After authorization, since a client may begin with a GET to learn how to sign in.
+            media::check(&parts)?;
+            let (bytes, mut reservation) =
+                upload::read(&parts, body, &**endpoint, *body_timeout).await?;
             has_unread_body = false;
+            reservation.wait_to_parse(&bytes).await.map_err(Refusal::unavailable)?;
             let message = Message::parse(bytes)
                 .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.into()))?;
-            self.call(self.check_message(message, parts, options.hold(reservation))?).await
+            self.call(self.check_message(message, parts, options.reservation(reservation))?).await
         };
-        let mut response = answered.await.unwrap_or_else(Refusal::into_response);
+        let mut response =
+            answered.await.unwrap_or_else(|refusal| refusal.into_response(self.settings));
         // An unread body ends an HTTP/1 connection. Untold, a client would send more on it.
         if has_unread_body && is_http1 {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
@@ -89,14 +89,11 @@ impl Exchange<'_> {
         mut options: HandleOptions,
     ) -> Result<Checked, Refusal> {
         let mirrors = Mirrors::read(&parts.headers);
-        let agreed = match message.kind() {
-            MessageKind::Notification | MessageKind::Response => Agreed::default(),
-            MessageKind::Request | MessageKind::Batch => {
-                mirrors.check(&message).map_err(|error| {
-                    Refusal::new(StatusCode::BAD_REQUEST, Response::refusal(message.id(), error))
-                })?
-            }
-        };
+        let agreed = mirrors.check(&message).map_err(|error| {
+            // A response's id is one of the server's.
+            let id = message.id().filter(|_| message.kind() == MessageKind::Request);
+            Refusal::new(StatusCode::BAD_REQUEST, Response::refusal(id, error))
+        })?;
         options = options.param_headers(mirrors.params);
         if let Some(revision) = agreed.revision {
             options = options.revision(revision);
@@ -120,7 +117,7 @@ impl Exchange<'_> {
         let endpoint = &self.settings.endpoint;
         let (kind, id) = (message.kind(), message.id().cloned());
         let response = if may_stream {
-            match Box::pin(events::call(endpoint.clone(), message, options)).await {
+            match Box::pin(events::call(self.settings.clone(), message, options)).await {
                 Outcome::Quiet(response) => response,
                 Outcome::Streamed(response) => return Ok(response),
             }
@@ -141,7 +138,7 @@ impl Exchange<'_> {
             return Ok(body::empty(StatusCode::ACCEPTED));
         };
         let Some(error) = response.error() else {
-            return Ok(body::json(StatusCode::OK, response.into_bytes()));
+            return Ok(body::reply(http::Response::new(response), self.settings));
         };
         Err(match error.auth_error().cloned() {
             Some(refused) => self.challenger().refuse(&refused, response),

@@ -12,7 +12,6 @@ use crate::{
     check::{host::AllowedHosts, origin::AllowedOrigins},
     exchange::Exchange,
     metadata::Metadata,
-    refusal::Refusal,
 };
 
 /// Serves a server over HTTP: each request is an independent POST. Cloning is cheap.
@@ -29,6 +28,7 @@ pub(crate) struct Settings {
     pub(crate) origins: AllowedOrigins,
     pub(crate) metadata: Option<Metadata>,
     pub(crate) body_timeout: Duration,
+    pub(crate) write_timeout: Duration,
     pub(crate) is_json_only: bool,
 }
 
@@ -93,7 +93,7 @@ impl HttpHandler {
         scopes: &[&str],
     ) -> Result<Option<Identity>, Response<ResponseBody>> {
         let exchange = Exchange { settings: &self.0, nested_at: None };
-        exchange.admit(request, scopes).await.map_err(Refusal::into_response)
+        exchange.admit(request, scopes).await.map_err(|refusal| refusal.into_response(&self.0))
     }
 
     /// Whether `origin` is one of the [`allowed_origins`](HttpHandlerBuilder::allowed_origins).

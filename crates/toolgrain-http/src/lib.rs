@@ -33,6 +33,7 @@ mod handler;
 mod metadata;
 mod parts;
 mod refusal;
+mod unsent;
 
 pub use crate::{
     body::ResponseBody,

@@ -6,14 +6,18 @@ use http::{
 };
 use toolgrain_core::{ErrorCode, ProtocolError, RequestId, Response};
 
-use crate::body::{self, HttpResponse};
+use crate::{
+    body::{self, HttpResponse},
+    handler::Settings,
+};
 
-pub(crate) struct Refusal(Box<HttpResponse>);
+pub(crate) struct Refusal(Box<http::Response<Response>>);
 
 impl Refusal {
     pub(crate) fn new(status: StatusCode, response: Response) -> Self {
         let is_transient = status == StatusCode::SERVICE_UNAVAILABLE;
-        let refusal = Self(Box::new(body::json(status, response.into_bytes())));
+        let mut refusal = Self(Box::new(http::Response::new(response)));
+        *refusal.0.status_mut() = status;
         if is_transient { refusal.with(RETRY_AFTER, HeaderValue::from(1)) } else { refusal }
     }
 
@@ -38,8 +42,8 @@ impl Refusal {
         self
     }
 
-    pub(crate) fn into_response(self) -> HttpResponse {
-        *self.0
+    pub(crate) fn into_response(self, settings: &Settings) -> HttpResponse {
+        body::reply(*self.0, settings)
     }
 }
 

@@ -1,85 +1,38 @@
-//! Accepting connections, and serving each until it is idle, stalls, or the server closes.
+//! Serving one connection until it is idle, stalls, or is told to close.
 
 use std::{
     convert::Infallible,
-    future::pending,
-    io::{self, ErrorKind},
     net::SocketAddr,
     pin::{Pin, pin},
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::Arc,
     time::Duration,
 };
 
-use axum::{Router, body::Body, extract::ConnectInfo, serve::Listener};
+use axum::{Router, body::Body, extract::ConnectInfo};
 use futures_util::{StreamExt, TryFutureExt, future::BoxFuture, stream::FuturesUnordered};
-use http::{Request, Response, Version};
+use http::{Request, Response};
 use hyper::{body::Incoming, service::service_fn};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
     server::conn::auto,
 };
-use tokio::{
-    net::{TcpListener, TcpStream},
-    task::JoinSet,
-    time::sleep,
-};
+use tokio::{net::TcpStream, time::sleep};
 use tokio_io_timeout::TimeoutWriter;
-use tokio_util::sync::CancellationToken;
-use toolgrain_core::{BoxError, Lifecycle};
+use tokio_util::io::InspectReader;
 use toolgrain_http::HttpHandler;
 use tower::ServiceExt;
 
 use super::{
+    activity::Activity,
+    limits::Limits,
     linger::{Lent, lend},
     outbox::Outbox,
 };
 
-/// Also the most that a request's head may take.
-const READ_BUFFER_BYTES: usize = 128 << 10;
+/// The most that a request's head may take. Over HTTP/1.1, it is also the size of the read buffer.
+const MAX_HEAD_BYTES: u32 = 128 << 10;
 /// At shutdown, a new connection has this long to send the request that it was opened for.
 const FIRST_REQUEST_PATIENCE: Duration = Duration::from_millis(500);
-/// hyper adds a timeout to the present time, which `Duration::MAX` would overflow.
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
-/// More than the system queues for a port, so that only a flood is cut short at shutdown.
-const MAX_BACKLOG: usize = 4096;
-
-#[derive(Clone, Copy)]
-pub(super) struct Limits {
-    pub(super) header_timeout: Duration,
-    pub(super) write_timeout: Duration,
-    pub(super) max_connections: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            header_timeout: Duration::from_secs(10),
-            write_timeout: Duration::from_secs(30),
-            max_connections: 10_000,
-        }
-    }
-}
-
-impl Limits {
-    pub(super) fn checked(self) -> Result<Self, BoxError> {
-        let zeros = [
-            ("header_timeout", self.header_timeout.is_zero()),
-            ("write_timeout", self.write_timeout.is_zero()),
-            ("max_connections", self.max_connections == 0),
-        ];
-        if let Some((name, _)) = zeros.iter().find(|(_, is_zero)| *is_zero) {
-            return Err(format!("`{name}` must be more than zero").into());
-        }
-        Ok(Self {
-            header_timeout: self.header_timeout.min(LONGEST_TIMEOUT),
-            write_timeout: self.write_timeout.min(LONGEST_TIMEOUT),
-            ..self
-        })
-    }
-}
 
 pub(super) enum App {
     Handler(HttpHandler),
@@ -104,57 +57,36 @@ impl App {
 pub(super) struct Connections {
     app: App,
     http: auto::Builder<TokioExecutor>,
-    limits: Limits,
-    lifecycle: Lifecycle,
+    pub(super) limits: Limits,
 }
 
 impl Connections {
-    pub(super) fn new(app: App, limits: Limits, lifecycle: Lifecycle) -> Arc<Self> {
+    pub(super) fn new(app: App, limits: Limits) -> Arc<Self> {
         let mut http = auto::Builder::new(TokioExecutor::new());
-        http.http1()
-            .timer(TokioTimer::new())
-            .header_read_timeout(limits.header_timeout)
-            .max_buf_size(READ_BUFFER_BYTES);
+        // hyper's own header timeout also runs while a connection is idle.
+        http.http1().header_read_timeout(None).max_buf_size(MAX_HEAD_BYTES as usize);
         http.http2()
+            .max_header_list_size(MAX_HEAD_BYTES)
             .timer(TokioTimer::new())
             .keep_alive_interval(limits.write_timeout)
-            .keep_alive_timeout(limits.write_timeout);
-        Arc::new(Self { app, http, limits, lifecycle })
+            // A client that reads slowly finds the ping behind all that was sent before it.
+            .keep_alive_timeout(limits.idle_timeout.max(limits.write_timeout));
+        Arc::new(Self { app, http, limits })
     }
 
-    /// Returns when the server has closed and so has each connection. Dropping it drops them.
-    pub(super) async fn serve(self: Arc<Self>, mut socket: TcpListener) {
-        let mut open = JoinSet::new();
-        let closing = CancellationToken::new();
-        loop {
-            tokio::select! {
-                biased;
-                () = self.lifecycle.closing() => break,
-                Some(_) = open.join_next() => {}
-                // axum's `accept` logs an error, such as too many open files, and tries again.
-                (stream, peer) = Listener::accept(&mut socket), if open.len() < self.limits.max_connections => {
-                    // A token of its own, so that connections share no lock.
-                    open.spawn(self.clone().serve_one(stream, peer, closing.child_token()));
-                }
-            }
-        }
-        for (stream, peer) in close_port(socket) {
-            open.spawn(self.clone().serve_one(stream, peer, closing.child_token()));
-        }
-        closing.cancel();
-        while open.join_next().await.is_some() {}
-    }
-
-    async fn serve_one(
+    pub(super) async fn serve(
         self: Arc<Self>,
         stream: TcpStream,
         peer: SocketAddr,
-        closing: CancellationToken,
+        activity: Arc<Activity>,
     ) {
-        // It fails only on a connection that is gone already.
+        // These fail only on a connection that is gone already.
         _ = stream.set_nodelay(true);
+        // Linux would take megabytes at once, and then hide a slow reader's progress for a minute.
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(256 << 10);
         let (stream, lender) = lend(stream);
-        if self.converse(stream, peer, closing).await {
+        if self.converse(stream, peer, &activity).await {
             lender.linger().await;
         }
     }
@@ -164,31 +96,33 @@ impl Connections {
         &self,
         stream: Pin<Lent>,
         peer: SocketAddr,
-        closing: CancellationToken,
+        activity: &Arc<Activity>,
     ) -> bool {
-        let mut stream = TimeoutWriter::new(stream);
-        stream.set_timeout(Some(self.limits.write_timeout));
-        let (activity, outbox) = (Activity::default(), Arc::new(Outbox::default()));
+        let Limits { header_timeout, idle_timeout, write_timeout, .. } = self.limits;
+        let reader = activity.clone();
+        let mut stream =
+            TimeoutWriter::new(InspectReader::new(stream, move |read| reader.note_read(read)));
+        stream.set_timeout(Some(write_timeout));
+        let outbox = Arc::new(Outbox::default());
         let service = service_fn(|mut request: Request<Incoming>| {
-            activity.note(request.version());
+            let (outbox, busy) = (outbox.clone(), activity.begin_request(request.version()));
             request.extensions_mut().insert(ConnectInfo(peer));
-            let outbox = outbox.clone();
-            self.app.call(request).map_ok(|response| response.map(|body| outbox.watch(body)))
+            self.app.call(request).map_ok(|response| response.map(|body| outbox.watch(body, busy)))
         });
         let stream = TokioIo::new(Box::pin(stream));
         let mut connection = pin!(self.http.serve_connection_with_upgrades(stream, service));
 
         let closing = async {
-            closing.cancelled().await;
+            activity.closing.cancelled().await;
             if !activity.has_begun() {
                 sleep(FIRST_REQUEST_PATIENCE).await;
             }
         };
-        let mut stalled = pin!(outbox.stalled(self.limits.write_timeout));
+        let mut stalled = pin!(outbox.stalled(write_timeout));
         let may_finish = async {
             tokio::select! {
                 () = closing => activity.has_begun(),
-                () = activity.idle(self.limits.header_timeout) => activity.has_begun(),
+                () = activity.timed_out(header_timeout, idle_timeout) => activity.has_begun(),
                 () = &mut stalled => false,
             }
         };
@@ -202,9 +136,15 @@ impl Connections {
             Err(false) => return false,
             Err(true) => {
                 connection.as_mut().graceful_shutdown();
+                // A request may be on its way. A client that then does not leave is not waited for.
+                let overstayed = async {
+                    sleep(header_timeout).await;
+                    activity.timed_out(header_timeout, header_timeout).await;
+                };
                 tokio::select! {
                     ended = connection => ended,
                     () = stalled => return false,
+                    () = overstayed => return true,
                 }
             }
         };
@@ -216,51 +156,4 @@ impl Connections {
 /// Spares `future` a poll for each request, when it shares a task with the connection.
 async fn only_when_woken<T>(future: impl Future<Output = T>) -> T {
     FuturesUnordered::from_iter([future]).select_next_some().await
-}
-
-/// Closes the port, and gives the connections that were waiting to be accepted. Closing alone would
-/// reset them, and a proxy cannot tell from a reset that its request did not run.
-fn close_port(socket: TcpListener) -> Vec<(TcpStream, SocketAddr)> {
-    // tokio's `accept` knows only of connections that its event loop has heard of.
-    let Ok(socket) = socket.into_std() else { return Vec::new() };
-    let accept = || {
-        let (stream, peer) = socket.accept()?;
-        stream.set_nonblocking(true)?;
-        io::Result::Ok((TcpStream::from_std(stream)?, peer))
-    };
-    // Some systems give an error for a client that has left, and others wait behind it.
-    let attempts = std::iter::repeat_with(accept).take(MAX_BACKLOG);
-    let is_last = |error: &io::Error| error.kind() == ErrorKind::WouldBlock;
-    attempts.take_while(|attempt| !attempt.as_ref().is_err_and(is_last)).flatten().collect()
-}
-
-/// hyper's header timeout covers only a connection that is known to be HTTP/1.
-#[derive(Default)]
-struct Activity {
-    version: OnceLock<Version>,
-    has_new_request: AtomicBool,
-}
-
-impl Activity {
-    fn note(&self, version: Version) {
-        self.version.get_or_init(|| version);
-        self.has_new_request.store(true, Ordering::Relaxed);
-    }
-
-    fn has_begun(&self) -> bool {
-        self.version.get().is_some()
-    }
-
-    /// Returns after a whole `period` in which no request began, except on HTTP/1.
-    async fn idle(&self, period: Duration) {
-        loop {
-            sleep(period).await;
-            if self.version.get().is_some_and(|version| *version < Version::HTTP_2) {
-                return pending().await;
-            }
-            if !self.has_new_request.swap(false, Ordering::Relaxed) {
-                return;
-            }
-        }
-    }
 }

@@ -1,6 +1,9 @@
 //! The managed listener: a server's own HTTP port, with safe timeouts and graceful shutdown.
 
+mod accept;
+mod activity;
 mod connection;
+mod limits;
 mod linger;
 mod outbox;
 
@@ -16,7 +19,8 @@ use toolgrain_transport::{
     listen,
 };
 
-use connection::{App, Connections, Limits};
+use connection::{App, Connections};
+use limits::Limits;
 
 /// Serves at `/mcp` on `address` until SIGINT or SIGTERM, and then shuts down gracefully.
 ///
@@ -99,21 +103,29 @@ impl HttpListener {
         self
     }
 
-    /// Sets the time in which a request's head must arrive, and so how long an idle connection
-    /// stays open. The default is 10 seconds.
+    /// Sets the time in which a request's head must arrive: from its first byte, or on a new
+    /// connection from its start. The default is 10 seconds.
     pub fn header_timeout(mut self, limit: Duration) -> Self {
         self.limits.header_timeout = limit;
         self
     }
 
+    /// Sets how long a connection with no request stays open. The default is 620 seconds, which is
+    /// longer than cloud balancers keep one for reuse.
+    pub fn idle_timeout(mut self, limit: Duration) -> Self {
+        self.limits.idle_timeout = limit;
+        self
+    }
+
     /// Sets how long a client may take no byte of its responses before it loses its connection;
-    /// over HTTP/2, noticing that can take twice as long. The default is 30 seconds.
+    /// over HTTP/2, twice as long. It also sets the handler's `write_timeout`. The default is 30 seconds.
     pub fn write_timeout(mut self, limit: Duration) -> Self {
         self.limits.write_timeout = limit;
         self
     }
 
-    /// Sets how many connections are open at once; more wait to be accepted. The default is 10,000.
+    /// Sets how many connections are open at once. For a new one, the longest idle is closed; if
+    /// none is idle, it waits. The default is 10,000.
     pub fn max_connections(mut self, limit: usize) -> Self {
         self.limits.max_connections = limit;
         self
@@ -140,15 +152,19 @@ impl RequestTransport for HttpListener {
         let limits = self.limits.checked()?;
         let socket = self.socket.take().ok_or("the listener has started before")?;
         let lifecycle = endpoint.lifecycle().clone();
-        let builder = HttpHandler::builder(endpoint);
+        let builder = HttpHandler::builder(endpoint).write_timeout(limits.write_timeout);
         let mcp = self.configure.drain(..).fold(builder, |builder, step| step(builder)).build()?;
         let app = match self.make_router.take() {
             Some(make_router) => App::Router(make_router(mcp).with_state(())),
             None => App::Handler(mcp),
         };
         tracing::info!(address = %self.address, "listening");
-        let connections = Connections::new(app, limits, lifecycle);
-        self.serving = Some(AbortOnDropHandle::new(tokio::spawn(connections.serve(socket))));
+        let connections = Connections::new(app, limits);
+        self.serving = Some(AbortOnDropHandle::new(tokio::spawn(accept::serve(
+            socket,
+            connections,
+            lifecycle,
+        ))));
         Ok(())
     }
 

@@ -17,6 +17,8 @@ use axum::body::Body;
 use bytes::{Buf, Bytes};
 use http_body::{Frame, SizeHint};
 
+use super::activity::Busy;
+
 /// The chunks that hyper has taken from one connection's responses, and has not sent yet.
 #[derive(Default)]
 pub(super) struct Outbox {
@@ -25,19 +27,21 @@ pub(super) struct Outbox {
 }
 
 impl Outbox {
-    pub(super) fn watch(self: Arc<Self>, body: Body) -> Watched {
-        Watched { body, outbox: self }
+    pub(super) fn watch(self: Arc<Self>, body: Body, busy: Busy) -> Watched {
+        Watched { body, outbox: self, busy: Arc::new(busy) }
     }
 
-    /// Returns after a whole `period` in which chunks waited and no byte of them went out.
-    pub(super) async fn stalled(&self, period: Duration) {
-        loop {
+    /// Returns when chunks have waited, with no byte going out, for nearly twice `write_timeout`.
+    ///
+    /// Twice, since a client opens its window only after it has read half of it, often a megabyte.
+    pub(super) async fn stalled(&self, write_timeout: Duration) {
+        let mut still_quarters = 0;
+        while still_quarters < 7 {
             self.has_moved.store(false, Relaxed);
             let was_waiting = self.chunks.load(Relaxed) > 0;
-            tokio::time::sleep(period).await;
-            if was_waiting && !self.has_moved.load(Relaxed) {
-                return;
-            }
+            tokio::time::sleep(write_timeout / 4).await;
+            let is_still = was_waiting && !self.has_moved.load(Relaxed);
+            still_quarters = if is_still { still_quarters + 1 } else { 0 };
         }
     }
 }
@@ -45,6 +49,7 @@ impl Outbox {
 pub(super) struct Watched {
     body: Body,
     outbox: Arc<Outbox>,
+    busy: Arc<Busy>,
 }
 
 impl http_body::Body for Watched {
@@ -56,7 +61,7 @@ impl http_body::Body for Watched {
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Chunk>, axum::Error>>> {
         let frame = Pin::new(&mut self.body).poll_frame(cx);
-        frame.map_ok(|frame| frame.map_data(|bytes| Chunk::new(bytes, self.outbox.clone())))
+        frame.map_ok(|frame| frame.map_data(|bytes| Chunk::new(bytes, &self)))
     }
 
     fn is_end_stream(&self) -> bool {
@@ -71,12 +76,14 @@ impl http_body::Body for Watched {
 pub(super) struct Chunk {
     bytes: Bytes,
     outbox: Arc<Outbox>,
+    /// hyper drops a body as soon as it has the last chunk.
+    _busy: Arc<Busy>,
 }
 
 impl Chunk {
-    fn new(bytes: Bytes, outbox: Arc<Outbox>) -> Self {
-        outbox.chunks.fetch_add(1, Relaxed);
-        Self { bytes, outbox }
+    fn new(bytes: Bytes, of: &Watched) -> Self {
+        of.outbox.chunks.fetch_add(1, Relaxed);
+        Self { bytes, outbox: of.outbox.clone(), _busy: of.busy.clone() }
     }
 }
 

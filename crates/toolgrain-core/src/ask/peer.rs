@@ -4,13 +4,14 @@ use std::fmt;
 
 use bytes::Bytes;
 use chacha20poly1305::aead::Generate;
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::{BoxFuture, try_join_all};
 use jsonschema::json::Node as _;
+use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
 use super::{QuestionKind, dialogue::Questions, question::Wording};
 use crate::{
-    Context, Message, RequestId,
+    Context, Message, RequestId, Reservation, ToolError,
     protocol::{json, response::server_message, revision::Feature},
 };
 
@@ -24,6 +25,12 @@ pub trait Peer: Send + Sync + 'static {
     /// Sends `request` and waits for its response; `None` if there will be none. The future is
     /// dropped when the server stops waiting.
     fn ask(&self, request: PeerRequest) -> BoxFuture<'_, Option<Message>>;
+
+    /// Awaits `wait`, during which one of the connection's calls only waits for answers. A
+    /// connection that limits its calls lends that call's place out, and returns when it has one again.
+    fn while_idle<'a>(&'a self, wait: BoxFuture<'a, ()>) -> BoxFuture<'a, ()> {
+        wait
+    }
 }
 
 /// A question for a [`Peer`], which gives it its id.
@@ -56,12 +63,13 @@ impl fmt::Debug for PeerRequest {
     }
 }
 
-/// Puts the questions to the client, all at once, and gives its responses by name.
+/// Puts the questions to the client, all at once, and files its responses in the call's dialogue.
 pub(crate) async fn ask_all(
     peer: &dyn Peer,
     context: &Context,
     questions: Questions,
-) -> Map<String, Value> {
+    memory: &Mutex<Reservation>,
+) -> Result<(), ToolError> {
     let patience = context.0.request.server.limits().answer_timeout;
     let asks = questions.into_iter().map(|(name, question)| async move {
         let needs_id =
@@ -70,9 +78,20 @@ pub(crate) async fn ask_all(
             needs_id.then(|| base64_simd::URL_SAFE_NO_PAD.encode_to_string(<[u8; 16]>::generate()));
         let request = PeerRequest { name: name.clone(), question, elicitation_id };
         let response = tokio::time::timeout(patience, peer.ask(request)).await;
-        (name, read(response.ok().flatten()))
+        let response = response.ok().flatten();
+        // The call keeps its answers until it ends.
+        if let Some(response) = &response {
+            response.reserve(&mut memory.lock()).map_err(|_| {
+                ToolError::new(
+                    "The call stopped: the server holds its `max_held_bytes`, and has no room for the answer.",
+                )
+            })?;
+        }
+        Ok::<_, ToolError>((name, read(response)))
     });
-    join_all(asks).await.into_iter().collect()
+    let mut responses: Map<_, _> = try_join_all(asks).await?.into_iter().collect();
+    context.0.dialogue.lock().receive(|name| responses.remove(name));
+    Ok(())
 }
 
 fn read(response: Option<Message>) -> Value {

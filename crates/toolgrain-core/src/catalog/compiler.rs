@@ -95,6 +95,7 @@ impl Compiler {
             timeout: timeout.or(inherited.timeout),
             state: inherited.state.clone(),
             input: None,
+            has_large_replies: Default::default(),
             listings: Default::default(),
         };
         if is_unnamed || !is_named_well {

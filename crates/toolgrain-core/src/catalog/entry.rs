@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
     time::Duration,
 };
 
@@ -36,6 +36,8 @@ pub(crate) struct Entry {
     pub(crate) timeout: Option<Duration>,
     pub(crate) state: Arc<Extensions>,
     pub(crate) input: Option<Arc<InputSchema>>,
+    /// Set for good by its first reply that is not small.
+    pub(crate) has_large_replies: AtomicBool,
     pub(crate) listings: [OnceLock<Box<str>>; Revision::ALL.len()],
 }
 

@@ -10,6 +10,9 @@ use super::{
 };
 use crate::{MessageKind, ParseError, RequestId, Revision};
 
+/// Every report repeats the token, so a longer one gets no reports.
+const MAX_PROGRESS_TOKEN_BYTES: usize = 1024;
+
 /// What adapters and dispatch ask of every message, read once.
 pub(crate) struct Envelope {
     pub(super) kind: MessageKind,
@@ -106,7 +109,9 @@ impl Envelope {
                 meta_key::CAPABILITIES => {
                     self.has_capabilities = value.json_type() == JsonType::Object
                 }
-                meta_key::PROGRESS_TOKEN => self.progress_token = RequestId::read(value),
+                meta_key::PROGRESS_TOKEN if json::text(value).len() <= MAX_PROGRESS_TOKEN_BYTES => {
+                    self.progress_token = RequestId::read(value);
+                }
                 _ => {}
             }
         }

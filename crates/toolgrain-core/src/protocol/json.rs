@@ -76,8 +76,12 @@ pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
-    let end = (0..=limit).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
-    Cow::Owned(format!("{}…", &text[..end]))
+    Cow::Owned(format!("{}…", &text[..char_boundary(text, limit)]))
+}
+
+/// The length of the longest start of `text` that has at most `limit` bytes.
+fn char_boundary(text: &str, limit: usize) -> usize {
+    (0..=limit.min(text.len())).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0)
 }
 
 /// Serializes a user's value on one line, which stdio and event streams rely on.
@@ -132,8 +136,23 @@ impl Writer {
     }
 
     pub(crate) fn string(&mut self, text: &str) -> &mut Self {
-        json_escape_simd::escape_into(text, &mut self.0);
-        self
+        // Escaping takes room for six times its input, which a reply would keep until it is sent.
+        const MAX_PIECE_BYTES: usize = 96 << 10;
+        if text.len() <= MAX_PIECE_BYTES {
+            json_escape_simd::escape_into(text, &mut self.0);
+            return self;
+        }
+        self.reserve(text.len() + text.len() / 8);
+        self.raw("\"");
+        let (mut rest, mut quoted) = (text, Vec::new());
+        while !rest.is_empty() {
+            let piece;
+            (piece, rest) = rest.split_at(char_boundary(rest, MAX_PIECE_BYTES / 8));
+            quoted.clear();
+            json_escape_simd::escape_into(piece, &mut quoted);
+            self.raw(&quoted[1..quoted.len() - 1]);
+        }
+        self.raw("\"")
     }
 
     pub(crate) fn base64(&mut self, data: &[u8]) -> &mut Self {

@@ -14,7 +14,7 @@ use super::{
     revision::Feature,
     scan::scan,
 };
-use crate::{Limits, ParseError, ProtocolError, RequestId, Revision};
+use crate::{Limits, ParseError, ProtocolError, RequestId, Reservation, Revision};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -116,6 +116,16 @@ impl Message {
         if self.size() > limit { Err(ProtocolError::too_large(limit)) } else { Ok(()) }
     }
 
+    /// Adds the message's text, and what parsing it can cost, to `reservation`.
+    ///
+    /// # Errors
+    ///
+    /// When the server holds too much already.
+    pub fn reserve(&self, reservation: &mut Reservation) -> Result<(), ProtocolError> {
+        reservation.grow(self.size())?;
+        reservation.grow_to_parse(self.scan.borrow_owner())
+    }
+
     /// Whether the client sent a progress token.
     pub fn wants_progress(&self) -> bool {
         self.envelope.progress_token.is_some()
@@ -153,6 +163,7 @@ impl Message {
         let is_self_describing = match (revision, outer) {
             (Some(Ok(stated)), _) if stated.has_handshake() => false,
             (Some(_), _) => true,
+            (None, _) if *method == Some(Method::Initialize) => false,
             (None, Some(outer)) => !outer.has_handshake(),
             (None, None) => *has_capabilities || *method == Some(Method::Discover),
         };
@@ -211,7 +222,11 @@ impl Message {
         match &self.envelope.revision {
             Some(Ok(stated)) => Ok(*stated),
             Some(Err(unknown)) => Err(ProtocolError::unsupported_revision(unknown)),
-            None => Ok(outer.unwrap_or(Revision::UNSTATED)),
+            // Only `initialize` gets here under a revision with no handshake.
+            None => {
+                Ok(outer
+                    .map_or(Revision::UNSTATED, |outer| outer.min(Revision::LAST_WITH_HANDSHAKE)))
+            }
         }
     }
 
@@ -221,6 +236,11 @@ impl Message {
 
     pub(crate) fn param(&self, key: &str) -> Option<Node<'_>> {
         json::member(json::member(self.root(), "params")?, key)
+    }
+
+    /// Whether `text` is a [`slice`](Self::slice) of this message, and not a copy.
+    pub(crate) fn holds(&self, text: &[u8]) -> bool {
+        self.scan.borrow_owner().as_ptr_range().contains(&text.as_ptr())
     }
 
     pub(crate) fn slice(&self, node: Node<'_>) -> Bytes {

@@ -10,7 +10,9 @@ use crate::{ProtocolError, RequestId};
 /// A finished JSON-RPC response, or a batch of them: one line of JSON.
 #[derive(Clone)]
 pub struct Response {
-    bytes: Bytes,
+    start: Bytes,
+    /// The rest of a batch's text, which is too large to join without need.
+    rest: Vec<Bytes>,
     error: Option<ProtocolError>,
     pub(crate) is_tool_error: bool,
 }
@@ -25,24 +27,29 @@ impl Response {
             out.key("data").value(data);
         }
         out.raw("}}");
-        Self { bytes: out.into_bytes(), error: Some(error), is_tool_error: false }
+        Self { error: Some(error), ..Self::new(out.into_bytes()) }
     }
 
     /// Joins the responses to a batch. A batch with nothing to answer gets no reply.
     pub fn batch(responses: Vec<Self>) -> Option<Self> {
-        if responses.is_empty() {
-            return None;
+        let mut rest = Vec::new();
+        for response in responses {
+            rest.extend(response.into_pieces());
+            rest.push(Bytes::from_static(b","));
         }
-        let mut out = Writer::new();
-        out.array(responses, |out, response| _ = out.raw(response.bytes));
-        Some(Self { bytes: out.into_bytes(), error: None, is_tool_error: false })
+        *rest.last_mut()? = Bytes::from_static(b"]");
+        Some(Self { rest, ..Self::new(Bytes::from_static(b"[")) })
+    }
+
+    fn new(start: Bytes) -> Self {
+        Self { start, rest: Vec::new(), error: None, is_tool_error: false }
     }
 
     pub(crate) fn result(id: &RequestId, write_members: impl FnOnce(&mut Writer)) -> Self {
         let mut out = envelope(Some(id));
         write_members(out.key("result").raw("{"));
         out.raw("}}");
-        Self { bytes: out.into_bytes(), error: None, is_tool_error: false }
+        Self::new(out.into_bytes())
     }
 
     /// The JSON-RPC error, if this is one. A tool's own failure is a result, not an error.
@@ -52,17 +59,29 @@ impl Response {
 
     /// The JSON text, which is UTF-8 and has no line break.
     pub fn into_bytes(self) -> Bytes {
-        self.bytes
+        if self.rest.is_empty() {
+            return self.start;
+        }
+        let mut joined = Vec::with_capacity(self.size());
+        self.into_pieces().for_each(|piece| joined.extend_from_slice(&piece));
+        joined.into()
+    }
+
+    /// The same text in pieces, which spares a batch its copy.
+    pub fn into_pieces(self) -> impl Iterator<Item = Bytes> {
+        std::iter::once(self.start).chain(self.rest)
+    }
+
+    /// The length of the text, in bytes.
+    pub fn size(&self) -> usize {
+        self.start.len() + self.rest.iter().map(Bytes::len).sum::<usize>()
     }
 }
 
 // The text is left out: results are the users' data.
 impl fmt::Debug for Response {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Response")
-            .field("bytes", &self.bytes.len())
-            .field("error", &self.error)
-            .finish()
+        f.debug_struct("Response").field("bytes", &self.size()).field("error", &self.error).finish()
     }
 }
 

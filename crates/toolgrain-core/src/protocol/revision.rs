@@ -59,6 +59,8 @@ impl Revision {
     /// The revision of a request that names none and follows no handshake.
     pub const UNSTATED: Self = Self::V2025_03_26;
 
+    pub(crate) const LAST_WITH_HANDSHAKE: Self = Self::V2025_11_25;
+
     /// The revision's name on the wire, such as `2026-07-28`.
     pub const fn as_str(self) -> &'static str {
         match self {
@@ -72,13 +74,13 @@ impl Revision {
 
     /// Whether a client begins with `initialize`, rather than describing itself in each request.
     pub fn has_handshake(self) -> bool {
-        self < Self::V2026_07_28
+        self <= Self::LAST_WITH_HANDSHAKE
     }
 
     /// The answer to an `initialize` that asks for `requested`.
     pub(crate) fn negotiate(requested: &str) -> Self {
         let known = requested.parse().ok();
-        known.filter(|known: &Self| known.has_handshake()).unwrap_or(Self::V2025_11_25)
+        known.filter(|known: &Self| known.has_handshake()).unwrap_or(Self::LAST_WITH_HANDSHAKE)
     }
 
     pub(crate) fn has(self, feature: Feature) -> bool {

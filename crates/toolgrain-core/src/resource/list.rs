@@ -11,6 +11,7 @@ use crate::{
     catalog::Catalog,
     schema::input::NO_ARGUMENTS,
     server::{
+        dispatch::is_large,
         request::Request,
         rounds::{Outcome, run},
         supervise::Holds,
@@ -74,6 +75,11 @@ impl ListCall {
         }
         let items: Vec<_> =
             items.iter().map(|(uri, listing)| (uri.as_str(), listing.as_str())).collect();
-        Some(page.reply(request, "resources", &items, !all.is_empty()))
+        let reply = page.reply(request, "resources", &items, !all.is_empty());
+        // Listing had no effect, so it can still be refused.
+        Some(match request.server.lifecycle().check_room_for_large() {
+            Err(refusal) if is_large(&reply) => request.refuse(refusal),
+            _ => reply,
+        })
     }
 }

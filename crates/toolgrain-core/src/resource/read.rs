@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// An accepted `resources/read`.
-pub(crate) struct ReadCall(Context, Arc<ResourceEntry>);
+pub(crate) struct ReadCall(pub(crate) Context, Arc<ResourceEntry>);
 
 impl ReadCall {
     pub(crate) fn accept(

@@ -11,8 +11,9 @@ use super::{
     report::{self, OnError},
 };
 use crate::{
-    Auth, BuildError, CacheHint, ErrorReport, Group, Limits, Prompt, Resource, Server, Tool,
-    ToolLayer, ask::seal::Keys, catalog::compiler::Compiler, protocol::listing::describing_methods,
+    Auth, BuildError, CacheHint, ErrorReport, Group, Lifecycle, Limits, Prompt, Resource, Server,
+    Tool, ToolLayer, ask::seal::Keys, catalog::compiler::Compiler,
+    protocol::listing::describing_methods,
 };
 
 /// Builds a [`Server`]. The order of the calls matters only among layers.
@@ -26,6 +27,7 @@ pub struct ServerBuilder {
     replaceable: Vec<(String, Group)>,
     auth: Option<Auth>,
     limits: Limits,
+    max_running_calls: Option<usize>,
     list_cache: CacheHint,
     repair: bool,
     secrets: Option<Vec<Vec<u8>>>,
@@ -53,6 +55,7 @@ impl ServerBuilder {
             replaceable: Vec::new(),
             auth: None,
             limits: Limits::default(),
+            max_running_calls: None,
             list_cache: CacheHint::public(Duration::ZERO),
             repair: true,
             secrets: None,
@@ -150,6 +153,13 @@ impl ServerBuilder {
         self
     }
 
+    /// Limits the calls that run at once on the server and its forks. More wait for a few seconds,
+    /// and are then refused. The default is 1,024, or `max_concurrent_calls` if that is more.
+    pub fn max_running_calls(mut self, limit: usize) -> Self {
+        self.max_running_calls = Some(limit);
+        self
+    }
+
     limit_methods! {
         /// Limits the size of a message. The default is 4 MiB.
         max_message_bytes: usize,
@@ -160,7 +170,8 @@ impl ServerBuilder {
         /// Pauses the reader of a message connection while this many bytes of requests wait, or
         /// of replies are unsent. The default is 4 MiB.
         max_queued_bytes: usize,
-        /// Limits the request bytes that the server holds at once. The default is 256 MiB.
+        /// Limits the memory that the server and its forks hold for requests, their parsed
+        /// arguments, waiting calls and unsent replies. The default is 256 MiB.
         max_held_bytes: usize,
         /// Sets how many items a page of a list holds. The default is 1,000.
         page_size: usize,
@@ -181,7 +192,10 @@ impl ServerBuilder {
     ///
     /// Names every mistake at once: a duplicate or invalid name, an invalid schema or template, a
     /// missing `State<T>`, a bad `x-mcp-header`, scopes without `auth`.
-    pub fn build(self) -> Result<Server, BuildError> {
+    pub fn build(mut self) -> Result<Server, BuildError> {
+        let Limits { max_running_calls: usual, max_concurrent_calls, .. } = self.limits;
+        self.limits.max_running_calls =
+            self.max_running_calls.unwrap_or(usual.max(max_concurrent_calls));
         let mut compiler = Compiler::new(self.auth.is_some(), self.repair);
         self.limits.check(&mut compiler.mistakes);
         let shared = Shared {
@@ -199,7 +213,8 @@ impl ServerBuilder {
             metrics: super::otel::Metrics::new(),
         };
         compiler.finish()?;
-        Ok(Server::new(Arc::new(shared)))
+        let lifecycle = Lifecycle::new(shared.limits.clone());
+        Ok(Server::new(Arc::new(shared), lifecycle))
     }
 }
 

@@ -1,12 +1,14 @@
 //! `handle`: every check of a request comes first, with no await, and only then does anything run.
 
-use futures_util::future::join_all;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use parking_lot::Mutex;
 use tracing::Instrument;
 
-use super::{options::SharedOptions, request::Request, supervise::Holds, telemetry::Observation};
+use super::{holds::Holds, options::SharedOptions, request::Request, telemetry::Observation};
 use crate::{
-    AuthError, AuthScope, ErrorCode, HandleOptions, Handshake, Message, MessageKind, Page,
-    ProtocolError, Response, Server, ToolCall,
+    AuthError, AuthScope, Context, ErrorCode, HandleOptions, Handshake, Message, MessageKind, Page,
+    ProtocolError, Reservation, Response, Server, ToolCall,
     auth::{guard::check_expiry, scope::Caller},
     completion::CompletionCall,
     handler::error::catch,
@@ -16,7 +18,7 @@ use crate::{
 };
 
 /// A request that has been checked, and what is left to do for it.
-struct Accepted {
+pub(super) struct Accepted {
     observation: Observation,
     plan: Result<(Plan, Holds), Response>,
 }
@@ -70,40 +72,8 @@ impl Server {
         }
     }
 
-    async fn handle_batch(
-        &self,
-        batch: Message,
-        caller: Result<Caller, ProtocolError>,
-        options: SharedOptions,
-    ) -> Option<Response> {
-        let checked = caller.clone().and_then(|_| batch.check_size(self.limits()));
-        let messages =
-            match checked.and_then(|()| batch.split_batch(options.revision, self.limits())) {
-                Ok(messages) => messages,
-                Err(error) => return Some(Response::refusal(None, error)),
-            };
-        drop(batch);
-        let mut responses = Vec::new();
-        let mut accepted = Vec::new();
-        for message in messages {
-            match message {
-                Ok(message) => {
-                    accepted.extend(self.accept(message, caller.clone(), options.clone()))
-                }
-                Err(error) => responses.push(error.into()),
-            }
-        }
-        // HTTP has one status for the batch, and a client that steps up sends all of it again.
-        if let Some(refused) = accepted.iter().position(Accepted::is_unauthorized) {
-            return accepted.swap_remove(refused).finish().await;
-        }
-        let finished: Vec<_> = accepted.into_iter().map(Accepted::finish).collect();
-        responses.extend(join_all(finished).await.into_iter().flatten());
-        Response::batch(responses)
-    }
-
     /// Checks a request. The message is dropped here, so a slow handler does not hold its scan.
-    fn accept(
+    pub(super) fn accept(
         &self,
         mut message: Message,
         caller: Result<Caller, ProtocolError>,
@@ -137,8 +107,14 @@ impl Server {
         caller: Caller,
         options: SharedOptions,
     ) -> Result<(Plan, Holds), ProtocolError> {
-        let holds = Holds::new(self.lifecycle().admit()?, options.hold);
+        let in_flight = self.lifecycle().admit()?;
         message.check_size(self.limits())?;
+        let holds = Holds {
+            _in_flight: in_flight,
+            memory: options.memory.map_or_else(|| self.reserve(message), Ok)?,
+            _permit: options.hold,
+            is_in_batch: options.is_in_batch,
+        };
         let revision = message.revision(options.revision)?;
         let envelope = &mut message.envelope;
         let (Some(id), Some(method)) = (envelope.id.clone(), envelope.method.clone()) else {
@@ -212,35 +188,87 @@ impl Server {
                     .unless_anonymous(ProtocolError::method_not_found(request.method.as_str())));
             }
         };
+        self.count(&plan, message, &holds)?;
         Ok((plan, holds))
+    }
+
+    pub(super) fn reserve(
+        &self,
+        message: &Message,
+    ) -> Result<Arc<Mutex<Reservation>>, ProtocolError> {
+        let mut reservation = self.lifecycle().reserve();
+        message.reserve(&mut reservation)?;
+        Ok(Arc::new(Mutex::new(reservation)))
+    }
+
+    /// Counts the memory that the plan needs beyond its message.
+    fn count(&self, plan: &Plan, message: &Message, holds: &Holds) -> Result<(), ProtocolError> {
+        match (plan, plan.context()) {
+            // Making this reply had no effect, so it can still be refused.
+            (Plan::Reply(reply), _) if holds.is_in_batch || is_large(reply) => {
+                self.lifecycle().check_room_for_large()?;
+                holds.memory.lock().add(reply.size());
+                Ok(())
+            }
+            // Repair can find JSON in a string whose escapes hid its cost.
+            (_, Some(context)) if !message.holds(&context.0.arguments) => {
+                holds.memory.lock().grow_to_parse(&context.0.arguments)
+            }
+            _ => Ok(()),
+        }
     }
 }
 
+impl Plan {
+    /// The call of the one handler that the plan runs.
+    fn context(&self) -> Option<&Context> {
+        match self {
+            Self::CallTool(call) => Some(call.context()),
+            Self::GetPrompt(call) => Some(&call.0),
+            Self::ReadResource(call) => Some(&call.0),
+            Self::Complete(call) => Some(&call.0),
+            Self::Reply(_) | Self::ListResources(_) => None,
+        }
+    }
+
+    async fn run(self, holds: &Holds) -> Option<Response> {
+        let entry = self.context().map(|context| context.0.entry.clone());
+        let response = match self {
+            Self::Reply(response) => return Some(response),
+            Self::CallTool(call) => call.finish(holds).await,
+            // Boxed, to keep the future of a tool's call small.
+            Self::GetPrompt(call) => Box::pin(call.finish(holds)).await,
+            Self::ReadResource(call) => Box::pin(call.finish(holds)).await,
+            Self::ListResources(call) => Box::pin(call.finish(holds)).await,
+            Self::Complete(call) => Box::pin(call.finish(holds)).await,
+        }?;
+        if let Some(entry) = entry.filter(|_| is_large(&response)) {
+            entry.has_large_replies.store(true, Relaxed);
+        }
+        // It waits for the rest of its batch. A single reply is its transport's to count.
+        if holds.is_in_batch {
+            holds.memory.lock().add(response.size());
+        }
+        Some(response)
+    }
+}
+
+pub(crate) fn is_large(response: &Response) -> bool {
+    response.size() > Reservation::SMALL_BYTES
+}
+
 impl Accepted {
-    fn is_unauthorized(&self) -> bool {
+    pub(super) fn is_unauthorized(&self) -> bool {
         self.plan
             .as_ref()
             .is_err_and(|refusal| refusal.error().is_some_and(|error| error.auth_error().is_some()))
     }
 
-    async fn finish(self) -> Option<Response> {
+    pub(super) async fn finish(self) -> Option<Response> {
         let span = self.observation.span.clone();
         let response = match self.plan {
-            Err(response) | Ok((Plan::Reply(response), _)) => Some(response),
-            Ok((Plan::CallTool(call), holds)) => call.finish(&holds).instrument(span).await,
-            // Boxed, to keep the future of a tool's call small.
-            Ok((Plan::GetPrompt(call), holds)) => {
-                Box::pin(call.finish(&holds)).instrument(span).await
-            }
-            Ok((Plan::ReadResource(call), holds)) => {
-                Box::pin(call.finish(&holds)).instrument(span).await
-            }
-            Ok((Plan::ListResources(call), holds)) => {
-                Box::pin(call.finish(&holds)).instrument(span).await
-            }
-            Ok((Plan::Complete(call), holds)) => {
-                Box::pin(call.finish(&holds)).instrument(span).await
-            }
+            Err(response) => Some(response),
+            Ok((plan, holds)) => plan.run(&holds).instrument(span).await,
         };
         self.observation.end(response.as_ref());
         response

@@ -1,21 +1,18 @@
-//! A server's claim, its closing, and the request bytes that it holds.
+//! A server's claim, its closing, and the memory and slots that it shares with its forks.
 
 use std::sync::{
     Arc, OnceLock,
-    atomic::{AtomicBool, AtomicUsize, Ordering},
+    atomic::{AtomicBool, Ordering},
 };
 
-use tokio::time::Instant;
+use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::{
     sync::CancellationToken,
     task::{TaskTracker, task_tracker::TaskTrackerToken},
 };
 
-use crate::{ErrorCode, Limits, ProtocolError};
-
-/// Messages up to this size may use the last eighth of `max_held_bytes`, so that a flood of large
-/// ones does not shut everyone out.
-const SMALL_MESSAGE_BYTES: usize = 16 << 10;
+use super::memory::Account;
+use crate::{Limits, ProtocolError, Reservation};
 
 /// The state of one server that adapters share. Cloning is cheap, and gives the same state.
 #[derive(Clone, Debug)]
@@ -29,11 +26,22 @@ struct State {
     closing: CancellationToken,
     aborted: CancellationToken,
     calls: TaskTracker,
-    held_bytes: AtomicUsize,
+    account: Arc<Account>,
+    slots: Arc<Semaphore>,
+    is_fork: bool,
 }
 
 impl Lifecycle {
     pub(super) fn new(limits: Limits) -> Self {
+        let slots = Semaphore::new(limits.max_running_calls.min(Semaphore::MAX_PERMITS));
+        Self::open(Arc::new(Account::new(&limits)), Arc::new(slots), limits, false)
+    }
+
+    pub(super) fn fork(&self) -> Self {
+        Self::open(self.0.account.clone(), self.0.slots.clone(), self.0.limits.clone(), true)
+    }
+
+    fn open(account: Arc<Account>, slots: Arc<Semaphore>, limits: Limits, is_fork: bool) -> Self {
         Self(Arc::new(State {
             limits,
             is_claimed: AtomicBool::new(false),
@@ -41,7 +49,9 @@ impl Lifecycle {
             closing: CancellationToken::new(),
             aborted: CancellationToken::new(),
             calls: TaskTracker::new(),
-            held_bytes: AtomicUsize::new(0),
+            account,
+            slots,
+            is_fork,
         }))
     }
 
@@ -95,9 +105,28 @@ impl Lifecycle {
         }
     }
 
-    /// Begins to count one request's bytes against `max_held_bytes`.
+    /// Begins to count a request or a reply against `max_held_bytes`.
     pub fn reserve(&self) -> Reservation {
-        Reservation { lifecycle: self.clone(), bytes: 0 }
+        Reservation::new(self.0.account.clone())
+    }
+
+    /// Checks that `max_held_bytes` has room for more than small requests.
+    ///
+    /// # Errors
+    ///
+    /// When it has not.
+    pub fn check_room_for_large(&self) -> Result<(), ProtocolError> {
+        let account = &self.0.account;
+        if account.is_full() { Err(account.refusal()) } else { Ok(()) }
+    }
+
+    /// Whether the server is a [`fork`](crate::Server::fork), and so uses the memory of another.
+    pub fn is_fork(&self) -> bool {
+        self.0.is_fork
+    }
+
+    pub(super) fn slots(&self) -> &Arc<Semaphore> {
+        &self.0.slots
     }
 
     /// Counts a request as in flight until the token drops, unless the server is closed.
@@ -105,40 +134,5 @@ impl Lifecycle {
         // In this order, so that a shutdown either waits for the request or is seen by it.
         let token = self.0.calls.token();
         if self.is_closed() { Err(ProtocolError::closed()) } else { Ok(token) }
-    }
-}
-
-/// One request's share of `max_held_bytes`, which dropping gives back.
-#[derive(Debug)]
-pub struct Reservation {
-    lifecycle: Lifecycle,
-    bytes: usize,
-}
-
-impl Reservation {
-    /// Counts `bytes` more, as they arrive.
-    ///
-    /// # Errors
-    ///
-    /// When the server holds too much already.
-    pub fn grow(&mut self, bytes: usize) -> Result<(), ProtocolError> {
-        let State { limits, held_bytes, .. } = &*self.lifecycle.0;
-        let limit = limits.max_held_bytes;
-        let kept_back =
-            if self.bytes.saturating_add(bytes) > SMALL_MESSAGE_BYTES { limit / 8 } else { 0 };
-        let room = (limit - kept_back).max(limits.max_message_bytes);
-        let add = |held: usize| held.checked_add(bytes).filter(|total| *total <= room);
-        held_bytes.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).map_err(|_| {
-            let text = format!("The server holds its `max_held_bytes` of requests, {limit}. The request did not run; try again.");
-            ProtocolError::new(ErrorCode::UNAVAILABLE, text)
-        })?;
-        self.bytes += bytes;
-        Ok(())
-    }
-}
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        self.lifecycle.0.held_bytes.fetch_sub(self.bytes, Ordering::Relaxed);
     }
 }

@@ -11,11 +11,13 @@ pub struct Limits {
     pub max_message_bytes: usize,
     /// The messages in one batch.
     pub max_batch_len: usize,
+    /// The calls running on the server and its forks.
+    pub max_running_calls: usize,
     /// The calls running on one message connection.
     pub max_concurrent_calls: usize,
     /// The waiting requests, and likewise the unsent replies, of one message connection.
     pub max_queued_bytes: usize,
-    /// The request bytes that one server holds.
+    /// The memory that the server and its forks hold for requests, calls and replies.
     pub max_held_bytes: usize,
     /// The items on one page of a list.
     pub page_size: usize,
@@ -34,6 +36,7 @@ impl Default for Limits {
         Self {
             max_message_bytes: 4 << 20,
             max_batch_len: 100,
+            max_running_calls: 1024,
             max_concurrent_calls: 256,
             max_queued_bytes: 4 << 20,
             max_held_bytes: 256 << 20,
@@ -51,6 +54,7 @@ impl Limits {
         let counts = [
             ("max_message_bytes", self.max_message_bytes),
             ("max_batch_len", self.max_batch_len),
+            ("max_running_calls", self.max_running_calls),
             ("max_concurrent_calls", self.max_concurrent_calls),
             ("max_queued_bytes", self.max_queued_bytes),
             ("page_size", self.page_size),

@@ -1,11 +1,14 @@
 //! The server: its definitions, its life cycle, and the way of a message through it.
 
 mod about;
+mod batch;
 pub(crate) mod builder;
 pub(crate) mod changes;
-mod dispatch;
+pub(crate) mod dispatch;
+pub(crate) mod holds;
 pub(crate) mod lifecycle;
 pub(crate) mod limits;
+pub(crate) mod memory;
 pub(crate) mod options;
 #[cfg(feature = "opentelemetry")]
 mod otel;
@@ -64,17 +67,17 @@ impl Server {
         ServerBuilder::new(name.into(), version.into())
     }
 
-    fn new(shared: Arc<Shared>) -> Self {
+    fn new(shared: Arc<Shared>, lifecycle: Lifecycle) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let lifecycle = Lifecycle::new(shared.limits.clone());
         Self(Arc::new(Instance { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), shared, lifecycle }))
     }
 
     /// A new, open and unclaimed server with the same definitions: one for each WebSocket, or stdio
-    /// beside HTTP. It closes by itself, and follows [`replace_group`](Self::replace_group).
+    /// beside HTTP. It closes by itself, follows [`replace_group`](Self::replace_group), and
+    /// shares `max_held_bytes` and `max_running_calls` with this one.
     #[must_use]
     pub fn fork(&self) -> Self {
-        Self::new(self.0.shared.clone())
+        Self::new(self.0.shared.clone(), self.lifecycle().fork())
     }
 
     /// Checks a caller's credentials, for one call of [`handle`](Self::handle) on this server.

@@ -4,9 +4,12 @@ use std::{any::Any, fmt, sync::Arc};
 
 use bytes::Bytes;
 use http::Extensions;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::{AuthScope, Handshake, ParamHeaders, Peer, Revision, handler::progress::Sink};
+use crate::{
+    AuthScope, Handshake, ParamHeaders, Peer, Reservation, Revision, handler::progress::Sink,
+};
 
 /// What [`Server::handle`](crate::Server::handle) needs besides the message.
 #[derive(Default)]
@@ -26,6 +29,8 @@ pub(super) struct SharedOptions {
     pub(super) progress: Option<Sink>,
     pub(super) peer: Option<Arc<dyn Peer>>,
     pub(super) param_headers: Option<ParamHeaders>,
+    pub(super) memory: Option<Arc<Mutex<Reservation>>>,
+    pub(super) is_in_batch: bool,
     pub(super) hold: Option<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -83,6 +88,13 @@ impl HandleOptions {
     /// Has a tool's arguments checked against an HTTP request's `Mcp-Param-*` headers.
     pub fn param_headers(mut self, headers: ParamHeaders) -> Self {
         self.shared.param_headers = Some(headers);
+        self
+    }
+
+    /// Hands over the message's share of `max_held_bytes`, for a transport that counted its text
+    /// and [its parsing](Reservation::grow_to_parse) as it arrived. Otherwise `handle` counts them.
+    pub fn reservation(mut self, reservation: Reservation) -> Self {
+        self.shared.memory = Some(Arc::new(Mutex::new(reservation)));
         self
     }
 

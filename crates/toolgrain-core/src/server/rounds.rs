@@ -1,13 +1,14 @@
 //! Runs a handler round after round, until it has no more questions.
 
 use super::{
+    holds::{Holds, Slot, next_slot},
     request::Request,
-    supervise::{Holds, supervise, unless_cancelled},
+    supervise::{supervise, unless_cancelled},
 };
 use crate::{
-    Context, ErrorCode, ProtocolError, Response, ToolError, ToolErrorKind,
+    Context, ErrorCode, Peer, ProtocolError, Response, ToolError, ToolErrorKind,
     ask::{
-        dialogue::{DeadEnd, input_required},
+        dialogue::{DeadEnd, Questions, input_required},
         peer::ask_all,
     },
     handler::Work,
@@ -40,11 +41,16 @@ pub(crate) async fn run<O: Send + 'static>(
     start: impl Fn() -> Work<O>,
 ) -> Option<Outcome<O>> {
     let mut ending = Ending { context, is_awaited: false };
+    let mut slot = match holds.first_slot(context).await {
+        Ok(slot) => Some(slot),
+        Err(_) if context.is_cancelled() => return None,
+        Err(refusal) => return Some(Outcome::Reply(context.0.request.refuse(refusal))),
+    };
     let outcome = loop {
-        match supervise(context, holds, start()).await? {
+        match supervise(context, holds, &mut slot, start()).await? {
             Ok(output) => break Outcome::Done(output),
             Err(error) if error.kind() != ToolErrorKind::Question => break Outcome::Failed(error),
-            Err(_) => match Box::pin(put_questions(context)).await? {
+            Err(_) => match Box::pin(put_questions(context, holds, &mut slot)).await? {
                 Ok(None) => {}
                 Ok(Some(response)) => break Outcome::Reply(response),
                 Err(error) => break Outcome::Failed(context.report(error)),
@@ -56,17 +62,20 @@ pub(crate) async fn run<O: Send + 'static>(
 }
 
 /// Gets the open questions to the client: in a response, or by asking now, for the handler to run again.
-async fn put_questions(context: &Context) -> Option<Result<Option<Response>, ToolError>> {
+async fn put_questions(
+    context: &Context,
+    holds: &Holds,
+    slot: &mut Option<Slot>,
+) -> Option<Result<Option<Response>, ToolError>> {
     let request = &context.0.request;
     let has_round_trips = request.revision.has(Feature::RoundTrips);
     let max_rounds = request.server.limits().max_rounds;
     let questions = context.0.dialogue.lock().end_round(max_rounds);
     Some(match (questions, request.peer.as_deref().filter(|_| !has_round_trips)) {
         (Ok(questions), Some(peer)) => {
-            let mut responses =
-                unless_cancelled(context, ask_all(peer, context, questions)).await?;
-            context.0.dialogue.lock().receive(|name| responses.remove(name));
-            Ok(None)
+            unless_cancelled(context, ask_peer(peer, context, holds, slot, questions))
+                .await?
+                .map(|()| None)
         }
         (Ok(questions), None) => input_required(context, questions).map(Some),
         (Err(DeadEnd::TooManyRounds), _) => Err(ToolError::new(format!(
@@ -92,6 +101,27 @@ async fn put_questions(context: &Context) -> Option<Result<Option<Response>, Too
             }
         }
     })
+}
+
+/// Asks and waits. Meanwhile another call can have the slot, if memory has room to count this one.
+async fn ask_peer(
+    peer: &dyn Peer,
+    context: &Context,
+    holds: &Holds,
+    slot: &mut Option<Slot>,
+    questions: Questions,
+) -> Result<(), ToolError> {
+    let mut outcome = Ok(());
+    let wait = async { outcome = ask_all(peer, context, questions, &holds.memory).await };
+    match holds.room_to_wait() {
+        Some(_waiting) => {
+            *slot = None;
+            peer.while_idle(Box::pin(wait)).await;
+            *slot = Some(next_slot(context).await);
+        }
+        None => wait.await,
+    }
+    outcome
 }
 
 /// Ends the call however that comes, even if its future is dropped while a question is open.

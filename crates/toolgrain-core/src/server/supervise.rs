@@ -1,40 +1,28 @@
 //! Runs a handler under cancellation and its time limit, and never drops it mid-write.
 
-use std::{any::Any, future::pending, sync::Arc, task::Poll};
+use std::{future::pending, task::Poll};
 
 use tokio::time::Instant;
-use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::Instrument;
 
+pub(crate) use super::holds::Holds;
+use super::holds::Slot;
 use crate::{
     Context, ToolError, ToolErrorKind,
     handler::{Work, caught},
 };
 
-/// What makes a call count toward shutdown and the transport's limits, for as long as it runs.
-#[derive(Clone)]
-pub(crate) struct Holds {
-    _in_flight: TaskTrackerToken,
-    _permit: Option<Arc<dyn Any + Send + Sync>>,
-}
-
-impl Holds {
-    pub(super) fn new(
-        in_flight: TaskTrackerToken,
-        permit: Option<Arc<dyn Any + Send + Sync>>,
-    ) -> Self {
-        Self { _in_flight: in_flight, _permit: permit }
-    }
-}
-
 /// Runs `work` to its end, in place: the common case spawns nothing. `None` if it is cancelled.
+///
+/// Work that outlives the wait for it takes `slot` along.
 pub(super) async fn supervise<O: Send + 'static>(
     context: &Context,
     holds: &Holds,
+    slot: &mut Option<Slot>,
     work: Work<O>,
 ) -> Option<Result<O, ToolError>> {
     let time_limit = context.0.entry.timeout.map(|limit| (Instant::now(), limit));
-    let mut running = Running { work: Some(work), context, holds };
+    let mut running = Running { work: Some(work), context, holds, slot };
     let work = running.work.as_mut()?;
     // Most handlers finish at once, and then need no timer and no listener.
     let first_poll =
@@ -99,6 +87,7 @@ struct Running<'a, O: Send + 'static> {
     work: Option<Work<O>>,
     context: &'a Context,
     holds: &'a Holds,
+    slot: &'a mut Option<Slot>,
 }
 
 /// Whatever stopped the wait (a token, a timeout, shutdown, or a dropped connection), unfinished
@@ -106,7 +95,7 @@ struct Running<'a, O: Send + 'static> {
 impl<O: Send + 'static> Drop for Running<'_, O> {
     fn drop(&mut self) {
         let Some(work) = self.work.take() else { return };
-        let (context, holds) = (self.context.clone(), self.holds.clone());
+        let (context, holds) = (self.context.clone(), (self.slot.take(), self.holds.clone()));
         context.0.cancellation.cancel();
         let wind_down = async move {
             let grace_period = context.0.request.server.limits().grace_period;

@@ -6,6 +6,7 @@ use http::{
     request::Parts,
 };
 
+use super::unrepeated;
 use crate::refusal::Refusal;
 
 pub(crate) const JSON: &str = "application/json";
@@ -16,7 +17,8 @@ pub(crate) fn check(request: &Parts) -> Result<(), Refusal> {
         return Err(Refusal::method_not_allowed("POST"));
     }
     let headers = &request.headers;
-    if !headers.get(CONTENT_TYPE).is_some_and(|sent| names(essence(sent.as_bytes()), JSON)) {
+    let content_type = headers.get(CONTENT_TYPE).and_then(|sent| sent.to_str().ok());
+    if !content_type.is_some_and(|sent| names(essence(unrepeated(sent).as_bytes()), JSON)) {
         let text = "The Content-Type must be application/json.";
         return Err(Refusal::invalid(StatusCode::UNSUPPORTED_MEDIA_TYPE, text));
     }

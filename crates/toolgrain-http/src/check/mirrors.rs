@@ -2,8 +2,12 @@
 
 use std::borrow::Cow;
 
-use http::{HeaderMap, HeaderValue};
-use toolgrain_core::{ErrorCode, Handshake, Message, ParamHeaders, ProtocolError, Revision};
+use http::HeaderMap;
+use toolgrain_core::{
+    ErrorCode, Handshake, Message, MessageKind, ParamHeaders, ProtocolError, Revision,
+};
+
+use super::unrepeated;
 
 const PARAM_PREFIX: &str = "mcp-param-";
 
@@ -17,7 +21,7 @@ pub(crate) struct Mirrors<'a> {
 }
 
 /// What the headers and the body settle together.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Agreed {
     /// The revision in the header.
     pub(crate) revision: Option<Revision>,
@@ -37,9 +41,10 @@ impl<'a> Mirrors<'a> {
         let mut mirrors = Self::default();
         for (name, value) in headers {
             match name.as_str() {
-                "mcp-protocol-version" => mirrors.revision.add(value),
-                "mcp-method" => mirrors.method.add(value),
-                "mcp-name" => mirrors.name.add(value),
+                "mcp-protocol-version" => mirrors.revision.add(value.to_str().ok().map(unrepeated)),
+                "mcp-method" => mirrors.method.add(value.to_str().ok().map(unrepeated)),
+                // A URI may have commas of its own.
+                "mcp-name" => mirrors.name.add(value.to_str().ok()),
                 other => {
                     if let Some(param) = other.strip_prefix(PARAM_PREFIX) {
                         let decoded = value.to_str().ok().and_then(decode);
@@ -51,30 +56,36 @@ impl<'a> Mirrors<'a> {
         mirrors
     }
 
-    /// Checks a request or a batch. Before 2026-07-28 each header is optional, but binding.
+    /// Checks a message or a batch. Each header that is sent is binding, and only a request of
+    /// 2026-07-28 must send them.
     pub(crate) fn check(&self, message: &Message) -> Result<Agreed, ProtocolError> {
         let revision = match self.revision {
             Sent::Text(name) => Some(name.parse::<Revision>()),
             _ => None,
         };
         let known = revision.as_ref().and_then(|revision| revision.as_ref().ok().copied());
-        let is_self_describing = message.method().is_some() && message.is_self_describing(known)?;
+        let is_self_describing =
+            message.kind() == MessageKind::Request && message.is_self_describing(known)?;
 
         let stated = message.stated_revision();
-        self.revision.check("MCP-Protocol-Version", is_self_describing, |sent| {
+        self.revision.check("MCP-Protocol-Version", is_self_describing, stated, |sent| {
             stated.is_none_or(|stated| stated == sent)
         })?;
-        self.method
-            .check("Mcp-Method", is_self_describing, |sent| message.method() == Some(sent))?;
+        let (method, target) = (message.method(), message.target());
+        if message.kind() != MessageKind::Response {
+            self.method
+                .check("Mcp-Method", is_self_describing, method, |sent| method == Some(sent))?;
+        }
         // No one name stands for a batch.
-        if message.target().is_some() || message.method().is_none() {
-            self.name.check("Mcp-Name", is_self_describing, |sent| {
-                decode(sent).is_some_and(|sent| message.target() == Some(&sent))
+        if target.is_some() || message.kind() == MessageKind::Batch {
+            self.name.check("Mcp-Name", is_self_describing, target, |sent| {
+                let is_target = |sent| decode(sent).is_some_and(|sent| target == Some(&sent));
+                is_target(sent) || is_target(unrepeated(sent))
             })?;
         }
 
         // `initialize` is where a client newer than we are learns our revisions.
-        match revision {
+        match revision.or_else(|| stated.map(str::parse)) {
             Some(Err(unsupported)) if Handshake::of(message).is_none() => Err(unsupported),
             _ => Ok(Agreed { revision: known, is_self_describing }),
         }
@@ -82,32 +93,44 @@ impl<'a> Mirrors<'a> {
 }
 
 impl<'a> Sent<'a> {
-    fn add(&mut self, value: &'a HeaderValue) {
-        *self = match (*self, value.to_str().map(str::trim_ascii)) {
-            (Self::Absent, Ok(text)) => Self::Text(text),
-            (Self::Text(first), Ok(text)) if first == text => Self::Text(text),
+    fn add(&mut self, value: Option<&'a str>) {
+        *self = match (*self, value.map(str::trim_ascii)) {
+            (Self::Absent, Some(text)) => Self::Text(text),
+            (Self::Text(first), Some(text)) if first == text => Self::Text(text),
             _ => Self::Malformed,
         };
     }
 
+    /// `in_body` is what the header stands for, if the body has one such value.
     fn check(
         self,
         header: &str,
         is_required: bool,
-        agrees: impl FnOnce(&str) -> bool,
+        in_body: Option<&str>,
+        agrees: impl FnOnce(&'a str) -> bool,
     ) -> Result<(), ProtocolError> {
-        let problem = match self {
-            Self::Absent if !is_required => return Ok(()),
-            Self::Absent => "is missing",
-            Self::Text(sent) if agrees(sent) => return Ok(()),
-            Self::Text(_) => "does not match the body",
-            Self::Malformed => "is repeated, or is not ASCII text",
+        let problem = match (self, in_body) {
+            (Self::Absent, _) if !is_required => return Ok(()),
+            (Self::Absent, _) => "is missing".to_owned(),
+            (Self::Text(sent), _) if agrees(sent) => return Ok(()),
+            (Self::Text(sent), Some(in_body)) => {
+                format!("is {}, which does not match the body's {}", quoted(sent), quoted(in_body))
+            }
+            (Self::Text(sent), None) => {
+                format!("is {}, which does not match the body", quoted(sent))
+            }
+            (Self::Malformed, _) => "has different values, or is not ASCII text".to_owned(),
         };
         Err(ProtocolError::new(
             ErrorCode::HEADER_MISMATCH,
             format!("The header {header} {problem}."),
         ))
     }
+}
+
+/// A client's text, cut short so that quoting it cannot inflate the reply.
+fn quoted(text: &str) -> String {
+    format!("`{text:.200}`")
 }
 
 /// Undoes the `=?base64?…?=` form, in which a header carries any text. `None` if it is broken.

@@ -3,9 +3,10 @@
 use std::{error::Error, pin::pin, time::Duration};
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
-use http::StatusCode;
+use http::{StatusCode, request::Parts};
 use http_body::Body;
 use http_body_util::{BodyExt, LengthLimitError};
+use tokio::time::{Instant, sleep_until};
 use toolgrain_core::{BoxError, ParseError, Reservation};
 use toolgrain_transport::Endpoint;
 
@@ -13,23 +14,17 @@ use crate::refusal::Refusal;
 
 /// The most that is allocated on the word of `Content-Length` alone.
 const MAX_ADVANCE_BYTES: usize = 128 << 10;
+/// A head of up to this size is part of what every request may take.
+const FREE_HEAD_BYTES: usize = 4 << 10;
+/// A body that takes longer than this is slow, and looks this often whether it must give way.
+const SLOW: Duration = Duration::from_millis(100);
 
-/// Gives the body, and its share of the server's `max_held_bytes`.
+/// Gives the body, and the request's share of the server's `max_held_bytes`.
 pub(crate) async fn read(
+    head: &Parts,
     body: impl Body<Error: Into<BoxError>>,
     endpoint: &dyn Endpoint,
     time_limit: Duration,
-) -> Result<(Bytes, Reservation), Refusal> {
-    tokio::time::timeout(time_limit, collect(body, endpoint)).await.unwrap_or_else(|_| {
-        let text =
-            format!("The body took longer than the server's `body_timeout`, {time_limit:?}.");
-        Err(Refusal::invalid(StatusCode::REQUEST_TIMEOUT, text))
-    })
-}
-
-async fn collect(
-    body: impl Body<Error: Into<BoxError>>,
-    endpoint: &dyn Endpoint,
 ) -> Result<(Bytes, Reservation), Refusal> {
     let limit = endpoint.limits().max_message_bytes;
     let too_large = |head: &[u8]| {
@@ -39,10 +34,28 @@ async fn collect(
     if declared > limit {
         return Err(too_large(&[]));
     }
-    let mut body = pin!(body);
     let mut reservation = endpoint.lifecycle().reserve();
+    reservation
+        .grow(size_of_head(head).saturating_sub(FREE_HEAD_BYTES))
+        .map_err(Refusal::unavailable)?;
+
+    let started = Instant::now();
+    let mut next_look = pin!(sleep_until(started + SLOW.min(time_limit)));
+    let mut body = pin!(body);
     let mut received = BytesMut::new();
-    while let Some(frame) = body.frame().await {
+    loop {
+        // The body comes first, so that one that has arrived never loses to a busy server's delay.
+        let frame = tokio::select! {
+            biased;
+            frame = body.frame() => frame,
+            () = &mut next_look => {
+                let left = time_left(time_limit, started)?;
+                reservation.check_slow_arrival().map_err(Refusal::unavailable)?;
+                next_look.as_mut().reset(Instant::now() + SLOW.min(left));
+                continue;
+            }
+        };
+        let Some(frame) = frame else { return Ok((received.freeze(), reservation)) };
         let Ok(mut chunk) = frame.map_err(|error| unreadable(&*error.into()))?.into_data() else {
             continue;
         };
@@ -59,7 +72,21 @@ async fn collect(
         }
         received.put(chunk);
     }
-    Ok((received.freeze(), reservation))
+}
+
+fn size_of_head(head: &Parts) -> usize {
+    let headers = head.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
+    headers.sum::<usize>() + head.uri.path_and_query().map_or(0, |path| path.as_str().len())
+}
+
+fn time_left(time_limit: Duration, started: Instant) -> Result<Duration, Refusal> {
+    let left = time_limit.saturating_sub(started.elapsed());
+    if left.is_zero() {
+        let text =
+            format!("The body took longer than the server's `body_timeout`, {time_limit:?}.");
+        return Err(Refusal::invalid(StatusCode::REQUEST_TIMEOUT, text));
+    }
+    Ok(left)
 }
 
 fn unreadable(error: &(dyn Error + 'static)) -> Refusal {

@@ -47,6 +47,21 @@ async fn take_again() -> Result<(), ToolError> {
     StdioTransport::process().map(drop).map_err(|error| ToolError::new(error.to_string()))
 }
 
+/// Leaves blocking work behind, which the runtime waits for when it shuts down.
+async fn linger() -> &'static str {
+    let task = tokio::spawn(std::future::pending::<()>());
+    tokio::task::spawn_blocking(move || {
+        while !task.is_finished() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        // The runtime's other tasks are dropped beside that one.
+        std::thread::sleep(Duration::from_millis(500));
+        eprintln!("the runtime is gone");
+        std::thread::sleep(Duration::from_secs(600));
+    });
+    "started"
+}
+
 async fn panic() {
     panic!("a secret");
 }
@@ -60,6 +75,7 @@ async fn main() -> Result<(), BoxError> {
         .tool(Tool::new("ask", ask))
         .tool(Tool::new("noisy", noisy))
         .tool(Tool::new("take_again", take_again))
+        .tool(Tool::new("linger", linger))
         .tool(Tool::new("panic", panic))
         .build()?;
     Ok(toolgrain_stdio::serve(server).await?)

@@ -62,11 +62,11 @@ fn order_of_checks() -> Vec<Case> {
         ("the envelope", |call| call.body(r#"{"id":1,"method":"x"}"#), 400, Some(-32600), true),
         ("JSON", |call| call.body(r#"{"id":1,"method":"#), 400, Some(-32700), true),
         ("the declared size", |call| call.padded(LIMIT + 1), 413, Some(-32600), false),
-        ("the server's scope", |call| call.token("ann+other"), 403, Some(-31001), false),
-        ("the token", |call| call.token("unknown"), 401, Some(-31001), false),
         ("Accept", |call| call.with("accept", "text/html"), 406, Some(-32600), false),
         ("Content-Type", |call| call.with("content-type", "text/plain"), 415, Some(-32600), false),
         ("the method", |call| call.method(Method::PUT), 405, Some(-32600), false),
+        ("the server's scope", |call| call.token("ann+other"), 403, Some(-31001), false),
+        ("the token", |call| call.token("unknown"), 401, Some(-31001), false),
         ("Origin", |call| call.with("origin", "https://a.example"), 403, Some(-32600), false),
         ("the path is the metadata's", |call| call.at(ROOT_METADATA), 405, Some(-32600), false),
     ];
@@ -127,6 +127,10 @@ fn judged_by_their_body() -> Vec<(&'static str, Call, Outcome)> {
     let plain = |body: serde_json::Value| Call::plain(body).token("ann+read");
     let request = |revision, method| Call::request(revision, method, json!({})).token("ann+read");
     let notification = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+    let stating = |version| {
+        let params = json!({ "_meta": { "io.modelcontextprotocol/protocolVersion": version } });
+        json!({ "jsonrpc": "2.0", "method": "notifications/initialized", "params": params })
+    };
     let batch = || Call::batch(&["echo"]).token("ann+read");
     let (served, mismatch) = ((200, None), (400, Some(-32020)));
     vec![
@@ -135,6 +139,26 @@ fn judged_by_their_body() -> Vec<(&'static str, Call, Outcome)> {
         ("a query", good(NEW, "echo").at("/api/mcp?tenant=a"), served),
         ("no version header", good(OLD, "echo").without("mcp-protocol-version"), served),
         ("a notification", plain(notification.clone()), (202, None)),
+        (
+            "a notification of an unknown version",
+            plain(notification.clone()).with("mcp-protocol-version", "1999-01-01"),
+            (400, Some(-32022)),
+        ),
+        (
+            "a notification that states an unknown version",
+            plain(stating("1999-01-01")),
+            (400, Some(-32022)),
+        ),
+        (
+            "a notification against its version",
+            plain(stating(NEW.as_str())).with("mcp-protocol-version", OLD.as_str()),
+            mismatch,
+        ),
+        (
+            "a notification against its method",
+            plain(notification.clone()).with("mcp-method", "ping"),
+            mismatch,
+        ),
         ("a batch of notifications", plain(json!([notification])), (202, None)),
         ("a response", plain(json!({ "jsonrpc": "2.0", "id": 1, "result": {} })), (202, None)),
         ("a batch", batch(), served),
@@ -156,6 +180,11 @@ fn judged_by_their_body() -> Vec<(&'static str, Call, Outcome)> {
             "_meta with an earlier header",
             good(NEW, "echo").with("mcp-protocol-version", OLD.as_str()),
             mismatch,
+        ),
+        (
+            "two versions in one header",
+            good(OLD, "echo").with("mcp-protocol-version", "2025-11-25, 2025-06-18"),
+            (400, Some(-32022)),
         ),
         ("no Mcp-Method", good(NEW, "echo").without("mcp-method"), mismatch),
         ("Mcp-Method in other case", good(NEW, "echo").with("mcp-method", "TOOLS/CALL"), mismatch),

@@ -5,7 +5,10 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use http_body_util::BodyExt;
 use serde_json::json;
-use tokio::{io::AsyncWriteExt, time::sleep};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    time::sleep,
+};
 use toolgrain_axum::HttpListener;
 
 use crate::support::*;
@@ -59,21 +62,57 @@ async fn a_head_that_is_too_large_gets_431() {
 }
 
 #[tokio::test]
-async fn the_header_timeout_ends_an_idle_connection_but_no_call() {
-    let limit = Duration::from_secs(2);
+async fn a_connection_with_a_call_is_not_idle() {
+    let limit = 5 * BRIEF;
     let cases = [Protocol::Http1, Protocol::Http2].map(|protocol| async move {
         let probe = Probe::new();
-        let running = managed(probe.server(), |listener| listener.header_timeout(limit)).await;
+        let limits = |listener: HttpListener| listener.header_timeout(limit).idle_timeout(limit);
+        let running = managed(probe.server(), limits).await;
         let mut client = running.connect(protocol).await;
         let outlast = async {
             probe.started().await;
-            sleep(2 * limit + BRIEF).await;
+            sleep(3 * limit).await;
             probe.release();
         };
         assert_eq!(tokio::join!(client.send(Call::named("wait")), outlast).0.text(), "done");
+        // It would fail on a connection that was told to go away during the call.
+        assert_eq!(client.send(Call::echo("again")).await.text(), "again");
         client.closed().await;
     });
     join_all(cases).await;
+}
+
+#[tokio::test]
+async fn an_idle_connection_outlasts_the_header_timeout_but_its_next_head_does_not() {
+    let limit = 5 * BRIEF;
+    let running = listening(|listener| listener.header_timeout(limit)).await;
+    let reused = [Protocol::Http1, Protocol::Http2].map(async |protocol| {
+        let mut client = running.connect(protocol).await;
+        client.send(Call::echo("a")).await;
+        sleep(3 * limit).await;
+        assert_eq!(client.send(Call::echo("b")).await.text(), "b");
+    });
+    let stalled = async {
+        let mut socket = running.write_call(Call::echo("a")).await;
+        read_until(&mut socket, "}]}}").await;
+        socket.write_all(b"POST /api").await.unwrap();
+        assert_eq!(read_until(&mut socket, "200 OK").await, "");
+    };
+    tokio::join!(join_all(reused), stalled);
+}
+
+#[tokio::test]
+async fn the_idlest_connection_gives_way_to_a_new_one() {
+    for protocol in [Protocol::Http1, Protocol::Http2] {
+        let running = listening(|listener| listener.max_connections(2)).await;
+        let (mut idlest, mut other) =
+            (running.connect(protocol).await, running.connect(protocol).await);
+        idlest.send(Call::echo("a")).await;
+        other.send(Call::echo("b")).await;
+        assert_eq!(running.send(Call::echo("new")).await.text(), "new");
+        idlest.closed().await;
+        assert_eq!(other.send(Call::echo("kept")).await.text(), "kept");
+    }
 }
 
 #[tokio::test]
@@ -118,6 +157,22 @@ async fn a_peer_that_reads_slowly_keeps_its_place() {
         sleep(limit / 50).await;
     }
     assert!(received > 2_000_000);
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_peer_that_reads_its_socket_slowly_keeps_its_place() {
+    let limit = Duration::from_secs(2);
+    let running = listening(|listener| listener.write_timeout(limit)).await;
+    let mut socket = running.write_call(Call::large_reply().with("connection", "close")).await;
+    let mut received = vec![0; 60 << 15];
+    // In each period, far less than the third of a socket's buffer that must drain for a write.
+    for piece in received.chunks_mut(1 << 15) {
+        in_time(socket.read_exact(piece)).await.unwrap();
+        sleep(limit / 15).await;
+    }
+    in_time(socket.read_to_end(&mut received)).await.unwrap();
+    assert!(received.len() > 16 << 20 && received.ends_with(b"}]}}"), "{}", received.len());
 }
 
 #[tokio::test]

@@ -124,7 +124,7 @@ async fn a_refusal_that_leaves_a_body_unread_says_that_the_connection_ends() {
     for mount in Mount::all() {
         let running = mount.start(Probe::new().protected(auth(RESOURCE)).build().unwrap()).await;
         let mut client = running.connect(Protocol::Http1).await;
-        for call in [Call::get(PATH), Call::named("delete").token("ann+read")] {
+        for call in [Call::get(PATH).token("ann+read"), Call::named("delete").token("ann+read")] {
             assert_eq!(client.send(call).await.header("connection"), None);
         }
         // Otherwise a client would send its next request on a connection that is closing.

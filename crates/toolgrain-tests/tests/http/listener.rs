@@ -54,6 +54,7 @@ async fn a_failed_start_names_its_cause_and_leaves_the_server_free() {
         (bound().await.configure(|mcp| mcp.allowed_hosts(["*"])), "`allowed_hosts`"),
         (bound().await.max_connections(0), "`max_connections`"),
         (bound().await.header_timeout(Duration::ZERO), "`header_timeout`"),
+        (bound().await.idle_timeout(Duration::ZERO), "`idle_timeout`"),
         (bound().await.write_timeout(Duration::ZERO), "`write_timeout`"),
         (bound().await.router(|_| panic!("no router")), "panicked"),
     ] {
@@ -77,7 +78,10 @@ async fn the_longest_timeouts_mean_none() {
     for protocol in [Protocol::Http1, Protocol::Http2] {
         let running = managed(Probe::new().server(), |listener| {
             let listener = listener.configure(|mcp| mcp.body_timeout(Duration::MAX));
-            listener.header_timeout(Duration::MAX).write_timeout(Duration::MAX)
+            listener
+                .header_timeout(Duration::MAX)
+                .idle_timeout(Duration::MAX)
+                .write_timeout(Duration::MAX)
         });
         assert_eq!(running.await.connect(protocol).await.send(Call::echo("a")).await.text(), "a");
     }

@@ -8,6 +8,7 @@ mod cors;
 mod layers;
 mod limits;
 mod listener;
+mod memory;
 mod metadata;
 mod mirrors;
 mod nesting;

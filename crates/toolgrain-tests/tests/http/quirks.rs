@@ -20,6 +20,9 @@ async fn loose_headers_and_a_final_slash_are_served_as_json() {
             call().with("accept", ""),
             call().without("accept"),
             call().with("content-type", "Application/JSON; charset=UTF-8"),
+            call().with("content-type", "application/json, application/json"),
+            call().with("mcp-protocol-version", "2026-07-28, 2026-07-28"),
+            call().with("mcp-method", "tools/call,tools/call").with("mcp-name", "echo, echo"),
             call().with("host", "LocalHost:8080"),
             call().with("host", "[::1]:3000"),
             call().at("/api/mcp/"),
@@ -32,13 +35,18 @@ async fn loose_headers_and_a_final_slash_are_served_as_json() {
 }
 
 #[tokio::test]
-async fn get_and_delete_get_405_even_with_no_token() {
+async fn other_methods_get_the_challenge_first_and_405_with_a_token() {
     for (mount, protocol) in Mount::with_protocols() {
         let server = Probe::new().protected(auth(RESOURCE)).build().unwrap();
         let mut client = mount.start(server).await.connect(protocol).await;
         for method in [Method::GET, Method::DELETE, Method::HEAD, Method::OPTIONS] {
             let call = Call::get(PATH).method(method).with("accept", "text/event-stream");
-            let answer = client.send(call).await;
+            let challenged = client.send(call.clone()).await;
+            assert!(
+                challenged.status == 401
+                    && challenged.challenge().contains_key("resource_metadata")
+            );
+            let answer = client.send(call.token("ann+read")).await;
             assert_eq!((answer.status, answer.header("allow")), (405, Some("POST")));
         }
     }
@@ -72,7 +80,8 @@ async fn initialize_with_an_unknown_version_gets_the_newest_handshake() {
     let call = Call::request(OLD, "initialize", params).without("mcp-protocol-version");
     for mount in Mount::all() {
         let running = mount.start(Probe::new().server()).await;
-        for call in [call.clone(), call.clone().with("mcp-protocol-version", "2099-01-01")] {
+        let with_header = |version| call.clone().with("mcp-protocol-version", version);
+        for call in [call.clone(), with_header("2099-01-01"), with_header(NEW.as_str())] {
             assert_eq!(running.send(call).await.json()["result"]["protocolVersion"], "2025-11-25");
         }
     }
@@ -117,4 +126,28 @@ async fn the_header_sets_the_revision_and_none_means_2025_03_26() {
     }
     let call = Call::tool(OLD, "revision", json!({})).without("mcp-protocol-version");
     assert_eq!(answer(&mcp, call).await.text(), "2025-03-26");
+}
+
+#[tokio::test]
+async fn a_header_that_contradicts_the_body_is_refused_with_both_values() {
+    let mcp = handler(&Probe::new().server()).build().unwrap();
+    for (header, sent, in_body) in [
+        ("mcp-protocol-version", OLD.as_str(), NEW.as_str()),
+        ("mcp-method", "tools/list", "tools/call"),
+        ("mcp-name", "wait", "echo"),
+    ] {
+        let refused = answer(&mcp, Call::echo("a").with(header, sent)).await;
+        refused.assert_refused(400, sent);
+        refused.assert_refused(400, in_body);
+    }
+}
+
+#[tokio::test]
+async fn the_listener_takes_a_20_kb_token_over_either_protocol() {
+    let running =
+        Mount::Listener.start(Probe::new().protected(auth(RESOURCE)).build().unwrap()).await;
+    let call = Call::named("whoami").token(&format!("ann+read+{}", "x".repeat(20_000)));
+    for protocol in [Protocol::Http1, Protocol::Http2] {
+        assert_eq!(running.connect(protocol).await.send(call.clone()).await.text(), "ann");
+    }
 }

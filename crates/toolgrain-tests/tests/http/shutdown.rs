@@ -120,3 +120,14 @@ async fn a_connection_that_waits_to_be_accepted_gets_503_and_no_reset() {
     running.server.lifecycle().close();
     assert!(read_until(&mut waiting, "\r\n").await.starts_with("HTTP/1.1 503"));
 }
+
+#[tokio::test]
+async fn peers_that_stall_or_never_read_do_not_hang_an_app() {
+    let server = Probe::new().builder().shutdown_timeout(BRIEF).grace_period(BRIEF);
+    let running = Mount::Nested.start(server.build().unwrap()).await;
+    let _stalled = running.write("POST /api").await;
+    let mut deaf = running.write_call(Call::large_reply()).await;
+    read_until(&mut deaf, "200 OK").await;
+    running.server.lifecycle().close();
+    running.stopped().await;
+}

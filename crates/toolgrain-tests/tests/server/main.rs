@@ -8,6 +8,7 @@ mod cancellation;
 mod completion;
 mod credentials;
 mod listings;
+mod memory;
 mod panics;
 mod progress;
 mod prompts;

@@ -59,18 +59,15 @@ async fn no_call_starts_while_too_much_is_unread() {
     }
     let held = rig.hold(100).await;
     rig.send(call(101, "hold")).await;
-    rig.send(call(102, "hold")).await;
     held.finish(&"x".repeat(10_000));
-    // The place is free a moment before the reply is counted.
-    rig.started(101).await.finish("");
     rig.assert_none_started().await;
 
     rig.drain().await;
-    rig.started(102).await;
+    rig.started(101).await;
 }
 
 #[tokio::test(start_paused = true)]
-async fn progress_does_not_pile_up_for_a_client_that_does_not_read() {
+async fn progress_does_not_pile_up_for_a_client_that_does_not_read_and_the_last_report_is_sent() {
     let mut rig = Rig::with(builder().max_queued_bytes(10_000)).await;
     rig.send(with_progress(call(1, "hold"))).await;
     let held = rig.started(1).await;
@@ -82,7 +79,8 @@ async fn progress_does_not_pile_up_for_a_client_that_does_not_read() {
     settle().await;
     let messages = rig.drain().await;
     assert!(messages.len() < 100, "{}", messages.len());
-    assert_eq!(messages.last(), Some(&said(1, "done")));
+    let [.., last_report, result] = &messages[..] else { panic!("{messages:?}") };
+    assert_eq!((&last_report["params"]["progress"], result), (&json!(999.0), &said(1, "done")));
 }
 
 #[tokio::test(start_paused = true)]

@@ -14,4 +14,5 @@ mod process;
 mod process_unix;
 mod questions;
 mod shutdown;
+mod standstill;
 mod support;

@@ -40,6 +40,18 @@ async fn a_call_with_no_progress_token_reports_nothing() {
     assert_eq!(rig.drain().await, [said(1, "done")]);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_progress_token_too_long_to_repeat_gets_no_reports() {
+    let mut rig = Rig::new().await;
+    let mut request = call(1, "hold");
+    request["params"]["_meta"]["progressToken"] = "x".repeat(2000).into();
+    rig.send(request).await;
+    let held = rig.started(1).await;
+    held.context.progress(Progress::new(1.0));
+    held.finish("done");
+    assert_eq!(rig.drain().await, [said(1, "done")]);
+}
+
 fn offer(server: &Server, name: &str) {
     server.replace_group("live", Group::new().tool(Tool::new(name, || async { "new" }))).unwrap();
 }

@@ -2,7 +2,10 @@
 
 use std::{
     fs::File,
-    os::{fd::OwnedFd, unix::net},
+    os::{
+        fd::OwnedFd,
+        unix::{net, process::ExitStatusExt},
+    },
 };
 
 use tokio::{
@@ -45,6 +48,23 @@ async fn a_signal_while_stdin_is_open_cancels_the_calls_and_exits_quietly() {
             signal(&host.child, name).await;
             assert_eq!(success(host.child).await, stderr);
         }
+    }
+}
+
+#[tokio::test]
+async fn a_signal_ends_a_process_that_blocking_work_keeps_alive_after_serving() {
+    for is_stopped_by_signal in [true, false] {
+        let mut host = Host::start();
+        assert_eq!(host.exchange(call(1, "linger")).await, said(1, "started"));
+        let Host { mut child, stdin, stdout: _open } = host;
+        let _stdin = is_stopped_by_signal.then_some(stdin);
+        if is_stopped_by_signal {
+            signal(&child, "TERM").await;
+        }
+        let mut stderr = BufReader::new(child.stderr.take().unwrap()).lines();
+        assert_eq!(in_time(stderr.next_line()).await.unwrap().unwrap(), "the runtime is gone");
+        signal(&child, "TERM").await;
+        assert_eq!(in_time(child.wait()).await.unwrap().signal(), Some(15));
     }
 }
 

@@ -7,6 +7,7 @@ use toolgrain_tests::direct;
 
 use crate::support::{
     rig::{Rig, builder},
+    settle,
     wire::{call, cancel, echo, said},
 };
 
@@ -43,12 +44,46 @@ async fn each_answer_reaches_the_call_that_asked() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_answer_is_heard_at_the_limit() {
-    let (mut rig, question) = asking(builder().max_concurrent_calls(1)).await;
-    rig.send(echo(2, "queued")).await;
-    rig.assert_silent().await;
-    rig.send(answer(question, "one")).await;
-    assert_eq!(rig.drain().await, [said(1, "one"), said(2, "queued")]);
+async fn a_call_that_waits_for_an_answer_lends_its_place_and_gets_the_next_one() {
+    for builder in [builder().max_concurrent_calls(1), builder().max_running_calls(1)] {
+        let (mut rig, question) = asking(builder).await;
+        let meanwhile = rig.hold(2).await;
+        rig.send(answer(question, "one")).await;
+        rig.send(echo(3, "queued")).await;
+        rig.assert_silent().await;
+
+        meanwhile.finish("two");
+        assert_eq!(rig.drain().await, [said(2, "two"), said(1, "one"), said(3, "queued")]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_is_cancelled_while_its_place_is_lent_frees_no_second_place() {
+    for is_answered in [false, true] {
+        let (mut rig, question) = asking(builder().max_concurrent_calls(1)).await;
+        let meanwhile = rig.hold(2).await;
+        if is_answered {
+            rig.send(answer(question, "one")).await;
+        }
+        rig.send(cancel(1)).await;
+        rig.send(call(3, "hold")).await;
+        rig.assert_none_started().await;
+        drop(meanwhile);
+        rig.started(3).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_wait_for_answers_are_bounded_by_memory() {
+    let builder = builder().max_message_bytes(1000).max_held_bytes(1 << 20).max_concurrent_calls(4);
+    let mut rig = Rig::with(builder).await;
+    rig.initialize(Revision::V2025_06_18).await;
+    let mut asked = 0;
+    for id in 1..=100 {
+        rig.send(call(id, "ask")).await;
+        asked += rig.drain().await.len();
+    }
+    assert!((20..40).contains(&asked), "{asked}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -78,9 +113,12 @@ async fn a_question_that_nobody_answers_is_withdrawn_and_counts_as_cancelled() {
 #[tokio::test(start_paused = true)]
 async fn at_the_end_of_input_open_and_later_questions_count_as_cancelled() {
     let (mut rig, _) = asking(builder().max_concurrent_calls(1)).await;
-    rig.send(call(2, "ask")).await;
+    let running = rig.hold(2).await;
+    rig.send(call(3, "ask")).await;
     rig.client.end_input();
-    assert_eq!(rig.drain().await, [said(1, "cancelled"), said(2, "cancelled")]);
+    settle().await;
+    running.finish("two");
+    assert_eq!(rig.drain().await, [said(2, "two"), said(1, "cancelled"), said(3, "cancelled")]);
     assert!(rig.has_closed().await);
 }
 

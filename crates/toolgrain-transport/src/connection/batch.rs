@@ -5,15 +5,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use toolgrain_core::{ProtocolError, Reservation, Response};
 
-use super::outbox::Outbox;
+use super::outbox::{Outbox, Tally};
 
 /// Gathers the responses to a batch, and sends them when its last member is done.
 pub(super) struct Batch {
     outbox: Arc<Outbox>,
     /// Each member keeps the whole text alive, so the batch counts it and its members do not.
     pub(super) held: Result<Reservation, ProtocolError>,
-    /// The responses so far, and their cost in the outbox.
-    gathered: Mutex<(Vec<Response>, usize)>,
+    gathered: Mutex<Vec<Response>>,
 }
 
 impl Batch {
@@ -22,17 +21,16 @@ impl Batch {
     }
 
     pub(super) fn gather(&self, response: Response) {
-        let (responses, cost) = &mut *self.gathered.lock();
-        *cost += self.outbox.expect(&response.clone().into_bytes());
-        responses.push(response);
+        self.outbox.expect(Tally::one(response.size()));
+        self.gathered.lock().push(response);
     }
 }
 
 impl Drop for Batch {
     fn drop(&mut self) {
-        let (responses, cost) = std::mem::take(self.gathered.get_mut());
+        let responses = std::mem::take(self.gathered.get_mut());
         // Before the push, since its write is what wakes a paused reader.
-        self.outbox.arrived(cost);
+        responses.iter().for_each(|response| self.outbox.arrived(Tally::one(response.size())));
         if let Some(joined) = Response::batch(responses) {
             self.outbox.push(joined.into_bytes());
         }

@@ -42,13 +42,14 @@ impl Callbacks {
         self.0.handle.abort();
     }
 
-    /// Waits while the queue of requests is full, or too many replies are unsent.
+    /// Waits while the queue of requests is full, or too many replies are unsent. If no call leaves
+    /// a full queue for a few seconds, it stops waiting, and requests that do not fit are refused.
     pub async fn ready(&self) {
         // Lets calls run even when the input never makes its reader wait.
         tokio::task::coop::consume_budget().await;
-        if !self.0.has_room() {
+        if !self.0.may_read() {
             tokio::select! {
-                () = self.0.until(Driver::has_room) => {}
+                () = self.0.pause() => {}
                 () = self.0.handle.closed() => {}
             }
         }

@@ -12,6 +12,8 @@ use toolgrain_core::{
 use super::{
     batch::Batch,
     driver::Driver,
+    places::Place,
+    progress::Reports,
     queue::{Call, Greeting, Queue},
 };
 use crate::handle::caught;
@@ -20,7 +22,11 @@ use crate::handle::caught;
 pub(super) struct Calls {
     pub(super) queue: Queue,
     /// Also counts cancelled calls in their grace period.
-    running: usize,
+    pub(super) running: usize,
+    /// The calls that have their answers, and wait to run again. They go before the queue.
+    pub(super) resuming: usize,
+    /// Whether the reader goes on though the queue is full, since no call was leaving it.
+    pub(super) is_overflowing: bool,
     pub(super) greeting: Option<Arc<Greeting>>,
     /// Nothing runs for a transport that then fails to start.
     pub(super) is_started: bool,
@@ -46,7 +52,7 @@ impl Driver {
         };
         // Locked until `batch` is dropped, so that the connection never looks idle without its reply.
         let mut calls = self.calls.lock();
-        let batch = Arc::new(Batch::new(self.outbox.clone(), self.reserve(message.size())));
+        let batch = Arc::new(Batch::new(self.outbox.clone(), self.reserve(message)));
         for member in members {
             match member {
                 Ok(message) => self.receive_one(&mut calls, message, Some(&batch)),
@@ -60,7 +66,12 @@ impl Driver {
             (MessageKind::Request, Some(id)) => match self.admit(calls, &message, &id, batch) {
                 Ok(()) => {
                     let (cancel, greeting) = (CancellationToken::new(), calls.greeting.clone());
-                    calls.queue.push(Call { message, id, cancel, greeting, batch: batch.cloned() });
+                    let held = match batch {
+                        Some(_) => Some(self.endpoint().lifecycle().reserve()),
+                        None => self.reserve(&message).ok(),
+                    };
+                    let batch = batch.cloned();
+                    calls.queue.push(Call { message, id, cancel, greeting, batch, held });
                 }
                 Err(error) => self.reply(Response::refusal(Some(&id), error), batch),
             },
@@ -90,17 +101,40 @@ impl Driver {
             let text = "A request with this id is in flight on this connection.";
             return Err(ProtocolError::new(ErrorCode::INVALID_REQUEST, text));
         }
+        if calls.is_overflowing {
+            self.check_room_in(&calls.queue, message)?;
+        }
         if let Some(handshake) = Handshake::of(message) {
             // One comes with the connection; any more could pile up behind slow calls.
-            let held = self.reserve(if calls.greeting.is_some() { message.size() } else { 0 })?;
+            let held = match calls.greeting {
+                Some(_) => self.reserve(message)?,
+                None => self.endpoint().lifecycle().reserve(),
+            };
             calls.greeting = Some(Arc::new(Greeting { handshake, _held: held }));
         }
         Ok(())
     }
 
-    fn reserve(&self, bytes: usize) -> Result<Reservation, ProtocolError> {
+    fn check_room_in(&self, queue: &Queue, message: &Message) -> Result<(), ProtocolError> {
+        let limit = self.endpoint().limits().max_queued_bytes;
+        // Upkeep passes the queue, so it piles up only behind other upkeep.
+        let passes = message.is_connection_upkeep()
+            && queue.peek().is_none_or(|first| !first.message.is_connection_upkeep());
+        if passes || queue.has_room(limit) {
+            return Ok(());
+        }
+        let full = match queue.waits_for_memory() {
+            true => "server holds its `max_held_bytes`".to_owned(),
+            false => format!("connection's queue holds its `max_queued_bytes`, {limit}"),
+        };
+        let text =
+            format!("The {full}, and no call is ending. The request did not run; try again.");
+        Err(ProtocolError::new(ErrorCode::UNAVAILABLE, text))
+    }
+
+    fn reserve(&self, message: &Message) -> Result<Reservation, ProtocolError> {
         let mut reservation = self.endpoint().lifecycle().reserve();
-        reservation.grow(bytes).map(|()| reservation)
+        message.reserve(&mut reservation).map(|()| reservation)
     }
 
     /// Starts as many of the queued calls as the limits allow.
@@ -112,35 +146,41 @@ impl Driver {
 
     fn next_to_start(&self) -> Option<(Call, Result<Reservation, ProtocolError>)> {
         let mut calls = self.calls.lock();
-        let Call { message, batch, .. } = calls.queue.peek().filter(|_| calls.is_started)?;
+        let Call { message, held, .. } = calls.queue.peek().filter(|_| calls.is_started)?;
         let limits = self.endpoint().limits();
         // A closed server refuses each at once.
         let may_wait = !self.endpoint().lifecycle().is_closed();
-        let places = limits.max_concurrent_calls;
-        let places = if message.is_connection_upkeep() { places.saturating_mul(2) } else { places };
-        if may_wait && (calls.running >= places || self.outbox.is_full()) {
+        let is_busy = match message.is_connection_upkeep() {
+            true => calls.running >= limits.max_concurrent_calls.saturating_mul(2),
+            false => calls.running + calls.resuming >= limits.max_concurrent_calls,
+        };
+        if may_wait && (is_busy || self.outbox.is_full()) {
             return None;
         }
-        let reservation = self.reserve(if batch.is_some() { 0 } else { message.size() });
+        let late = held.is_none().then(|| self.reserve(message));
         // With no call of its own running, this connection has no bytes to wait for.
-        if may_wait && reservation.is_err() && calls.running > 0 {
+        if may_wait && late.as_ref().is_some_and(Result::is_err) && calls.running > 0 {
             return None;
         }
-        if calls.queue.waiting_bytes() >= limits.max_queued_bytes {
+        if !calls.queue.has_room(limits.max_queued_bytes) {
             self.changed.notify_waiters();
         }
         calls.running += 1;
-        Some((calls.queue.pop()?, reservation))
+        let mut call = calls.queue.pop()?;
+        let reservation = call.held.take().map(Ok).or(late)?;
+        Some((call, reservation))
     }
 
     async fn answer(self: Arc<Self>, call: Call, reservation: Result<Reservation, ProtocolError>) {
-        let Call { message, id, cancel, greeting, batch } = call;
+        let Call { message, id, cancel, greeting, batch, .. } = call;
         let place = Place(self.clone());
-        self.give_way_to_writer().await;
+        self.give_way_to_writer(&cancel).await;
+        let reports = message.wants_progress().then(|| Reports::new(self.outbox.clone()));
         let response = match reservation {
             Ok(reservation) => {
-                let options = self.options(&message, greeting.as_deref());
-                let options = options.cancel(cancel).hold((reservation, greeting, place));
+                let options = self.options(greeting.as_deref(), reports.clone());
+                let options =
+                    options.cancel(cancel).reservation(reservation).hold((greeting, place));
                 let handled = caught(async { Ok(self.endpoint().handle(message, options).await) });
                 handled.await.unwrap_or_else(|panic| {
                     self.endpoint().report(panic);
@@ -150,6 +190,9 @@ impl Driver {
             }
             Err(error) => Some(Response::refusal(Some(&id), error)),
         };
+        if let Some(reports) = reports.filter(|_| response.is_some()) {
+            reports.send_last();
+        }
         // In one step, so that the id is free once the client has its reply, and the connection
         // never looks idle in between.
         let mut calls = self.calls.lock();
@@ -161,31 +204,41 @@ impl Driver {
         drop(batch);
     }
 
-    /// A large reply goes out before the next is made, which can then reuse its memory.
-    async fn give_way_to_writer(&self) {
-        // Workers run a woken writer next anyway, and a handler that blocks could strand the lock.
-        if self.runtime.runtime_flavor() != RuntimeFlavor::CurrentThread {
-            return;
-        }
-        // Tasks that yield together resume in no fair order; those that wait for a lock do.
-        let _turn = self.starting.lock().await;
-        while self.outbox.awaits_writer() && !self.endpoint().lifecycle().is_closed() {
+    /// Lets the replies of calls that started together go out, before this one adds to them.
+    async fn give_way_to_writer(&self, cancel: &CancellationToken) {
+        let lifecycle = self.endpoint().lifecycle();
+        // Tasks that yield together resume in no fair order; those that wait for a lock do. With
+        // several workers there is no order to keep, and a handler that blocks could strand the lock.
+        let is_one_thread = self.runtime.runtime_flavor() == RuntimeFlavor::CurrentThread;
+        let _turn = if is_one_thread { Some(self.starting.lock().await) } else { None };
+        // A large reply goes out before the next is made, which can then reuse its memory. Workers
+        // run a woken writer next anyway.
+        while is_one_thread && self.outbox.awaits_writer() && !lifecycle.is_closed() {
             tokio::task::yield_now().await;
+        }
+        if self.outbox.is_full() {
+            Box::pin(async {
+                tokio::select! {
+                    () = self.until(|driver| !driver.outbox.is_full()) => {}
+                    () = lifecycle.closing() => {}
+                    () = cancel.cancelled() => {}
+                }
+            })
+            .await;
         }
     }
 
-    fn options(self: &Arc<Self>, message: &Message, greeting: Option<&Greeting>) -> HandleOptions {
+    fn options(
+        self: &Arc<Self>,
+        greeting: Option<&Greeting>,
+        reports: Option<Arc<Reports>>,
+    ) -> HandleOptions {
         let mut options = HandleOptions::new().extensions(self.extensions.clone());
         if let Some(greeting) = greeting {
             options = options.handshake(greeting.handshake.clone()).peer(self.clone());
         }
-        if message.wants_progress() {
-            let driver = self.clone();
-            options = options.progress(move |notification| {
-                if !driver.outbox.is_full() {
-                    driver.outbox.push(notification);
-                }
-            });
+        if let Some(reports) = reports {
+            options = options.progress(move |report| reports.send(report));
         }
         options
     }
@@ -194,20 +247,6 @@ impl Driver {
         match batch {
             Some(batch) => batch.gather(response),
             None => self.outbox.push(response.into_bytes()),
-        }
-    }
-}
-
-/// One of the `max_concurrent_calls`, held until the call's work has ended.
-struct Place(Arc<Driver>);
-
-impl Drop for Place {
-    fn drop(&mut self) {
-        let mut calls = self.0.calls.lock();
-        calls.running -= 1;
-        if calls.queue.peek().is_some() {
-            drop(calls);
-            self.0.start_queued();
         }
     }
 }

@@ -4,19 +4,27 @@ use std::{
     convert::Infallible,
     future::pending,
     sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
+        Arc, Weak,
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
+    time::Duration,
 };
 
 use parking_lot::Mutex;
-use tokio::{runtime, sync::Notify};
+use tokio::{runtime, sync::Notify, time::sleep};
 use toolgrain_core::{BoxError, Extensions, ListChanges};
 
 use super::{Transport, calls::Calls, outbox::Outbox, questions::Questions};
 use crate::{Endpoint, TransportHandle, handle::caught};
 
+/// A full queue that no call leaves for this long may wait for a message that has yet to be read.
+const MAX_STANDSTILL: Duration = Duration::from_secs(3);
+/// How long a fork's client may take no message while the memory that it shares is full.
+const MAX_DEAFNESS: Duration = Duration::from_secs(30);
+
 pub(super) struct Driver {
+    /// For starting calls from a method that has no `Arc`.
+    pub(super) this: Weak<Self>,
     pub(super) handle: TransportHandle,
     /// Callbacks may come from any thread.
     pub(super) runtime: runtime::Handle,
@@ -27,14 +35,21 @@ pub(super) struct Driver {
     pub(super) questions: Questions,
     /// Fires when the connection may have got room, or become idle.
     pub(super) changed: Notify,
+    /// Fires when a call that waits to run again may have a place.
+    pub(super) place_freed: Notify,
+    messages_sent: AtomicU64,
     has_input_ended: AtomicBool,
     input_ended: Notify,
 }
 
 impl Driver {
-    pub(super) fn new(handle: TransportHandle, extensions: Extensions) -> Self {
-        Self {
-            outbox: Arc::new(Outbox::new(handle.endpoint().limits().max_queued_bytes)),
+    pub(super) fn new(handle: TransportHandle, extensions: Extensions) -> Arc<Self> {
+        let endpoint = handle.endpoint();
+        let outbox =
+            Outbox::new(endpoint.limits().max_queued_bytes, endpoint.lifecycle().reserve());
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            outbox: Arc::new(outbox),
             handle,
             runtime: runtime::Handle::current(),
             extensions,
@@ -42,9 +57,11 @@ impl Driver {
             starting: tokio::sync::Mutex::new(()),
             questions: Questions::default(),
             changed: Notify::new(),
+            place_freed: Notify::new(),
+            messages_sent: AtomicU64::new(0),
             has_input_ended: AtomicBool::new(false),
             input_ended: Notify::new(),
-        }
+        })
     }
 
     pub(super) fn endpoint(&self) -> &dyn Endpoint {
@@ -61,9 +78,29 @@ impl Driver {
         self.input_ended.notify_one();
     }
 
-    pub(super) fn has_room(&self) -> bool {
-        self.outbox.has_room()
-            && self.calls.lock().queue.waiting_bytes() < self.endpoint().limits().max_queued_bytes
+    /// Whether the reader may go on.
+    pub(super) fn may_read(&self) -> bool {
+        let mut calls = self.calls.lock();
+        let has_room = self.outbox.has_room()
+            && calls.queue.has_room(self.endpoint().limits().max_queued_bytes);
+        calls.is_overflowing &= !has_room;
+        has_room || (calls.is_overflowing && !self.outbox.is_full())
+    }
+
+    /// Returns when the reader may go on.
+    ///
+    /// Calls may wait for answers or cancellations that lie behind the pause. So when nothing moves,
+    /// and not because the client leaves its replies unread, the reader goes on all the same.
+    pub(super) async fn pause(&self) {
+        loop {
+            let departures = self.calls.lock().queue.departures();
+            if tokio::time::timeout(MAX_STANDSTILL, self.until(Self::may_read)).await.is_ok() {
+                return;
+            }
+            let mut calls = self.calls.lock();
+            calls.is_overflowing |=
+                calls.queue.departures() == departures && !self.outbox.is_full();
+        }
     }
 
     fn is_idle(&self) -> bool {
@@ -94,8 +131,10 @@ impl Driver {
             () = write => {}
             () = self.announce(lists) => {}
             () = self.wind_down() => {}
+            () = self.drop_deaf_client() => {}
         }
         self.end_input();
+        self.outbox.close();
         self.handle.await_close(async { transport.close().await }, async {}).await;
     }
 
@@ -105,12 +144,13 @@ impl Driver {
     ) -> Result<Infallible, BoxError> {
         let mut run = Vec::new();
         loop {
-            let cost = self.outbox.take(&mut run).await;
+            let taken = self.outbox.take(&mut run).await;
             for message in run.drain(..) {
                 transport.send(message).await?;
+                self.messages_sent.fetch_add(1, Ordering::Relaxed);
             }
             transport.flush().await?;
-            self.outbox.sent(cost);
+            self.outbox.sent(taken);
             self.start_queued();
             self.changed.notify_waiters();
         }
@@ -124,6 +164,24 @@ impl Driver {
             }
             // Changes merge while a client does not read.
             self.until(|driver| !driver.outbox.is_full()).await;
+        }
+        pending().await
+    }
+
+    /// Closes a fork whose unread replies keep others from being served. Never returns.
+    async fn drop_deaf_client(&self) {
+        let lifecycle = self.endpoint().lifecycle();
+        while lifecycle.is_fork() {
+            let (sent, was_full) =
+                (self.messages_sent.load(Ordering::Relaxed), self.outbox.is_full());
+            sleep(MAX_DEAFNESS).await;
+            let is_deaf = was_full && sent == self.messages_sent.load(Ordering::Relaxed);
+            if is_deaf && lifecycle.check_room_for_large().is_err() {
+                self.handle
+                    .report("the client takes no replies, and they fill `max_held_bytes`".into());
+                self.handle.abort();
+                break;
+            }
         }
         pending().await
     }
@@ -145,7 +203,7 @@ impl Driver {
         tokio::select! {
             () = self.until(Self::is_idle) => {}
             () = lifecycle.aborted() => {}
-            () = tokio::time::sleep(limits.grace_period) => {}
+            () = sleep(limits.grace_period) => {}
         }
     }
 }

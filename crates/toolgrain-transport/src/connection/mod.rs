@@ -5,6 +5,8 @@ mod callbacks;
 mod calls;
 mod driver;
 mod outbox;
+mod places;
+mod progress;
 mod questions;
 mod queue;
 
@@ -62,7 +64,7 @@ pub async fn connect(
         return Err(TransportError::Protected);
     }
     let claim = Claim::new(Arc::new(server))?;
-    let driver = Arc::new(Driver::new(claim.handle.clone(), transport.extensions()));
+    let driver = Driver::new(claim.handle.clone(), transport.extensions());
     let list_changes = driver.endpoint().list_changes();
     if let Err(cause) = caught(async { transport.start(Callbacks(driver.clone())).await }).await {
         return Err(claim.give_up(cause, async { transport.close().await }).await);

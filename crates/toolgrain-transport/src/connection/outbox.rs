@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use toolgrain_core::Reservation;
 
 /// What a message costs beyond its text, so that a flood of tiny ones is bounded too.
-pub(super) const OVERHEAD_BYTES: usize = 512;
+const OVERHEAD_BYTES: usize = 512;
 
 /// After a burst, a connection keeps room for no more messages than this.
 pub(super) const RESTING_CAPACITY: usize = 256;
@@ -17,6 +18,9 @@ const WORTH_A_WRITE_BYTES: usize = 48 << 10;
 
 pub(super) struct Outbox {
     messages: Mutex<Vec<Bytes>>,
+    /// Counts the unsent and the expected bytes against the server's `max_held_bytes`. `None`
+    /// once the connection has ended.
+    held: Mutex<Option<Reservation>>,
     /// Also counts what the writer has taken but not yet flushed.
     unsent_bytes: AtomicUsize,
     /// The responses that wait for the rest of their batch.
@@ -27,9 +31,10 @@ pub(super) struct Outbox {
 }
 
 impl Outbox {
-    pub(super) fn new(max_bytes: usize) -> Self {
+    pub(super) fn new(max_bytes: usize, held: Reservation) -> Self {
         Self {
             messages: Mutex::default(),
+            held: Mutex::new(Some(held)),
             unsent_bytes: AtomicUsize::new(0),
             expected_bytes: AtomicUsize::new(0),
             max_bytes,
@@ -39,7 +44,10 @@ impl Outbox {
     }
 
     pub(super) fn push(&self, message: Bytes) {
-        self.unsent_bytes.fetch_add(cost(&message), Ordering::SeqCst);
+        if !self.count(|held| held.add(message.len())) {
+            return;
+        }
+        self.unsent_bytes.fetch_add(Tally::one(message.len()).cost(), Ordering::SeqCst);
         let mut messages = self.messages.lock();
         messages.push(message);
         if messages.len() == 1 {
@@ -47,18 +55,30 @@ impl Outbox {
         }
     }
 
-    /// Waits for messages, and moves them all into the empty `run`. Gives their cost, to pass to
-    /// [`sent`](Self::sent).
-    pub(super) async fn take(&self, run: &mut Vec<Bytes>) -> usize {
+    /// Drops what was not sent. A transport's callbacks can keep the outbox alive for long after.
+    pub(super) fn close(&self) {
+        *self.held.lock() = None;
+        *self.messages.lock() = Vec::new();
+    }
+
+    /// False if the outbox is closed.
+    fn count(&self, change: impl FnOnce(&mut Reservation)) -> bool {
+        self.held.lock().as_mut().map(change).is_some()
+    }
+
+    /// Waits for messages, and moves them all into the empty `run`. Gives their number and size,
+    /// to pass to [`sent`](Self::sent).
+    pub(super) async fn take(&self, run: &mut Vec<Bytes>) -> Tally {
         run.shrink_to(RESTING_CAPACITY);
         self.filled.notified().await;
         self.is_writing.store(true, Ordering::Relaxed);
         std::mem::swap(run, &mut self.messages.lock());
-        run.iter().map(cost).sum()
+        Tally { messages: run.len(), bytes: run.iter().map(Bytes::len).sum() }
     }
 
-    pub(super) fn sent(&self, cost: usize) {
-        self.unsent_bytes.fetch_sub(cost, Ordering::SeqCst);
+    pub(super) fn sent(&self, run: Tally) {
+        self.count(|held| held.shrink(run.bytes));
+        self.unsent_bytes.fetch_sub(run.cost(), Ordering::SeqCst);
         self.is_writing.store(false, Ordering::Relaxed);
     }
 
@@ -68,15 +88,15 @@ impl Outbox {
             && !self.is_writing.load(Ordering::Relaxed)
     }
 
-    /// Counts a message that cannot be pushed yet. Gives its cost, to pass to
-    /// [`arrived`](Self::arrived).
-    pub(super) fn expect(&self, message: &Bytes) -> usize {
-        self.expected_bytes.fetch_add(cost(message), Ordering::SeqCst);
-        cost(message)
+    /// Counts a message that cannot be pushed yet, until it has [`arrived`](Self::arrived).
+    pub(super) fn expect(&self, message: Tally) {
+        self.count(|held| held.add(message.bytes));
+        self.expected_bytes.fetch_add(message.cost(), Ordering::SeqCst);
     }
 
-    pub(super) fn arrived(&self, cost: usize) {
-        self.expected_bytes.fetch_sub(cost, Ordering::SeqCst);
+    pub(super) fn arrived(&self, message: Tally) {
+        self.count(|held| held.shrink(message.bytes));
+        self.expected_bytes.fetch_sub(message.cost(), Ordering::SeqCst);
     }
 
     /// Whether more may be read. What is expected pauses only the reader: it waits for other calls,
@@ -95,6 +115,20 @@ impl Outbox {
     }
 }
 
-fn cost(message: &Bytes) -> usize {
-    message.len() + OVERHEAD_BYTES
+/// The number and the size of some messages.
+#[derive(Clone, Copy)]
+pub(super) struct Tally {
+    messages: usize,
+    bytes: usize,
+}
+
+impl Tally {
+    pub(super) fn one(bytes: usize) -> Self {
+        Self { messages: 1, bytes }
+    }
+
+    /// What they count for against `max_queued_bytes`.
+    pub(super) fn cost(self) -> usize {
+        self.bytes + self.messages * OVERHEAD_BYTES
+    }
 }

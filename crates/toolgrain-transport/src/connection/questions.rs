@@ -60,6 +60,10 @@ impl Peer for Driver {
             answer.await.ok()
         })
     }
+
+    fn while_idle<'a>(&'a self, wait: BoxFuture<'a, ()>) -> BoxFuture<'a, ()> {
+        Box::pin(self.lend_place_during(wait))
+    }
 }
 
 /// Lets the client take down a form that nobody waits for.

@@ -10,8 +10,11 @@ use toolgrain_core::{Handshake, Message, RequestId, Reservation};
 
 use super::{
     batch::Batch,
-    outbox::{OVERHEAD_BYTES, RESTING_CAPACITY},
+    outbox::{RESTING_CAPACITY, Tally},
 };
+
+/// The queue is full when this much of it has found no room in the server's memory.
+const MAX_UNCOUNTED_BYTES: usize = 64 << 10;
 
 pub(super) struct Call {
     pub(super) message: Message,
@@ -20,6 +23,8 @@ pub(super) struct Call {
     /// As it stood when the request arrived.
     pub(super) greeting: Option<Arc<Greeting>>,
     pub(super) batch: Option<Arc<Batch>>,
+    /// `None` if the server's memory had no room for it when it arrived.
+    pub(super) held: Option<Reservation>,
 }
 
 /// A handshake, which its calls keep alive after another has replaced it.
@@ -41,6 +46,9 @@ pub(super) struct Queue {
     in_flight: HashMap<RequestId, (Turn, CancellationToken)>,
     waiting: BTreeMap<Turn, Call>,
     waiting_bytes: usize,
+    /// The part of `waiting_bytes` that the server's memory does not count yet.
+    uncounted_bytes: usize,
+    departures: u64,
     arrivals: u64,
 }
 
@@ -53,8 +61,17 @@ impl Queue {
         self.in_flight.contains_key(id)
     }
 
-    pub(super) fn waiting_bytes(&self) -> usize {
-        self.waiting_bytes
+    pub(super) fn has_room(&self, max_bytes: usize) -> bool {
+        self.waiting_bytes < max_bytes && !self.waits_for_memory()
+    }
+
+    pub(super) fn waits_for_memory(&self) -> bool {
+        self.uncounted_bytes >= MAX_UNCOUNTED_BYTES
+    }
+
+    /// How many calls have left the queue, to start or by cancellation.
+    pub(super) fn departures(&self) -> u64 {
+        self.departures
     }
 
     pub(super) fn push(&mut self, call: Call) {
@@ -63,6 +80,7 @@ impl Queue {
         let turn = turn(self.arrivals);
         self.in_flight.insert(call.id.clone(), (turn, call.cancel.clone()));
         self.waiting_bytes += cost(&call);
+        self.uncounted_bytes += uncounted_cost(&call);
         self.waiting.insert(turn, call);
     }
 
@@ -73,7 +91,7 @@ impl Queue {
     /// The call stays in flight until [`finish`](Self::finish).
     pub(super) fn pop(&mut self) -> Option<Call> {
         let (_, call) = self.waiting.pop_first()?;
-        self.waiting_bytes -= cost(&call);
+        self.note_departure(&call);
         Some(call)
     }
 
@@ -89,12 +107,22 @@ impl Queue {
         let Some((turn, token)) = self.in_flight.get(id) else { return };
         token.cancel();
         if let Some(call) = self.waiting.remove(turn) {
-            self.waiting_bytes -= cost(&call);
+            self.note_departure(&call);
             self.finish(id);
         }
+    }
+
+    fn note_departure(&mut self, call: &Call) {
+        self.waiting_bytes -= cost(call);
+        self.uncounted_bytes -= uncounted_cost(call);
+        self.departures += 1;
     }
 }
 
 fn cost(call: &Call) -> usize {
-    call.message.size() + OVERHEAD_BYTES
+    Tally::one(call.message.size()).cost()
+}
+
+fn uncounted_cost(call: &Call) -> usize {
+    if call.held.is_none() { cost(call) } else { 0 }
 }

@@ -109,7 +109,7 @@ where
 {
     let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = socket.local_addr().unwrap();
-    let lifecycle = server.lifecycle().clone();
+    let (lifecycle, grace_period) = (server.lifecycle().clone(), server.limits().grace_period);
     let serving = tokio::spawn(async move {
         let closing = lifecycle.clone();
         let serve = axum::serve(socket, ServiceExt::<Request>::into_make_service(app))
@@ -117,8 +117,13 @@ where
         let shutdown = async {
             lifecycle.closing().await;
             lifecycle.shutdown().await;
+            tokio::time::sleep(grace_period).await;
         };
-        tokio::join!(serve.into_future(), shutdown).0.unwrap();
+        tokio::select! {
+            served = serve.into_future() => served.unwrap(),
+            () = shutdown => {}
+        }
+        lifecycle.shutdown().await;
     });
     Running { address, server, serving }
 }

@@ -1,0 +1,119 @@
+//! A large reply on its way out. It counts against `max_held_bytes` until it is sent, or until its
+//! client has taken nothing for `write_timeout`.
+//!
+//! An HTTP server keeps what it is given for as long as its client likes. So it gets the reply in
+//! small copies, and the rest can still be dropped.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use bytes::{BufMut, Bytes};
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
+use tokio_util::task::AbortOnDropHandle;
+use toolgrain_core::{Reservation, Response};
+
+const CHUNK_BYTES: usize = 96 << 10;
+
+/// A socket takes megabytes at once, and asks for more only when a third of them have gone. Past
+/// this much, a client that reads slowly looks like one that has stopped, so it gets twice the time.
+const BUFFERED_BYTES: usize = 1 << 20;
+
+pub(crate) struct Unsent(Arc<Mutex<State>>);
+
+struct State {
+    pieces: VecDeque<Bytes>,
+    size: usize,
+    taken: usize,
+    last_taken: Instant,
+    held: Reservation,
+    _watchdog: AbortOnDropHandle<()>,
+}
+
+impl Unsent {
+    pub(crate) fn new(response: Response, mut held: Reservation, write_timeout: Duration) -> Self {
+        let size = response.size();
+        held.add(size);
+        let state = Arc::new_cyclic(|state| {
+            let watchdog = tokio::spawn(drop_when_stalled(state.clone(), write_timeout));
+            Mutex::new(State {
+                pieces: response.into_pieces().collect(),
+                size,
+                taken: 0,
+                last_taken: Instant::now(),
+                held,
+                _watchdog: AbortOnDropHandle::new(watchdog),
+            })
+        });
+        Self(state)
+    }
+
+    pub(crate) fn remaining(&self) -> usize {
+        let state = self.0.lock();
+        state.size - state.taken
+    }
+
+    /// A reply that was dropped ends short of its length, which its client takes as a failure.
+    pub(crate) fn next(&mut self) -> Option<Bytes> {
+        let mut state = self.0.lock();
+        if state.pieces.is_empty() {
+            return None;
+        }
+        let bytes = state.take_chunk();
+        state.taken += bytes.len();
+        state.last_taken = Instant::now();
+        Some(Bytes::from_owner(Chunk { bytes, _reply: self.0.clone() }))
+    }
+}
+
+impl State {
+    fn take_chunk(&mut self) -> Bytes {
+        if self.size <= CHUNK_BYTES && self.pieces.len() == 1 {
+            return self.pieces.pop_front().unwrap_or_default();
+        }
+        let length = CHUNK_BYTES.min(self.size - self.taken);
+        let mut chunk = Vec::with_capacity(length);
+        while let Some(piece) = self.pieces.front_mut().filter(|_| chunk.len() < length) {
+            chunk.put(piece.split_to(piece.len().min(length - chunk.len())));
+            if piece.is_empty() {
+                self.pieces.pop_front();
+            }
+        }
+        chunk.into()
+    }
+
+    /// Drops the reply if its time is up, and otherwise gives the time that it has left.
+    fn drop_if_stalled(&mut self, write_timeout: Duration) -> Option<Duration> {
+        let allowed = write_timeout.saturating_mul(if self.taken > BUFFERED_BYTES { 2 } else { 1 });
+        let left = allowed.saturating_sub(self.last_taken.elapsed());
+        if !left.is_zero() {
+            return Some(left);
+        }
+        self.pieces.clear();
+        self.held.shrink(self.size);
+        None
+    }
+}
+
+async fn drop_when_stalled(state: Weak<Mutex<State>>, write_timeout: Duration) {
+    let mut left = Some(write_timeout);
+    while let Some(time) = left {
+        sleep(time).await;
+        left = state.upgrade().and_then(|state| state.lock().drop_if_stalled(write_timeout));
+    }
+}
+
+/// Keeps its reply counted while the HTTP server holds it.
+struct Chunk {
+    bytes: Bytes,
+    _reply: Arc<Mutex<State>>,
+}
+
+impl AsRef<[u8]> for Chunk {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
