@@ -27,11 +27,14 @@ impl Challenger<'_> {
             }
             _ => return Refusal::new(StatusCode::FORBIDDEN, response),
         };
+        // Clients prefer a challenge's scopes to the metadata's, and some ask for no others when they
+        // step up. So each challenge names the advertised scopes too.
+        let scopes = self.protection.map(|protection| protection.scopes_to_request(scopes));
         let description = error.to_string();
         self.challenge(
             Refusal::new(status, response),
             code.map(|code| (code, &*description)),
-            scopes,
+            &scopes.unwrap_or_default(),
         )
     }
 
@@ -45,12 +48,7 @@ impl Challenger<'_> {
         self.protection.map_or(&[], |protection| &protection.required_scopes)
     }
 
-    fn challenge(
-        &self,
-        refusal: Refusal,
-        error: Option<(&str, &str)>,
-        scopes: &[String],
-    ) -> Refusal {
+    fn challenge(&self, refusal: Refusal, error: Option<(&str, &str)>, scopes: &[&str]) -> Refusal {
         // An application's own login has no bearer tokens to ask for.
         if self.protection.is_none_or(|protection| protection.resource.is_none()) {
             return refusal;

@@ -34,8 +34,9 @@ impl Metadata {
             "authorization_servers": protection.authorization_servers,
             "bearer_methods_supported": ["header"],
         });
-        if !protection.required_scopes.is_empty() {
-            document["scopes_supported"] = json!(protection.required_scopes);
+        let scopes = protection.scopes_to_request(&protection.required_scopes);
+        if !scopes.is_empty() {
+            document["scopes_supported"] = json!(scopes);
         }
         let url: Uri = resource.parse().ok()?;
         let resource_path = url.path().trim_end_matches('/').to_owned();

@@ -43,6 +43,21 @@ pub struct Protection {
     pub authorization_servers: Vec<String>,
     /// The scopes that every signed-in caller must hold.
     pub required_scopes: Vec<String>,
+    /// The scopes that clients are told to ask for, and that a caller need not hold.
+    pub advertised_scopes: Vec<String>,
+}
+
+impl Protection {
+    /// What to tell a client to ask for: the scopes that it `needs`, then the advertised ones.
+    pub fn scopes_to_request<'a>(&'a self, needs: &'a [String]) -> Vec<&'a str> {
+        let mut scopes = Vec::new();
+        for scope in needs.iter().chain(&self.advertised_scopes).map(String::as_str) {
+            if !scopes.contains(&scope) {
+                scopes.push(scope);
+            }
+        }
+        scopes
+    }
 }
 
 type FindIdentity = dyn Fn(&Extensions) -> Option<Identity> + Send + Sync;
@@ -94,14 +109,29 @@ impl Auth {
         authorization_servers: Vec<String>,
         source: Source,
     ) -> Self {
-        let protection =
-            Protection { resource, authorization_servers, required_scopes: Vec::new() };
+        let protection = Protection {
+            resource,
+            authorization_servers,
+            required_scopes: Vec::new(),
+            advertised_scopes: Vec::new(),
+        };
         Self(Guard { source, protection, implications: Vec::new() })
     }
 
     /// Adds scopes that every signed-in caller must hold.
     pub fn required_scopes(mut self, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
         self.0.protection.required_scopes.extend(scopes.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds scopes that clients are told to ask for, and that a caller need not hold.
+    ///
+    /// They are named in the metadata and in each 401 and 403 challenge. Use this for a tool's
+    /// scope that users should grant at their first sign-in, or for `offline_access` where clients
+    /// get no refresh token without it. The specification advises against naming that one, and
+    /// leaves it to clients to add.
+    pub fn advertised_scopes(mut self, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.0.protection.advertised_scopes.extend(scopes.into_iter().map(Into::into));
         self
     }
 
@@ -122,7 +152,8 @@ impl Auth {
     }
 
     pub(crate) fn build(self, mistakes: &mut Vec<String>) -> Guard {
-        let Protection { resource, authorization_servers, required_scopes } = &self.0.protection;
+        let Protection { resource, authorization_servers, required_scopes, advertised_scopes } =
+            &self.0.protection;
         for url in resource.iter().chain(authorization_servers).filter(|url| !is_safe_url(url)) {
             mistakes.push(format!(
                 "auth: {url:?} must be an HTTPS URL, or HTTP on loopback, with no user, query or fragment"
@@ -131,9 +162,16 @@ impl Auth {
         if resource.is_none() && !authorization_servers.is_empty() {
             mistakes.push("auth: `Auth::external` publishes no metadata, so it takes no `authorization_servers`".into());
         }
-        mistakes.extend(
-            access::invalid_scopes(required_scopes).map(|mistake| format!("auth: {mistake}")),
-        );
+        if resource.is_none() && !advertised_scopes.is_empty() {
+            mistakes.push(
+                "auth: `Auth::external` sends no challenge, so it takes no `advertised_scopes`"
+                    .into(),
+            );
+        }
+        for scopes in [required_scopes, advertised_scopes] {
+            mistakes
+                .extend(access::invalid_scopes(scopes).map(|mistake| format!("auth: {mistake}")));
+        }
         self.0
     }
 }

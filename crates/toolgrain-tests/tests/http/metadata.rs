@@ -133,3 +133,35 @@ async fn the_verifiers_issuer_is_published_exactly_as_configured() {
         assert_eq!(document["authorization_servers"], json!([issuer]));
     }
 }
+
+#[tokio::test]
+async fn an_advertised_scope_is_named_wherever_clients_look_and_is_not_required() {
+    for mount in Mount::all() {
+        let auth = auth(RESOURCE).advertised_scopes(["offline_access", "read"]);
+        let running = mount.start(Probe::new().protected(auth).build().unwrap()).await;
+        let document = running.send(Call::get(ROOT_METADATA)).await.json();
+        assert_eq!(document["scopes_supported"], json!(["read", "offline_access"]));
+
+        for (call, status, scope) in [
+            (Call::named("whoami"), 401, "read offline_access"),
+            (Call::named("whoami").with("authorization", "Basic YTpi"), 401, "read offline_access"),
+            (Call::named("whoami").token("expired+read"), 401, "read offline_access"),
+            (Call::named("delete").token("ann+read"), 403, "read write offline_access"),
+        ] {
+            let answer = running.send(call).await;
+            assert_eq!((answer.status, answer.challenge()["scope"]), (status, scope));
+        }
+        assert_eq!(running.send(Call::named("whoami").token("ann+read")).await.status, 200);
+    }
+}
+
+#[test]
+fn a_scope_that_cannot_be_advertised_is_a_mistake() {
+    for (auth, mistake) in [
+        (auth(RESOURCE).advertised_scopes(["a\"b"]), "must be printable ASCII"),
+        (Auth::external(|_| None).advertised_scopes(["a"]), "takes no `advertised_scopes`"),
+    ] {
+        let error = Probe::new().protected(auth).build().unwrap_err().to_string();
+        assert!(error.contains(mistake), "{error}");
+    }
+}
