@@ -9,6 +9,8 @@ use toolgrain_core::Identity;
 use crate::claims::Claims;
 
 const MAX_BYTES: u64 = 32 * 1024 * 1024;
+/// What one value or scope takes besides its text.
+const SLOT_BYTES: usize = 96;
 const TYPICAL_ENTRY_BYTES: u64 = 4 * 1024;
 
 /// Identities by token and resource. `S` is what the verifier needs to tell that one is stale.
@@ -52,7 +54,8 @@ struct ByBytes;
 
 impl<S> Weighter<Key, Entry<S>> for ByBytes {
     fn weight(&self, key: &Key, entry: &Entry<S>) -> u64 {
-        (key.token.len() + key.resource.len() + entry.claim_bytes) as u64
+        let scope_bytes = entry.identity.scopes().len() * SLOT_BYTES;
+        (key.token.len() + key.resource.len() + entry.claim_bytes + scope_bytes) as u64
     }
 }
 
@@ -72,6 +75,10 @@ impl<S: Clone> TokenCache<S> {
     pub(crate) fn insert(&self, key: Key, identity: Identity, claim_bytes: usize, stamp: S) {
         self.0.insert(key, Entry { identity, stamp, claim_bytes });
     }
+
+    pub(crate) fn remove(&self, key: &Key) {
+        self.0.remove(key);
+    }
 }
 
 /// Roughly the memory that an identity with these claims takes.
@@ -83,7 +90,6 @@ pub(crate) fn footprint(claims: &Claims) -> usize {
 }
 
 fn value_footprint(value: &Value) -> usize {
-    const SLOT_BYTES: usize = 96;
     SLOT_BYTES
         + match value {
             // The identity has its own copies of the subject, the client and the scopes.

@@ -8,6 +8,8 @@ use std::{
 use serde_json::{Map, Value};
 use toolgrain_core::Identity;
 
+use crate::audience;
+
 pub(crate) type Claims = Map<String, Value>;
 
 /// A reason to refuse a token. The client is shown it.
@@ -15,6 +17,10 @@ pub(crate) type Refusal = &'static str;
 
 /// A token is often used the moment it is issued, by a provider whose clock may be ahead of ours.
 const NOT_BEFORE_LEEWAY: Duration = Duration::from_secs(30);
+
+/// Begins the subject of a token with no `sub`. A `sub` that begins with it is refused, so a user
+/// and a machine never share a subject.
+const MACHINE_PREFIX: &str = "toolgrain-machine:";
 
 /// Refuses a token that is not worth decoding, or sending to the provider.
 pub(crate) fn check_length(token: &str) -> Result<(), Refusal> {
@@ -32,11 +38,18 @@ pub(crate) struct Rules {
     pub(crate) issuer: Arc<str>,
     /// `None` stands for the resource URL.
     pub(crate) audiences: Option<Arc<[String]>>,
+    pub(crate) clients_without_audience: Arc<[String]>,
+    pub(crate) machine_clients: Arc<[String]>,
 }
 
 impl Rules {
     pub(crate) fn new(issuer: &str) -> Self {
-        Self { issuer: issuer.into(), audiences: None }
+        Self {
+            issuer: issuer.into(),
+            audiences: None,
+            clients_without_audience: Arc::default(),
+            machine_clients: Arc::default(),
+        }
     }
 
     /// Checks `claims`. `iss` and `exp` may be missing, as in an introspection answer.
@@ -45,18 +58,17 @@ impl Rules {
             return Err("the token is from another issuer");
         }
         check_kind(&claims)?;
-        self.check_audience(&claims, resource)?;
+        let client =
+            ["client_id", "azp", "appid", "cid"].into_iter().find_map(|key| name(&claims, key));
+        self.check_audience(&claims, client, resource)?;
         let expiry = check_times(&claims)?;
 
-        let client = ["client_id", "azp", "appid"].into_iter().find_map(|key| name(&claims, key));
-        // Only a token with no `sub` at all stands for its client: otherwise all the users of one
-        // client whose `sub` we cannot read would be the same caller.
-        let subject = if claim(&claims, "sub").is_some() { name(&claims, "sub") } else { client };
+        let subject = self.subject(&claims, client)?;
         let scopes = claim(&claims, "scope").or_else(|| claim(&claims, "scp"));
         let scopes = scopes.into_iter().flat_map(strings).flat_map(|list| list.split(' '));
 
-        let mut identity = Identity::new(subject.ok_or("the token has no subject")?)
-            .with_scopes(scopes.filter(|scope| !scope.is_empty()));
+        let mut identity =
+            Identity::new(subject).with_scopes(scopes.filter(|scope| !scope.is_empty()));
         if let Some(client) = client {
             identity = identity.with_client(client);
         }
@@ -66,14 +78,46 @@ impl Rules {
         Ok(identity.with_claims(claims))
     }
 
-    fn check_audience(&self, claims: &Claims, resource: &str) -> Result<(), Refusal> {
-        let is_ours = |audience: &str| match &self.audiences {
-            Some(accepted) => accepted.iter().any(|accepted| accepted == audience),
-            None => without_root_slash(audience) == without_root_slash(resource),
+    fn subject(&self, claims: &Claims, client: Option<&str>) -> Result<String, Refusal> {
+        if claim(claims, "sub").is_none() {
+            // A user's token can lack `sub` too. If it stood for its client, all the users of that
+            // client would be one caller.
+            let machine = listed(client, &self.machine_clients).ok_or(
+                "the token has no `sub` claim, and its client is not one of the `machine_clients`",
+            )?;
+            return Ok(format!("{MACHINE_PREFIX}{machine}"));
+        }
+        let subject =
+            name(claims, "sub").ok_or("the token's `sub` claim is empty or is not a string")?;
+        // In any case, since many databases ignore case when they compare keys.
+        let start = subject.get(..MACHINE_PREFIX.len());
+        if start.is_some_and(|start| start.eq_ignore_ascii_case(MACHINE_PREFIX)) {
+            return Err("the token's `sub` claim has the prefix that is kept for machines");
+        }
+        Ok(subject.to_owned())
+    }
+
+    fn check_audience(
+        &self,
+        claims: &Claims,
+        client: Option<&str>,
+        resource: &str,
+    ) -> Result<(), Refusal> {
+        let Some(audiences) = claim(claims, "aud") else {
+            let is_exempt = listed(client, &self.clients_without_audience).is_some();
+            return is_exempt.then_some(()).ok_or("the token has no audience");
         };
-        let audiences = claim(claims, "aud").ok_or("the token has no audience")?;
+        let is_ours = |named: &str| match &self.audiences {
+            Some(accepted) => accepted.iter().any(|ours| audience::is_same(named, ours)),
+            None => audience::is_same(named, resource),
+        };
         strings(audiences).any(is_ours).then_some(()).ok_or("the token is for another audience")
     }
+}
+
+/// `client`, if it is one of `clients`.
+fn listed<'a>(client: Option<&'a str>, clients: &[String]) -> Option<&'a str> {
+    client.filter(|client| clients.iter().any(|listed| listed == client))
 }
 
 /// A claim's value; `null` counts as missing.
@@ -89,12 +133,6 @@ fn name<'a>(claims: &'a Claims, key: &str) -> Option<&'a str> {
 fn strings(value: &Value) -> impl Iterator<Item = &str> {
     let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     values.iter().filter_map(Value::as_str)
-}
-
-/// `https://host/` and `https://host` are one URL; `https://host/a/` and `https://host/a` are two.
-fn without_root_slash(url: &str) -> &str {
-    let is_origin = |url: &&str| url.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'));
-    url.strip_suffix('/').filter(is_origin).unwrap_or(url)
 }
 
 /// Refuses all but bearer access tokens.

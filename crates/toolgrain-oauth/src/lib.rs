@@ -18,15 +18,16 @@
 //!
 //! | [`Identity`](toolgrain_core::Identity) | Taken from |
 //! |---|---|
-//! | Subject | `sub`, or else the client, as in a client-credentials token |
-//! | Client | The first of `client_id`, `azp` and `appid` |
+//! | Subject | `sub`. With none, `toolgrain-machine:` and the client, if that is one of the [`machine_clients`](JwtVerifier::machine_clients) |
+//! | Client | The first of `client_id`, `azp`, `appid` and `cid` |
 //! | Scopes | `scope`, or else `scp`; a space-separated string or an array |
 //! | Expiry | `exp` |
 //! | Claims | All of them |
 //!
-//! `aud` must be, or hold, the server's resource URL or one of the configured audiences. `exp` has
-//! no leeway and `nbf` has 30 s. A token that says it is a refresh or ID token is refused, and so
-//! is one that is bound to a client's key (`cnf`), since nothing here checks the proof.
+//! `aud` must be, or hold, the server's resource URL or one of the configured audiences. In an HTTP
+//! URL, the case of the scheme and the host does not matter, nor does a default port. `exp` has no
+//! leeway and `nbf` has 30 s. A token that says it is a refresh or ID token is refused, and so is
+//! one that is bound to a client's key (`cnf`), since nothing here checks the proof.
 //!
 //! # Talking to the provider
 //!
@@ -41,8 +42,11 @@
 //! `SSL_CERT_FILE` or `SSL_CERT_DIR`. An `http://` proxy in `HTTPS_PROXY` or `ALL_PROXY` is used,
 //! subject to `NO_PROXY`.
 //!
-//! Each verifier keeps about 32 MiB of verified tokens at most.
+//! Each verifier keeps about 32 MiB of verified tokens at most. Each queue of requests that wait for
+//! the provider holds 32 MiB, counting 8 KiB and the token for each; past that, a request is
+//! `Unavailable` at once.
 
+mod audience;
 mod cache;
 mod claims;
 mod error;

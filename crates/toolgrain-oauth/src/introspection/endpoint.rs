@@ -5,7 +5,6 @@ use std::{fmt::Display, sync::Arc, time::Duration};
 use http::HeaderValue;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
-use tokio::sync::Semaphore;
 
 use super::Settings;
 use crate::{
@@ -15,15 +14,11 @@ use crate::{
     provider::{Client, ProviderUrl, Refreshed, discover, within},
 };
 
-/// Anyone can cause a request by making up a token; this keeps them from using up our sockets.
-const MAX_REQUESTS_AT_ONCE: usize = 64;
-
 pub(super) struct Endpoint {
     client: Arc<Client>,
     location: Location,
     authorization: HeaderValue,
     timeout: Duration,
-    slots: Semaphore,
 }
 
 enum Location {
@@ -40,18 +35,14 @@ impl Endpoint {
             None => Location::discovered(client.clone(), settings.rules.issuer.clone(), timeout),
         };
         let authorization = settings.authorization.clone();
-        let slots = Semaphore::new(MAX_REQUESTS_AT_ONCE);
-        Self { client, location, authorization, timeout, slots }
+        Self { client, location, authorization, timeout }
     }
 
     /// What the provider says about `token`, or `None` if it is not active.
     pub(super) async fn introspect(&self, token: &str) -> Result<Option<Claims>, ProviderError> {
         let url = self.location.url().await?;
         let form = format!("token={}&token_type_hint=access_token", form_encode(token));
-        let request = async {
-            let _slot = self.slots.acquire().await;
-            self.client.post_form(&url, &self.authorization, form).await
-        };
+        let request = self.client.post_form(&url, &self.authorization, form);
         let answer = within(self.timeout, "introspection", request).await?;
         match answer.get("active") {
             Some(Value::Bool(active)) => Ok(active.then_some(answer)),
@@ -74,7 +65,7 @@ impl Location {
     async fn url(&self) -> Result<ProviderUrl, ProviderError> {
         match self {
             Self::Given(url) => Ok(url.clone()),
-            Self::Discovered(url) => Ok(url.get(|_| true).await?.value.clone()),
+            Self::Discovered(url) => Ok(url.get().await?.value.clone()),
         }
     }
 }

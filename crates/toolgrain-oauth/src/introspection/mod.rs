@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod pending;
+mod queue;
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -9,7 +10,7 @@ use http::HeaderValue;
 use tokio::time::Instant;
 use toolgrain_core::{Identity, TokenVerifier, VerifyError};
 
-use self::{endpoint::Endpoint, pending::Pending};
+use self::{endpoint::Endpoint, pending::Pending, queue::Queue};
 use crate::{
     ConfigError,
     cache::{self, TokenCache},
@@ -31,12 +32,15 @@ const MAX_ANSWER_AGE: Duration = Duration::from_secs(60);
 /// # Ok::<(), toolgrain_oauth::ConfigError>(())
 /// ```
 ///
-/// The answer must say that the token is `active`, and have this server in `aud`. Its `iss`, `exp`
-/// and `nbf` are checked if it has them.
+/// The answer must say that the token is `active`, have a `sub`, and have this server in `aud`. Its
+/// `iss`, `exp` and `nbf` are checked if it has them.
 ///
 /// An accepted token is remembered for 60 s, or until it expires if that is sooner, so revoking one
-/// takes up to that long. A refused token is not remembered. At most 64 questions go to the
-/// provider at once, and others wait their turn within the [`timeout`](Self::timeout).
+/// takes up to that long. A refused token is not remembered.
+///
+/// At most 64 questions about unknown tokens go to the provider at once. Other requests wait their
+/// turn, and one that is dropped leaves the queue. Tokens that were accepted before have a queue and
+/// 64 questions of their own, so made-up tokens do not delay users who are signed in.
 ///
 /// Clones share what they remember. Changing a setting gives a verifier that starts afresh.
 #[derive(Clone)]
@@ -48,6 +52,9 @@ struct Shared {
     /// Stamped with the time at which the provider was asked.
     verified: TokenCache<Instant>,
     pending: Pending<Verdict>,
+    unknown_tokens: Queue,
+    /// For tokens that were accepted before, so that made-up ones cannot crowd them out.
+    known_tokens: Queue,
 }
 
 /// Unlike a [`VerifyError`], this can be cloned for each request that waited.
@@ -97,7 +104,7 @@ impl IntrospectionVerifier {
         Ok(self.with(|settings| settings.endpoint = Some(url)))
     }
 
-    /// Accepts tokens for any of `audiences`, compared exactly, in place of the resource URL.
+    /// Accepts tokens for any of `audiences`, in place of the resource URL.
     ///
     /// This is for a provider that puts an application id in `aud`. Each must stand for this server
     /// alone. An empty list refuses every token.
@@ -107,7 +114,28 @@ impl IntrospectionVerifier {
         self.with(|settings| settings.rules.audiences = Some(audiences))
     }
 
-    /// Limits the time that discovery, and then each question, may take. The default is 10 s.
+    /// Accepts a token with no `aud` if it was issued to one of `clients`.
+    ///
+    /// This is for a provider that leaves the audience out, as Amazon Cognito does. Each client must
+    /// get tokens for this server alone. A token that has an `aud` is still held to it.
+    #[must_use]
+    pub fn clients_without_audience(self, clients: impl IntoIterator<Item: Into<String>>) -> Self {
+        let clients = clients.into_iter().map(Into::into).collect();
+        self.with(|settings| settings.rules.clients_without_audience = clients)
+    }
+
+    /// Accepts a token with no `sub` if it was issued to one of `clients`. Its subject is
+    /// `toolgrain-machine:` followed by the client's id, which no user's subject can be.
+    ///
+    /// List only clients that act for themselves. The users of a listed client would all be one
+    /// caller if their tokens had no `sub`.
+    #[must_use]
+    pub fn machine_clients(self, clients: impl IntoIterator<Item: Into<String>>) -> Self {
+        let clients = clients.into_iter().map(Into::into).collect();
+        self.with(|settings| settings.rules.machine_clients = clients)
+    }
+
+    /// Limits each of the wait for a turn, discovery and the question. The default is 10 s.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
         self.with(|settings| settings.timeout = timeout)
@@ -121,9 +149,14 @@ impl IntrospectionVerifier {
     }
 
     fn from_settings(settings: Settings) -> Self {
-        let endpoint = Endpoint::new(&settings);
-        let (verified, pending) = (TokenCache::new(), Pending::new());
-        Self(Arc::new(Shared { settings, endpoint, verified, pending }))
+        Self(Arc::new(Shared {
+            endpoint: Endpoint::new(&settings),
+            settings,
+            verified: TokenCache::new(),
+            pending: Pending::new(),
+            unknown_tokens: Queue::new(),
+            known_tokens: Queue::new(),
+        }))
     }
 }
 
@@ -133,6 +166,27 @@ impl Shared {
         (asked_at.elapsed() < MAX_ANSWER_AGE).then_some(identity)
     }
 
+    async fn ask_in_turn(self: Arc<Self>, token: &str, resource: &str) -> Verdict {
+        let is_known = self.verified.get(token, resource).is_some();
+        let queue = if is_known { &self.known_tokens } else { &self.unknown_tokens };
+        let _waiting = queue.room.enter(token)?;
+
+        let key = || cache::Key::new(token, resource);
+        let asked = self.pending.join(&key());
+        if let Some(answer) = asked {
+            return answer.wait().await?;
+        }
+        // The request itself waits for the turn, so a sender that leaves takes its question along.
+        let turn = queue.turn(self.settings.timeout).await?;
+        let ask = self.clone().ask(key());
+        // Once asked, the question keeps the turn to its end: the provider is working on it.
+        let answer = self.pending.join_or_begin(key(), async move {
+            let _turn = turn;
+            ask.await
+        });
+        answer.wait().await?
+    }
+
     async fn ask(self: Arc<Self>, key: cache::Key) -> Verdict {
         // Another question about this token may have been answered since the caller looked.
         if let Some(identity) = self.remembered(&key.token, &key.resource) {
@@ -140,6 +194,8 @@ impl Shared {
         }
         let asked_at = Instant::now();
         let Some(claims) = self.endpoint.introspect(&key.token).await? else {
+            // A revoked token loses its place among the known ones.
+            self.verified.remove(&key);
             return Ok(Err("the token is not active"));
         };
         let claim_bytes = cache::footprint(&claims);
@@ -157,11 +213,8 @@ impl TokenVerifier for IntrospectionVerifier {
             return Ok(identity);
         }
         claims::check_length(token).map_err(VerifyError::Invalid)?;
-        let key = cache::Key::new(token, resource);
         // Boxed, so that a request with a remembered token does not carry room for it.
-        let ask = Box::pin(self.0.clone().ask(key.clone()));
-        let verdict = self.0.pending.join_or_begin(key, ask).await?;
-        verdict?.map_err(VerifyError::Invalid)
+        Box::pin(self.0.clone().ask_in_turn(token, resource)).await?.map_err(VerifyError::Invalid)
     }
 
     fn issuer(&self) -> Option<&str> {
@@ -175,6 +228,8 @@ impl fmt::Debug for IntrospectionVerifier {
         f.debug_struct("IntrospectionVerifier")
             .field("issuer", &rules.issuer)
             .field("audiences", &rules.audiences)
+            .field("clients_without_audience", &rules.clients_without_audience)
+            .field("machine_clients", &rules.machine_clients)
             .field("timeout", timeout)
             .finish_non_exhaustive()
     }

@@ -16,14 +16,19 @@ impl<T: Clone + Send + Sync + 'static> Pending<T> {
         Self(Arc::default())
     }
 
-    /// Waits for the answer about `key`, and runs `ask` for it unless someone else already has.
-    pub(super) async fn join_or_begin(
+    /// The answer to come about `key`, if someone has asked.
+    pub(super) fn join(&self, key: &Key) -> Option<Answer<T>> {
+        self.0.lock().get(key).cloned().map(Answer)
+    }
+
+    /// The answer to come about `key`. Runs `ask` for it unless someone else already has.
+    pub(super) fn join_or_begin(
         &self,
         key: Key,
         ask: impl Future<Output = T> + Send + 'static,
-    ) -> Result<T, ProviderError> {
+    ) -> Answer<T> {
         let (sender, ours) = watch::channel(None);
-        let mut answer = self.0.lock().entry(key.clone()).or_insert_with(|| ours.clone()).clone();
+        let answer = self.0.lock().entry(key.clone()).or_insert_with(|| ours.clone()).clone();
         if answer.same_channel(&ours) {
             let listing = Listing { answers: self.0.clone(), key };
             // A task of its own, so that it outlives the request that began it.
@@ -33,7 +38,15 @@ impl<T: Clone + Send + Sync + 'static> Pending<T> {
                 sender.send_replace(Some(answer));
             });
         }
-        let answer = answer.wait_for(Option::is_some).await;
+        Answer(answer)
+    }
+}
+
+pub(super) struct Answer<T>(watch::Receiver<Option<T>>);
+
+impl<T: Clone> Answer<T> {
+    pub(super) async fn wait(mut self) -> Result<T, ProviderError> {
+        let answer = self.0.wait_for(Option::is_some).await;
         answer.ok().and_then(|answer| answer.clone()).ok_or_else(ProviderError::interrupted)
     }
 }

@@ -38,10 +38,6 @@ impl KeySet {
         self.0.is_empty()
     }
 
-    pub(super) fn has_id(&self, id: &str) -> bool {
-        self.0.iter().any(|key| key.id.as_deref() == Some(id))
-    }
-
     pub(super) fn verifies(&self, signature: &Signature<'_>) -> bool {
         let Signature { algorithm, key_id, signed_text, bytes } = signature;
         self.0

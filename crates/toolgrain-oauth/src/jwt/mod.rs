@@ -12,12 +12,13 @@ use toolgrain_core::{Identity, TokenVerifier, VerifyError};
 use self::{
     keys::{KeySet, NO_USABLE_KEY},
     source::{KeyOrigin, KeySource},
+    token::Signature,
 };
 use crate::{
     ConfigError,
     cache::{self, TokenCache},
-    claims::{Rules, claim},
-    provider::{DEFAULT_TIMEOUT, ProviderUrl, Version},
+    claims::{Refusal, Rules, claim},
+    provider::{DEFAULT_TIMEOUT, ProviderUrl, Version, WaitingRoom},
 };
 
 /// Verifies JWT access tokens against their issuer's public keys.
@@ -30,16 +31,16 @@ use crate::{
 /// # Ok::<(), toolgrain_oauth::ConfigError>(())
 /// ```
 ///
-/// A token needs `iss`, `aud` and `exp`, and one of RS256, RS384, RS512, PS256, PS384, PS512,
-/// ES256, ES384, ES512 and EdDSA (Ed25519). The key decides which of these it can have signed: by
-/// its `alg`, or else by its type.
+/// A token needs `iss`, `sub`, `aud` and `exp`, and one of RS256, RS384, RS512, PS256, PS384,
+/// PS512, ES256, ES384, ES512 and EdDSA (Ed25519). The key decides which of these it can have
+/// signed: by its `alg`, or else by its type.
 ///
 /// # Keys
 ///
 /// - A key that the provider withdraws stops working within 5 minutes, for cached tokens too.
-/// - A token with an unknown `kid` causes a fetch, so a new key works at once.
-/// - Fetches are limited to a burst of 10 and then one every 5 s. While made-up `kid`s keep a
-///   verifier at that limit, a new key can take those 5 s to be noticed.
+/// - A token that no known key has signed causes a fetch, so a new key works at once.
+/// - Fetches are limited to a burst of 10 and then one every 5 s. Past that, such a token gives
+///   [`VerifyError::Unavailable`], since it may be genuine.
 /// - While the provider fails, keys are used for up to an hour after they were fetched.
 ///
 /// Clones share their keys and verified tokens. Changing a setting gives a verifier with its own.
@@ -49,6 +50,7 @@ pub struct JwtVerifier(Arc<Shared>);
 struct Shared {
     settings: Settings,
     keys: KeySource,
+    waiting: WaitingRoom,
     /// Stamped with the number of the key set that vouched for each.
     verified: TokenCache<u64>,
 }
@@ -103,7 +105,7 @@ impl JwtVerifier {
         Ok(self.with(|settings| settings.key_origin = KeyOrigin::Given(Version::new(keys, 1))))
     }
 
-    /// Accepts tokens for any of `audiences`, compared exactly, in place of the resource URL.
+    /// Accepts tokens for any of `audiences`, in place of the resource URL.
     ///
     /// This is for a provider that puts an application id in `aud`. Each must stand for this server
     /// alone. An empty list refuses every token.
@@ -111,6 +113,27 @@ impl JwtVerifier {
     pub fn audiences(self, audiences: impl IntoIterator<Item: Into<String>>) -> Self {
         let audiences = audiences.into_iter().map(Into::into).collect();
         self.with(|settings| settings.rules.audiences = Some(audiences))
+    }
+
+    /// Accepts a token with no `aud` if it was issued to one of `clients`.
+    ///
+    /// This is for a provider that leaves the audience out, as Amazon Cognito does. Each client must
+    /// get tokens for this server alone. A token that has an `aud` is still held to it.
+    #[must_use]
+    pub fn clients_without_audience(self, clients: impl IntoIterator<Item: Into<String>>) -> Self {
+        let clients = clients.into_iter().map(Into::into).collect();
+        self.with(|settings| settings.rules.clients_without_audience = clients)
+    }
+
+    /// Accepts a token with no `sub` if it was issued to one of `clients`. Its subject is
+    /// `toolgrain-machine:` followed by the client's id, which no user's subject can be.
+    ///
+    /// List only clients that act for themselves. The users of a listed client would all be one
+    /// caller if their tokens had no `sub`.
+    #[must_use]
+    pub fn machine_clients(self, clients: impl IntoIterator<Item: Into<String>>) -> Self {
+        let clients = clients.into_iter().map(Into::into).collect();
+        self.with(|settings| settings.rules.machine_clients = clients)
     }
 
     /// Limits the time that fetching the keys may take, discovery included. The default is 10 s.
@@ -128,27 +151,58 @@ impl JwtVerifier {
 
     fn from_settings(settings: Settings) -> Self {
         let keys = KeySource::new(&settings.key_origin, &settings.rules.issuer, settings.timeout);
-        Self(Arc::new(Shared { settings, keys, verified: TokenCache::new() }))
+        Self(Arc::new(Shared {
+            settings,
+            keys,
+            waiting: WaitingRoom::new(),
+            verified: TokenCache::new(),
+        }))
     }
+}
+
+/// What a token says of itself. It is not to be trusted until its signature has been checked.
+struct Unverified<'a> {
+    signature: Signature<'a>,
+    identity: Identity,
+    claim_bytes: usize,
 }
 
 impl Shared {
     async fn verify_anew(&self, token: &str, resource: &str) -> Result<Identity, VerifyError> {
-        let (signature, claims) = token::parse(token).map_err(VerifyError::Invalid)?;
-        claim(&claims, "iss").ok_or(VerifyError::Invalid("the token has no issuer"))?;
-        claim(&claims, "exp").ok_or(VerifyError::Invalid("the token has no expiry"))?;
-        let claim_bytes = cache::footprint(&claims);
-
         // The claims come first, so that a foreign or expired token never causes a fetch.
-        let identity = self.settings.rules.identity(claims, resource);
-        let identity = identity.map_err(VerifyError::Invalid)?;
-        let Some(version) = self.keys.verify(&signature).await? else {
-            return Err(VerifyError::Invalid("the token is not signed by a key of its issuer"));
+        let read = || self.read(token, resource).map_err(VerifyError::Invalid);
+        let mut unverified = read()?;
+        let version = match self.keys.at_hand() {
+            Some(keys) if keys.value.verifies(&unverified.signature) => keys.number,
+            tried => {
+                let _waiting = self.waiting.enter(token)?;
+                // Parsed claims can take many times the token's size, so they are not kept
+                // through the wait.
+                drop(unverified.identity);
+                let tried = tried.map_or(0, |keys| keys.number);
+                let Some(version) = self.keys.fetch_for(&unverified.signature, tried).await? else {
+                    return Err(VerifyError::Invalid(
+                        "the token is not signed by a key of its issuer",
+                    ));
+                };
+                unverified = read()?;
+                version
+            }
         };
 
+        let Unverified { identity, claim_bytes, .. } = unverified;
         let key = cache::Key::new(token, resource);
         self.verified.insert(key, identity.clone(), claim_bytes, version);
         Ok(identity)
+    }
+
+    fn read<'a>(&self, token: &'a str, resource: &str) -> Result<Unverified<'a>, Refusal> {
+        let (signature, claims) = token::parse(token)?;
+        claim(&claims, "iss").ok_or("the token has no issuer")?;
+        claim(&claims, "exp").ok_or("the token has no expiry")?;
+        let claim_bytes = cache::footprint(&claims);
+        let identity = self.settings.rules.identity(claims, resource)?;
+        Ok(Unverified { signature, identity, claim_bytes })
     }
 }
 
@@ -173,6 +227,8 @@ impl fmt::Debug for JwtVerifier {
         f.debug_struct("JwtVerifier")
             .field("issuer", &rules.issuer)
             .field("audiences", &rules.audiences)
+            .field("clients_without_audience", &rules.clients_without_audience)
+            .field("machine_clients", &rules.machine_clients)
             .field("timeout", timeout)
             .finish_non_exhaustive()
     }

@@ -47,36 +47,43 @@ impl KeySource {
 
     /// The number of the key set that is in force.
     pub(super) async fn version(&self) -> Result<u64, ProviderError> {
-        Ok(self.get(|_| true).await?.number)
+        match self {
+            Self::Given(keys) => Ok(keys.number),
+            Self::Fetched(keys) => Ok(keys.get().await?.number),
+        }
     }
 
-    /// The number of the key set that vouches for `signature`, or `None` if it is not genuine.
-    pub(super) async fn verify(
+    /// The key set that is in force, unless it would have to be fetched.
+    pub(super) fn at_hand(&self) -> Option<Arc<Version<KeySet>>> {
+        match self {
+            Self::Given(keys) => Some(keys.clone()),
+            Self::Fetched(keys) => keys.at_hand(),
+        }
+    }
+
+    /// The number of a key set newer than `tried` that vouches for `signature`, or `None` if the
+    /// signature is not genuine. Only a fetch can tell, since a new key may have an old key's id.
+    pub(super) async fn fetch_for(
         &self,
         signature: &Signature<'_>,
+        mut tried: u64,
     ) -> Result<Option<u64>, ProviderError> {
-        let mut keys = self.get(|_| true).await?;
-        if keys.value.verifies(signature) {
-            return Ok(Some(keys.number));
-        }
-
-        // The provider may have a new key. Without an id, only a fetch can tell.
-        let has_key = |keys: &KeySet| signature.key_id.as_ref().is_some_and(|id| keys.has_id(id));
-        let tried = keys.number;
-        keys = self.get(has_key).await?;
-        if keys.value.is_empty() {
-            return Err(ProviderError::new(format!("the provider's key set: {NO_USABLE_KEY}")));
-        }
-        Ok((keys.number != tried && keys.value.verifies(signature)).then_some(keys.number))
-    }
-
-    async fn get(
-        &self,
-        suffices: impl Fn(&KeySet) -> bool,
-    ) -> Result<Arc<Version<KeySet>>, ProviderError> {
-        match self {
-            Self::Given(keys) => Ok(keys.clone()),
-            Self::Fetched(keys) => keys.get(suffices).await,
+        let Self::Fetched(source) = self else { return Ok(None) };
+        // A fetch that is already under way may be older than the signature's key, so only a
+        // later one settles that there is no such key.
+        let begun_before = source.fetches_begun();
+        loop {
+            let keys = source.newer_than(tried).await?;
+            if keys.value.verifies(signature) {
+                return Ok(Some(keys.number));
+            }
+            if keys.value.is_empty() {
+                return Err(ProviderError::new(format!("the provider's key set: {NO_USABLE_KEY}")));
+            }
+            if keys.number > begun_before {
+                return Ok(None);
+            }
+            tried = keys.number;
         }
     }
 }

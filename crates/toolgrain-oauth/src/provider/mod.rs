@@ -5,6 +5,7 @@ mod connect;
 mod discovery;
 mod refreshed;
 mod url;
+mod waiting;
 
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ pub(crate) use client::Client;
 pub(crate) use discovery::discover;
 pub(crate) use refreshed::{Refreshed, Version};
 pub(crate) use url::ProviderUrl;
+pub(crate) use waiting::WaitingRoom;
 
 use crate::error::ProviderError;
 

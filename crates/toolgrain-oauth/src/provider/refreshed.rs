@@ -14,7 +14,7 @@ const STALE_AGE: Duration = Duration::from_secs(5 * 60);
 /// From this age, the value is not used.
 const MAX_AGE: Duration = Duration::from_secs(60 * 60);
 
-// Anyone can cause a fetch by making up a key id. A burst, rather than a pause after each fetch,
+// Anyone can cause a fetch by making up a token. A burst, rather than a pause after each fetch,
 // lets a new key be found at once even if some other fetch has only just happened.
 const FETCH_BURST: u32 = 10;
 const FETCH_INTERVAL: Duration = Duration::from_secs(5);
@@ -68,44 +68,48 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
         Self { fetch: Box::new(move || Box::pin(fetch())), state: Arc::new(Mutex::new(state)) }
     }
 
-    /// A version that `suffices`, or else the newest that the rate of fetches allows.
-    pub(crate) async fn get(
-        &self,
-        suffices: impl Fn(&T) -> bool,
-    ) -> Result<Arc<Version<T>>, ProviderError> {
-        // A fetch that was already under way may be older than the key that the caller is after,
-        // so only the one after it settles that there is no such key.
-        let mut decisive = None;
+    /// The version in force, which is fetched if need be.
+    pub(crate) async fn get(&self) -> Result<Arc<Version<T>>, ProviderError> {
+        self.newer_than(0).await
+    }
+
+    /// The version in force, unless it would have to be fetched.
+    pub(crate) fn at_hand(&self) -> Option<Arc<Version<T>>> {
+        self.usable(&mut self.state.lock(), 0)
+    }
+
+    /// How many fetches have begun. A version with a higher number is fetched after this call.
+    pub(crate) fn fetches_begun(&self) -> u64 {
+        self.state.lock().last_begun
+    }
+
+    /// A version with a higher number than `number`. Fails if it is too soon to fetch one.
+    pub(crate) async fn newer_than(&self, number: u64) -> Result<Arc<Version<T>>, ProviderError> {
+        let mut has_waited = false;
         loop {
             let mut done = {
                 let mut state = self.state.lock();
-                if let Some(version) = self.usable(&mut state, &suffices) {
+                if let Some(version) = self.usable(&mut state, number) {
                     return Ok(version);
                 }
-                if decisive.is_some_and(|n| state.last_finished >= n || state.failure.is_some()) {
-                    return state.outcome();
+                if has_waited && let Some(failure) = &state.failure {
+                    return Err(failure.clone());
                 }
-                decisive.get_or_insert(state.last_begun + 1);
-                match self.join_or_begin(&mut state) {
-                    Some(done) => done,
-                    None => return state.outcome(),
-                }
+                let done = self.join_or_begin(&mut state);
+                done.ok_or_else(|| state.failure.clone().unwrap_or_else(too_soon))?
             };
             // Nothing is ever sent: this ends when the channel closes.
             let _ = done.changed().await;
+            has_waited = true;
         }
     }
 
     /// The latest version, if it can be used without waiting.
-    fn usable(
-        &self,
-        state: &mut State<T>,
-        suffices: impl Fn(&T) -> bool,
-    ) -> Option<Arc<Version<T>>> {
+    fn usable(&self, state: &mut State<T>, newer_than: u64) -> Option<Arc<Version<T>>> {
         let latest = state.latest.as_ref()?;
         let age = latest.fetched_at.elapsed();
         let limit = if state.failure.is_some() { MAX_AGE } else { STALE_AGE };
-        let latest = (age < limit && suffices(&latest.value)).then(|| latest.clone())?;
+        let latest = (age < limit && latest.number > newer_than).then(|| latest.clone())?;
         if age >= RENEW_AGE {
             self.join_or_begin(state);
         }
@@ -154,13 +158,11 @@ impl<T> State<T> {
             Err(error) => self.failure = Some(error),
         }
     }
+}
 
-    /// How the last fetch went.
-    fn outcome(&self) -> Result<Arc<Version<T>>, ProviderError> {
-        match (&self.failure, &self.latest) {
-            (Some(failure), _) => Err(failure.clone()),
-            (None, Some(latest)) if latest.fetched_at.elapsed() < STALE_AGE => Ok(latest.clone()),
-            (None, _) => Err(ProviderError::interrupted()),
-        }
-    }
+fn too_soon() -> ProviderError {
+    ProviderError::new(format!(
+        "it is too soon for another fetch from the provider: after a burst of {FETCH_BURST}, there \
+         is one every {FETCH_INTERVAL:?}"
+    ))
 }

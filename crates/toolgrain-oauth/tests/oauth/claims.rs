@@ -29,27 +29,6 @@ async fn the_identity_has_the_subject_the_expiry_and_all_claims() {
 }
 
 #[tokio::test]
-async fn the_client_is_client_id_or_azp_or_appid() {
-    for (changes, client) in [
-        (json!({"client_id": "a", "azp": "b", "appid": "c"}), "a"),
-        (json!({"azp": "b", "appid": "c"}), "b"),
-        (json!({"appid": "c"}), "c"),
-    ] {
-        assert_eq!(verify(changes).await.unwrap().client(), Some(client));
-    }
-}
-
-#[tokio::test]
-async fn only_a_token_with_no_sub_stands_for_its_client() {
-    let identity = verify(json!({"sub": null, "client_id": "robot"})).await.unwrap();
-    assert_eq!(identity.subject(), "robot");
-    for sub in [json!(""), json!(7)] {
-        let outcome = verify(json!({"sub": sub, "client_id": "robot"})).await;
-        assert_eq!(refusal(outcome), "the token has no subject");
-    }
-}
-
-#[tokio::test]
 async fn scopes_are_read_from_scope_or_scp_as_a_string_or_an_array() {
     for claim in ["scope", "scp"] {
         for value in [json!("read write"), json!(" read  write "), json!(["read", "write"])] {
@@ -79,7 +58,6 @@ async fn bad_claims_are_refused_with_their_reason() {
         (json!({"exp": u64::MAX / 2 + 4096}), "the token has a malformed time"),
         (json!({"nbf": now() + 300.0}), "the token is not valid yet"),
         (json!({"nbf": "soon"}), "the token has a malformed time"),
-        (json!({"sub": null}), "the token has no subject"),
         (json!({"typ": "Refresh"}), "the token is not an access token"),
         (json!({"typ": "ID"}), "the token is not an access token"),
         (json!({"cnf": {"jkt": "x"}}), "the token is bound to a key, so it is not a bearer token"),

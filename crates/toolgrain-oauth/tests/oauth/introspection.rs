@@ -28,11 +28,10 @@ async fn an_active_token_gives_its_identity() {
 }
 
 #[tokio::test]
-async fn the_issuer_the_expiry_and_the_subject_are_optional() {
-    let answer = json!({"iss": null, "exp": null, "sub": null, "client_id": "robot"});
-    let (_provider, verifier) = vouching(answer).await;
+async fn the_issuer_and_the_expiry_are_optional() {
+    let (_provider, verifier) = vouching(json!({"iss": null, "exp": null})).await;
     let identity = accepted(&verifier, "opaque").await;
-    assert_eq!((identity.subject(), identity.expiry()), ("robot", None));
+    assert_eq!((identity.subject(), identity.expiry()), ("alice", None));
 }
 
 #[tokio::test]
@@ -173,12 +172,16 @@ async fn questions_past_the_limit_wait_their_turn() {
 async fn the_memory_for_answers_is_bounded() {
     // Each answer is small to send and takes over 100 KiB to keep; all of them, over 40 MiB.
     const TOKENS: usize = 400;
-    let (provider, verifier) = vouching(json!({"groups": vec![json!({"a": 0}); 160]})).await;
-    for n in 0..TOKENS {
-        accepted(&verifier, &n.to_string()).await;
+    let (groups, scopes) = (vec![json!({"a": 0}); 160], "a ".repeat(2500));
+    for answer in [json!({"groups": groups}), json!({"scope": scopes})] {
+        let (provider, verifier) = vouching(answer).await;
+        for n in 0..TOKENS {
+            accepted(&verifier, &n.to_string()).await;
+        }
+        provider.hold();
+        let is_remembered =
+            |n: &usize| accepted(&verifier, &n.to_string()).now_or_never().is_some();
+        let remembered = (0..TOKENS).filter(is_remembered).count();
+        assert!((1..=32 * 1024 / 100).contains(&remembered), "{remembered} are remembered");
     }
-    provider.hold();
-    let is_remembered = |n: &usize| accepted(&verifier, &n.to_string()).now_or_never().is_some();
-    let remembered = (0..TOKENS).filter(is_remembered).count();
-    assert!((1..=32 * 1024 / 100).contains(&remembered), "{remembered} are remembered");
 }

@@ -1,7 +1,10 @@
 //! The verifiers, against a mock provider on loopback.
 
+mod audiences;
+mod callers;
 mod claims;
 mod discovery;
+mod floods;
 mod introspection;
 mod outages;
 mod rotation;

@@ -5,6 +5,7 @@ use std::{pin::pin, sync::Arc, time::Duration};
 use futures_util::{FutureExt, future::join_all};
 use serde_json::json;
 use tokio::{sync::watch, task::JoinSet, time::Instant};
+use toolgrain_core::{TokenVerifier, VerifyError};
 
 use crate::support::*;
 
@@ -107,6 +108,45 @@ async fn keys_rotate_for_tokens_with_no_key_id() {
 }
 
 #[tokio::test]
+async fn a_new_key_under_the_same_id_works_at_once() {
+    let (old, new) = (Signer::new("k"), Signer::new("k"));
+    let provider = Provider::with_key(&old).await;
+    let (verifier, old_token) = (provider.jwt_verifier(), provider.token(&old));
+    accepted(&verifier, &old_token).await;
+
+    provider.publish([&new]);
+    accepted(&verifier, &provider.token(&new)).await;
+    assert_eq!(provider.hits(JWKS), 2);
+    assert_eq!(refused(&verifier, &old_token).await, NOT_SIGNED);
+}
+
+#[tokio::test]
+async fn a_key_that_cannot_be_fetched_yet_is_not_called_invalid() {
+    // The token names a new id, the old one, or none.
+    for id in [json!("new"), json!("old"), json!(null)] {
+        let (old, new) = (Signer::new("old"), Signer::new(id.as_str().unwrap_or("new")));
+        let provider = Provider::with_key(&old).await;
+        let verifier = provider.jwt_verifier();
+        let token = new.sign_with_header(json!({"kid": id}), &claims(&provider.origin));
+
+        let mut refusals = 0;
+        let cause = loop {
+            match verifier.verify(&token, RESOURCE).await.unwrap_err() {
+                VerifyError::Unavailable(cause) => break cause.to_string(),
+                _ => refusals += 1,
+            }
+            assert!(provider.hits(JWKS) >= refusals, "{id} was refused with no fetch");
+        };
+        assert_contains(&cause, "too soon for another fetch");
+        accepted(&verifier, &provider.token(&old)).await;
+
+        provider.publish([&new]);
+        skip(Duration::from_secs(5)).await;
+        accepted(&verifier, &token).await;
+    }
+}
+
+#[tokio::test]
 async fn a_thousand_unknown_key_ids_cause_a_bounded_number_of_fetches() {
     let (old, new) = (Signer::new("old"), Signer::new("new"));
     let provider = Provider::with_key(&old).await;
@@ -120,7 +160,7 @@ async fn a_thousand_unknown_key_ids_cause_a_bounded_number_of_fetches() {
     let (together, in_turn) = tokens.split_at(500);
     join_all(together.iter().map(|token| refused(&verifier, token))).await;
     for token in in_turn {
-        assert_eq!(refused(&verifier, token).await, NOT_SIGNED);
+        verifier.verify(token, RESOURCE).await.unwrap_err();
     }
     let allowed = 10 + began.elapsed().as_secs() as usize / 5;
     assert!(provider.hits(JWKS) <= allowed, "{} fetches", provider.hits(JWKS));
@@ -138,7 +178,6 @@ async fn tokens_that_no_new_key_could_help_cause_no_fetch() {
     let verifier = provider.jwt_verifier();
     accepted(&verifier, &provider.token(&signer)).await;
 
-    refused(&verifier, &provider.token(&Signer::new("k"))).await;
     refused(&verifier, &stranger.sign(&claims(ISSUER))).await;
     refused(&verifier, &stranger.sign(&patched(claims(&provider.origin), json!({"exp": 1})))).await;
     assert_eq!(provider.hits(JWKS), 1);

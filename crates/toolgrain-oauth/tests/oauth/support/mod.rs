@@ -1,8 +1,10 @@
+mod both;
 mod provider;
 mod signer;
 
 use std::time::{Duration, SystemTime};
 
+pub(crate) use both::Both;
 pub(crate) use provider::{INTROSPECT, JWKS, METADATA, Provider, Reply};
 use serde_json::{Value, json};
 pub(crate) use signer::{Signer, encode, unsigned};
