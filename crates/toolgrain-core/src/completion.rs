@@ -61,8 +61,9 @@ impl Completers {
             }
         }
         let Some(input) = &entry.input else { return };
+        let schema = input.exact();
         for name in arguments {
-            let choices: Arc<[String]> = choices(&input.published, &name).into();
+            let choices: Arc<[String]> = choices(&schema, &name).into();
             if choices.is_empty() {
                 continue;
             }

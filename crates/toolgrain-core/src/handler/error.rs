@@ -65,7 +65,8 @@ impl ToolError {
         self.kind
     }
 
-    /// What the client is told.
+    /// What the client is told. The client of a `read_only` tool, a prompt or a resource is spared
+    /// the warning that the call may have had its effect.
     pub fn text(&self) -> &str {
         self.shown.as_deref().unwrap_or(match self.kind {
             ToolErrorKind::Question => "The call is waiting for an answer.",
@@ -80,6 +81,16 @@ impl ToolError {
             }
             _ => "The call failed because of an internal error.",
         })
+    }
+
+    /// What the client is told of a call that cannot have had an effect.
+    pub(crate) fn read_only_text(&self) -> &str {
+        match self.kind {
+            ToolErrorKind::Panic => "The call failed unexpectedly.",
+            ToolErrorKind::Timeout => "The call ran past its `timeout`.",
+            ToolErrorKind::BadOutput => "The call ran, but its output was invalid.",
+            _ => self.text(),
+        }
     }
 
     pub(crate) fn invalid_arguments(text: String) -> Self {

@@ -100,6 +100,13 @@ impl InputSchema {
         self.published.as_object().expect("both constructors require an object")
     }
 
+    /// The schema with every constraint, some of which `published` has only in words.
+    pub(crate) fn exact(&self) -> Value {
+        let mut schema = self.enforced.schema().clone();
+        without_optional_nulls(&mut schema);
+        schema
+    }
+
     pub(crate) fn requires(&self, field: &str) -> bool {
         strings(self.root(), "required").any(|required| required == field)
     }
@@ -133,7 +140,7 @@ impl InputSchema {
     /// Gives the text that the handler may read: `text` itself, or its repair. `node` is its scan.
     pub(crate) fn check(&self, node: Node<'_>, text: Bytes) -> Result<Bytes, String> {
         if !self.accepts(node) {
-            match self.repair.then(|| repair(self.enforced.schema(), node)) {
+            match self.repair.then(|| repair(Some(&self.enforced), node)) {
                 Some(Repaired { text, is_changed: true }) => self.check_mended(node, text),
                 _ => Err(self.explain(node)),
             }
@@ -168,7 +175,7 @@ impl InputSchema {
 
     /// Valid text for what was `sent`, with the last of two equal keys, as the validator took it.
     fn mend(&self, sent: Node<'_>, may_repair: bool) -> Result<Bytes, String> {
-        let guide = if may_repair { self.enforced.schema() } else { &Value::Null };
+        let guide = may_repair.then_some(&self.enforced);
         self.check_mended(sent, repair(guide, sent).text)
     }
 

@@ -10,6 +10,7 @@ use jsonschema::{
 use serde_json::Value;
 
 use super::{
+    checker::Checker,
     places::{Place, Places, Step},
     readings::{Reading, least, readings},
 };
@@ -29,8 +30,9 @@ pub(super) struct Repaired {
     pub(super) is_changed: bool,
 }
 
-/// Repairs `arguments`. With a `schema` of `null`, which says nothing, no value changes.
-pub(super) fn repair(schema: &Value, arguments: Node<'_>) -> Repaired {
+/// Repairs `arguments`. With no `checker` to guide it, no value changes.
+pub(super) fn repair(checker: Option<&Checker>, arguments: Node<'_>) -> Repaired {
+    let schema = checker.map_or(&Value::Null, Checker::schema);
     let places = Places::of(schema);
     let root = places.root();
     // Models make up an argument for a tool that has none.

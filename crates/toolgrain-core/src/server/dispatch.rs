@@ -118,7 +118,7 @@ impl Server {
         // Users' visibility rules run in here.
         let plan = catch(|| self.plan(&mut message, caller?, options)).unwrap_or_else(|panic| {
             let error = self.report_failure("request", None, message.id(), panic);
-            Err(ProtocolError::new(ErrorCode::INTERNAL_ERROR, error.text()))
+            Err(ProtocolError::new(ErrorCode::INTERNAL_ERROR, error.read_only_text()))
         });
         observation.name(match &plan {
             Ok((Plan::CallTool(call), _)) => Some(call.name()),

@@ -113,6 +113,6 @@ impl Request {
             ToolErrorKind::Shown if self.method == Method::GetPrompt => ErrorCode::INVALID_PARAMS,
             _ => ErrorCode::INTERNAL_ERROR,
         };
-        self.refuse(ProtocolError::new(code, error.text()))
+        self.refuse(ProtocolError::new(code, error.read_only_text()))
     }
 }
