@@ -160,7 +160,7 @@ impl Compiler {
     pub(crate) fn derive_output(&mut self, derived: Derived) -> Compiled<OutputSchema> {
         self.outputs
             .entry(derived.type_id)
-            .or_insert_with(|| OutputSchema::new(derived.output()).map(Arc::new))
+            .or_insert_with(|| OutputSchema::derived(derived.output()).map(Arc::new))
             .clone()
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::readings::Reading;
+use super::{publish::formats::example, readings::Reading};
 
 const KINDS: [(&str, &str); 6] = [
     ("string", "a string"),
@@ -73,12 +73,15 @@ fn describe_reading(reading: &Reading<'_>) -> Option<String> {
         for (_, value) in stated.iter().filter(|(name, _)| name == keyword) {
             let after = after.replace("(s)", if **value == 1 { "" } else { "s" });
             phrases.push(format!("{before} {value}{after}"));
+            if let Some(example) = example(value).filter(|_| *keyword == "format") {
+                phrases.push(format!("such as {example:?}"));
+            }
         }
     }
     if reading.wants_unique_items() {
         phrases.push("with no item twice".to_owned());
     }
-    let tag = |key| reading.member(key).find_map(|schema| schema.get("const"));
+    let tag = |key| reading.member(key).find_map(only_value);
     let keys: Vec<_> = reading
         .required()
         .map(|key| tag(key).map_or_else(|| format!("`{key}`"), |tag| format!("`{key}`: {tag}")))
@@ -87,4 +90,11 @@ fn describe_reading(reading: &Reading<'_>) -> Option<String> {
         phrases.push(format!("with {}", keys.join(" and ")));
     }
     (phrases != ["a value"]).then(|| phrases.join(", "))
+}
+
+fn only_value(schema: &Value) -> Option<&Value> {
+    match schema["enum"].as_array().map(Vec::as_slice) {
+        Some([only]) => Some(only),
+        _ => schema.get("const"),
+    }
 }

@@ -4,7 +4,7 @@ use http::HeaderName;
 use jsonschema::json::Node as _;
 use serde_json::Value;
 
-use super::{each_subschema, properties, types};
+use super::{each_subschema, properties};
 use crate::{
     ErrorCode, ProtocolError,
     protocol::json::{self, Node},
@@ -64,10 +64,14 @@ impl Mirrors {
             else {
                 return mistake("is not a header name");
             };
-            let mut kinds = types(schema).filter(|name| *name != "null").peekable();
-            if kinds.peek().is_none()
-                || !kinds.all(|name| matches!(name, "string" | "integer" | "boolean"))
-            {
+            let kind = schema.get("type").unwrap_or(&Value::Null);
+            if kind.is_array() {
+                return mistake(
+                    "has a list of types, for which clients drop the tool: give it one type, and \
+                     leave it out of `required` if it is optional",
+                );
+            }
+            if !matches!(kind.as_str(), Some("string" | "integer" | "boolean")) {
                 return mistake("is not on a string, an integer or a boolean");
             }
             if self.0.iter().any(|other| other.header.eq_ignore_ascii_case(header)) {

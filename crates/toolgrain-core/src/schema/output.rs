@@ -3,39 +3,73 @@
 use jsonschema::json::JsonText;
 use serde_json::{Value, json};
 
-use super::{checker::Checker, each_subschema, explain::Problems, listed};
+use super::{
+    checker::Checker,
+    each_subschema,
+    explain::Problems,
+    listed,
+    publish::output::{admit_every_value, published_output},
+    readings::readings,
+};
 use crate::{BoxError, Revision, protocol::revision::Feature};
 
 /// Before 2026-07-28, output that is not an object goes under this key of one.
 pub(crate) const WRAPPER_KEY: &str = "result";
 
-pub(crate) struct OutputSchema(Checker);
+pub(crate) struct OutputSchema {
+    enforced: Checker,
+    published: Value,
+    is_object: bool,
+}
 
 impl OutputSchema {
-    pub(crate) fn new(schema: Value) -> Result<Self, String> {
+    pub(crate) fn derived(mut schema: Value) -> Result<Self, String> {
+        admit_every_value(&mut schema);
+        Self::new(published_output(&schema), schema)
+    }
+
+    pub(crate) fn given(schema: Value) -> Result<Self, String> {
         if !schema.is_object() {
             return Err("must be a JSON object".into());
         }
-        Checker::new(schema).map(Self)
+        Self::new(schema.clone(), schema)
+    }
+
+    fn new(published: Value, enforced: Value) -> Result<Self, String> {
+        let enforced = Checker::new(enforced)?;
+        Ok(Self { is_object: admits_only_objects(&published), enforced, published })
     }
 
     pub(crate) fn is_object(&self) -> bool {
-        self.0.schema()["type"] == "object"
+        self.is_object
     }
 
     pub(crate) fn check(&self, output: &str) -> Result<(), BoxError> {
         let scan = JsonText::parse(output.as_bytes())?;
-        if self.0.accepts(scan.root()) {
+        if self.enforced.accepts(scan.root()) {
             return Ok(());
         }
-        Err(Problems::find("output", &self.0, scan.root()).to_string().replace("\n-", "").into())
+        Err(Problems::find("output", &self.enforced, scan.root())
+            .to_string()
+            .replace("\n-", "")
+            .into())
     }
 
     pub(crate) fn published(&self, revision: Revision) -> Value {
-        if self.is_object() || revision.has(Feature::AnyStructuredOutput) {
-            return listed(self.0.schema(), revision);
+        if revision.has(Feature::AnyStructuredOutput) {
+            listed(&self.published, revision)
+        } else if self.is_object {
+            // These revisions require the word, even where an `allOf` or a `$ref` implies it.
+            let mut schema = listed(&self.published, revision);
+            schema["type"] = "object".into();
+            schema
+        } else {
+            self.wrapped()
         }
-        let mut inner = self.0.schema().clone();
+    }
+
+    fn wrapped(&self) -> Value {
+        let mut inner = self.published.clone();
         let mut wrapper = json!({ "type": "object", "required": [WRAPPER_KEY] });
         // A schema with an `$id` is its own root wherever it stands.
         if inner.get("$id").is_none() {
@@ -49,6 +83,11 @@ impl OutputSchema {
         wrapper["properties"] = json!({ WRAPPER_KEY: inner });
         wrapper
     }
+}
+
+fn admits_only_objects(schema: &Value) -> bool {
+    let others = ["null", "boolean", "integer", "number", "string", "array"];
+    readings(schema, [schema]).iter().all(|way| others.iter().all(|name| !way.admits(name)))
 }
 
 /// Points references to the root, or into it, at its place in the wrapper.

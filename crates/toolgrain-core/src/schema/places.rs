@@ -24,6 +24,7 @@ pub(super) struct Places<'s> {
 
 pub(super) struct Place<'s> {
     pub(super) options: Vec<Reading<'s>>,
+    pub(super) is_root: bool,
     within: RefCell<Vec<Within<'s>>>,
 }
 
@@ -46,7 +47,8 @@ impl<'s> Places<'s> {
     }
 
     pub(super) fn root(&self) -> Place<'s> {
-        Place { options: readings(self.schema, [self.schema]), within: RefCell::default() }
+        let options = readings(self.schema, [self.schema]);
+        Place { options, is_root: true, within: RefCell::default() }
     }
 
     /// The place that `step` leads to from `variants`, which are among the options of `outer`.
@@ -73,7 +75,7 @@ impl<'s> Places<'s> {
                 (readings_within(self.schema, from, |one| one.element(at)), Step::Element(at))
             }
         };
-        let place = Rc::new(Place { options, within: RefCell::default() });
+        let place = Rc::new(Place { options, is_root: false, within: RefCell::default() });
         if kept.len() < MAX_KEPT_WITHIN && self.kept.get() < MAX_KEPT {
             self.kept.set(self.kept.get() + 1);
             kept.push(Within { variants: addresses().collect(), step, place: place.clone() });

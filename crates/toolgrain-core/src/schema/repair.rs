@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::{
     checker::Checker,
     places::{Place, Places, Step},
+    publish::formats::example,
     readings::{Reading, least, readings},
 };
 use crate::protocol::{
@@ -23,6 +24,12 @@ use crate::protocol::{
 /// How deep strings that hold JSON may lie within each other. Each is another copy.
 const MAX_QUOTING: usize = 3;
 
+/// Keys that a host adds to the arguments of any tool: n8n's, and Gemini CLI's.
+const HOST_KEYS: [&str; 2] = ["toolCallId", "wait_for_previous"];
+
+/// The argument that Cursor makes up for a tool that has none.
+const DUMMY_KEY: &str = "random_string";
+
 pub(super) struct Repaired {
     /// It has no key twice. The caller validates it.
     pub(super) text: Bytes,
@@ -32,22 +39,15 @@ pub(super) struct Repaired {
 
 /// Repairs `arguments`. With no `checker` to guide it, no value changes.
 pub(super) fn repair(checker: Option<&Checker>, arguments: Node<'_>) -> Repaired {
-    let schema = checker.map_or(&Value::Null, Checker::schema);
-    let places = Places::of(schema);
+    let places = Places::of(checker.map_or(&Value::Null, Checker::schema));
     let root = places.root();
-    // Models make up an argument for a tool that has none.
-    let takes_nothing = |reading: &Reading<'_>| {
-        reading.properties().next().is_none()
-            && reading.get("patternProperties").is_none()
-            && reading.get("additionalProperties") == Some(&Value::Bool(false))
-    };
     // PHP writes an empty map as `[]`, and some model APIs give `""` for no arguments.
     let stands_for_nothing = arguments.as_array().is_some_and(|array| array.len() == 0)
         || json::is_empty_string(arguments);
-    if (stands_for_nothing && schema.is_object()) || root.options.iter().all(takes_nothing) {
+    if stands_for_nothing && checker.is_some() {
         return Repaired { text: super::input::NO_ARGUMENTS, is_changed: true };
     }
-    let mut repair = Repair { places, out: Writer::new(), quoting: 0, is_changed: false };
+    let mut repair = Repair { checker, places, out: Writer::new(), quoting: 0, is_changed: false };
     repair.out.reserve(json::text(arguments).len());
     repair.value(arguments, &root);
     Repaired { text: repair.out.into_bytes(), is_changed: repair.is_changed }
@@ -59,6 +59,7 @@ pub(super) fn has_whole_float(node: Node<'_>) -> bool {
 }
 
 struct Repair<'s> {
+    checker: Option<&'s Checker>,
     places: Places<'s>,
     out: Writer,
     quoting: usize,
@@ -90,6 +91,9 @@ impl<'s> Repair<'s> {
         let boolean = ["true", "false"].into_iter().find(|word| text.eq_ignore_ascii_case(word));
         let scan = scan(boolean.unwrap_or(&text).as_bytes());
         let Some(scan) = scan.ok().filter(|scan| !scan.root().is_string()) else { return false };
+        if may_group_thousands(text.trim()) {
+            return false;
+        }
         self.is_changed = true;
         self.quoting += 1;
         self.value(scan.root(), place);
@@ -117,16 +121,18 @@ impl<'s> Repair<'s> {
         self.out.raw("{");
         for (key, value) in json::members(node) {
             let inner = self.places.within(place, &variants, Step::Member(key.as_ref().into()));
-            let is_null = value.is_null()
-                || (value.is_string()
-                    && inner.rules_out("string")
-                    && *json::text(value) == *br#""null""#);
-            let stands_for_absent = is_null
-                && !inner.admits("null")
-                && variants.iter().any(|variant| {
-                    variant.declares(&key) && variant.required().all(|name| name != key)
-                });
-            if stands_for_absent {
+            let is_optional = |variant: &&Reading<'s>| {
+                variant.declares(&key) && variant.required().all(|name| name != key)
+            };
+            let is_taken = || variants.iter().any(|variant| self.takes(variant, &key, value));
+            let is_dropped = if place.is_root && is_added_by_host(&key, place) {
+                !is_taken()
+            } else if json::is_empty_string(value) {
+                variants.iter().any(is_optional) && (rules_out_blank(&inner) || !is_taken())
+            } else {
+                is_unwanted_null(value, &inner) && variants.iter().any(is_optional)
+            };
+            if is_dropped {
                 self.is_changed = true;
             } else {
                 self.out.element().string(&key).raw(":");
@@ -134,6 +140,12 @@ impl<'s> Repair<'s> {
             }
         }
         self.out.raw("}");
+    }
+
+    /// Whether an object of this variant may have the member as it was sent.
+    fn takes(&self, variant: &Reading<'s>, key: &str, value: Node<'_>) -> bool {
+        let fits = |part| self.checker.is_none_or(|checker| checker.part_accepts(part, value));
+        !variant.refuses(key) && variant.member(key).all(fits)
     }
 
     /// What rules one variant of a union out: how many tags differ, and whether a key is missing.
@@ -149,6 +161,38 @@ impl<'s> Repair<'s> {
         });
         (wrong_tags.count(), variant.required().any(|key| !json::has_member(node, key)))
     }
+}
+
+/// Whether a key of the arguments is one that hosts add, and no field has its name.
+fn is_added_by_host(key: &str, root: &Place<'_>) -> bool {
+    let mut fields = root.options.iter().flat_map(Reading::properties);
+    match key {
+        DUMMY_KEY => fields.next().is_none() && root.options.iter().all(|way| way.refuses(key)),
+        _ => HOST_KEYS.contains(&key) && fields.all(|(name, _)| name != key),
+    }
+}
+
+/// Whether the value is `null`, bare or quoted, in a place that has no use for it.
+fn is_unwanted_null(value: Node<'_>, place: &Place<'_>) -> bool {
+    let is_quoted_null =
+        || value.is_string() && place.rules_out("string") && *json::text(value) == *br#""null""#;
+    (value.is_null() || is_quoted_null()) && !place.admits("null")
+}
+
+/// Whether the type or the format rules out `""`. Some formats only the Rust type checks.
+fn rules_out_blank(place: &Place<'_>) -> bool {
+    let mut strings = place.options.iter().filter(|reading| reading.admits("string"));
+    strings.all(|reading| reading.all("format").any(|format| example(format).is_some()))
+}
+
+/// Whether a number such as `1.000` or `12.500` may be written with a point between thousands, as
+/// in much of Europe. As a fraction it would need no last zero; `48.856` is read as one.
+fn may_group_thousands(text: &str) -> bool {
+    let Some((whole, fraction)) = text.trim_start_matches('-').split_once('.') else {
+        return false;
+    };
+    matches!(whole.parse::<u16>(), Ok(1..=999))
+        && matches!(fraction.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'0'])
 }
 
 fn whole_float(node: Node<'_>) -> Option<i64> {

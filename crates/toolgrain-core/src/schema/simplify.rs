@@ -4,13 +4,27 @@ use serde_json::{Value, json};
 
 use super::{IN_PLACE, Keywords, each_subschema, spell_out, types};
 
-pub(super) fn simplify(schema: &mut Value) {
+/// The largest `f32`, as it is written.
+pub(super) const F32_LIMIT: f64 = 3.402_823_5e38;
+
+pub(super) fn simplify(root: &mut Value) {
+    simplify_part(root);
+    // schemars gives a struct with no fields no `properties`, by which a struct is known.
+    if let Value::Object(root) = root
+        && root.get("type").is_some_and(|name| name == "object")
+        && root.keys().all(|keyword| matches!(keyword.as_str(), "type" | "title" | "description"))
+    {
+        root.insert("properties".into(), json!({}));
+    }
+}
+
+fn simplify_part(schema: &mut Value) {
     spell_out(schema);
     let Value::Object(schema) = schema else { return };
     each_subschema(schema, &mut |keyword, subschema| {
         // Hosts read `false` here, and expect no other spelling of it.
         if !(keyword.ends_with("Properties") && *subschema == false) {
-            simplify(subschema);
+            simplify_part(subschema);
         }
     });
     replace_number_format(schema);
@@ -28,7 +42,7 @@ fn replace_number_format(schema: &mut Keywords) {
         Some("int32") => (json!(i32::MIN), json!(i32::MAX)),
         Some("uint32") => (json!(0), json!(u32::MAX)),
         // Past these, serde would hand the handler an infinity.
-        Some("float") => (json!(-3.402_823_5e38), json!(3.402_823_5e38)),
+        Some("float") => (json!(-F32_LIMIT), json!(F32_LIMIT)),
         _ => return,
     };
     schema.entry("minimum").or_insert(minimum);

@@ -168,7 +168,7 @@ impl Tool {
             ),
         }
         let output = match self.output_schema {
-            Some(given) => Some(OutputSchema::new(given).map(Arc::new)),
+            Some(given) => Some(OutputSchema::given(given).map(Arc::new)),
             None => requirements.output.map(|derived| compiler.derive_output(derived)),
         };
         Arc::new(ToolEntry {

@@ -1,18 +1,11 @@
-//! What hosts are shown of a derived schema. Model APIs accept less than the server enforces.
+//! Optional fields, which hosts want to see with their plain type.
 
 use serde_json::Value;
 
-use super::{Keywords, each_subschema, simplify::absorb, strings};
+use crate::schema::{Keywords, each_subschema, simplify::absorb, strings};
 
-/// The input schema that is listed for a type whose arguments `enforced` checks.
-pub(super) fn published_input(enforced: &Value) -> Value {
-    let mut schema = enforced.clone();
-    without_optional_nulls(&mut schema);
-    schema
-}
-
-/// Gives each optional field its plain type, as hosts want it published.
-pub(super) fn without_optional_nulls(schema: &mut Value) {
+/// Takes `null` out of the type of each optional field, at every depth.
+pub(in crate::schema) fn without_optional_nulls(schema: &mut Value) {
     let Value::Object(schema) = schema else { return };
     each_subschema(schema, &mut |_, subschema| without_optional_nulls(subschema));
     let required: Vec<String> = strings(schema, "required").map(str::to_owned).collect();
