@@ -27,6 +27,7 @@ use crate::{
         input::{InputSchema, NO_ARGUMENTS},
     },
     server::{request::Request, rounds::run, supervise::Holds},
+    tool::no_arguments,
 };
 
 /// Messages that a user can pick, often as a slash command.
@@ -146,7 +147,9 @@ impl PromptCall {
         catalog: &Catalog,
     ) -> Result<Self, ProtocolError> {
         let prompt = request.find("prompt", catalog.prompts.get(&request.target))?.clone();
-        let arguments = match (&prompt.entry.input, message.param("arguments")) {
+        let sent = message.param("arguments");
+        let input = prompt.entry.input.as_deref().or_else(|| no_arguments::schema_for(sent, true));
+        let arguments = match (input, sent) {
             (None, _) => Ok(NO_ARGUMENTS),
             (Some(input), None) => input.check_text(NO_ARGUMENTS),
             (Some(input), Some(sent))
@@ -177,7 +180,8 @@ impl PromptCall {
     }
 }
 
-/// A host's form sends an empty string for each field that the user left blank.
+/// A host's form sends an empty string for each field that the user left blank. So unlike a tool's
+/// repair, this leaves out an optional field even where `""` would be valid.
 fn without_blanks(sent: Node<'_>, input: &InputSchema) -> Bytes {
     let mut out = Writer::new();
     out.raw("{");

@@ -4,8 +4,11 @@ use std::{
     any::TypeId,
     collections::HashMap,
     fmt::{self, Display},
+    io::{self, Write as _},
     sync::Arc,
 };
+
+use tracing::subscriber::NoSubscriber;
 
 use super::{
     entry::{Entry, Spec},
@@ -22,6 +25,9 @@ use crate::{
 };
 
 type Compiled<T> = Result<Arc<T>, String>;
+
+/// A prefix with a dot can earn a thousand tools the same warning.
+const MAX_WARNINGS: usize = 20;
 
 /// Every mistake in a server's definitions.
 #[derive(Clone, thiserror::Error)]
@@ -45,6 +51,8 @@ impl fmt::Debug for BuildError {
 #[derive(Default)]
 pub(crate) struct Compiler {
     pub(crate) mistakes: Vec<String>,
+    /// What the protocol allows, but a host refuses.
+    pub(crate) warnings: Vec<String>,
     pub(crate) repair: bool,
     is_protected: bool,
     // Tools often share a type, whose schema is then made once.
@@ -57,8 +65,20 @@ impl Compiler {
         Self { repair, is_protected, ..Self::default() }
     }
 
+    /// Fails with the mistakes, or else logs the warnings as one.
     pub(crate) fn finish(self) -> Result<(), BuildError> {
-        if self.mistakes.is_empty() { Ok(()) } else { Err(BuildError(self.mistakes)) }
+        let Self { mistakes, mut warnings, .. } = self;
+        if !mistakes.is_empty() {
+            return Err(BuildError(mistakes));
+        }
+        if warnings.len() > MAX_WARNINGS {
+            let rest = warnings.split_off(MAX_WARNINGS);
+            warnings.push(format!("and {} more", rest.len()));
+        }
+        if !warnings.is_empty() {
+            warn(&format!("some hosts will drop this server: {}", warnings.join("; ")));
+        }
+        Ok(())
     }
 
     pub(crate) fn mistake(&mut self, entry: &Entry, what: impl Display) {
@@ -171,5 +191,14 @@ impl Compiler {
         schema: Compiled<T>,
     ) -> Option<Arc<T>> {
         schema.map_err(|what| self.mistake(entry, format!("its {side} schema {what}"))).ok()
+    }
+}
+
+/// Logs through `tracing` if the program has a subscriber, and otherwise to stderr.
+fn warn(text: &str) {
+    if tracing::dispatcher::get_default(|current| current.is::<NoSubscriber>()) {
+        _ = writeln!(io::stderr(), "toolgrain: {text}");
+    } else {
+        tracing::warn!("{text}");
     }
 }

@@ -4,10 +4,9 @@ use std::{fmt, sync::Arc};
 
 use jsonschema::json::{Array as _, Node as _};
 use serde::de::DeserializeOwned;
-use serde_json::json;
 use tower::ServiceExt;
 
-use super::ToolEntry;
+use super::{ToolEntry, no_arguments};
 use crate::{
     Context, Identity, Message, ParamHeaders, ProtocolError, Response, ToolAnnotations, ToolError,
     ToolOutput, ToolService,
@@ -59,7 +58,7 @@ impl ToolCall {
     pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
         match &self.tool.entry.input {
             Some(_) => self.context.arguments(),
-            None => T::deserialize(json!({}))
+            None => serde_json::from_slice(&self.context.0.arguments)
                 .map_err(|error| ToolError::invalid_arguments(error.to_string())),
         }
     }
@@ -77,9 +76,13 @@ impl ToolCall {
     ) -> Result<Self, ProtocolError> {
         let tool = request.find("tool", catalog.tools.get(&request.target))?.clone();
         let sent = message.param("arguments");
-        let checked = match (&tool.entry.input, sent) {
-            (None, _) => Ok(NO_ARGUMENTS),
-            (Some(input), _) => {
+        let input = match &tool.entry.input {
+            None if tool.refuses_unknown => no_arguments::schema_for(sent, tool.repair),
+            input => input.as_deref(),
+        };
+        let checked = match input {
+            None => Ok(NO_ARGUMENTS),
+            Some(input) => {
                 if let Some(headers) = headers {
                     input.mirrors.check(sent, headers, !request.revision.has_handshake())?;
                 }
@@ -115,8 +118,11 @@ impl ToolCall {
             Outcome::Done(output) => self.checked(output),
             Outcome::Failed(error) => Err(error),
         };
-        let output =
-            output.unwrap_or_else(|error| ToolOutput::new().content(error.text()).failed());
+        let output = output.unwrap_or_else(|error| {
+            let is_read_only = self.tool.annotations.read_only == Some(true);
+            let text = if is_read_only { error.read_only_text() } else { error.text() };
+            ToolOutput::new().content(text).failed()
+        });
         let request = &self.context.0.request;
         let mut response = request.reply_with_meta("complete", output.meta_entries(), |out| {
             output.write(out, request.revision, self.tool.output.as_deref());

@@ -2,6 +2,8 @@
 
 pub(crate) mod call;
 pub mod middleware;
+mod names;
+pub(crate) mod no_arguments;
 pub(crate) mod output;
 pub(crate) mod service;
 
@@ -111,13 +113,14 @@ impl Tool {
         self
     }
 
-    /// Lets the derived structs of the arguments ignore keys that they do not know.
+    /// Lets the derived structs of the arguments ignore keys that they do not know, and a handler
+    /// with no `Args` ignore any.
     pub fn allow_unknown_arguments(mut self) -> Self {
         self.refuses_unknown = false;
         self
     }
 
-    /// Hints that the tool changes nothing.
+    /// Hints that the tool changes nothing. Its failures then carry no warning of an effect.
     pub fn read_only(mut self) -> Self {
         self.annotations.read_only = Some(true);
         self
@@ -171,7 +174,10 @@ impl Tool {
             Some(given) => Some(OutputSchema::given(given).map(Arc::new)),
             None => requirements.output.map(|derived| compiler.derive_output(derived)),
         };
+        compiler.warnings.extend(names::warnings(&entry));
         Arc::new(ToolEntry {
+            refuses_unknown: self.refuses_unknown,
+            repair: compiler.repair,
             output: output.and_then(|schema| compiler.accept(&entry, "output", schema)),
             entry: Arc::new(entry),
             handler: self.handler,
@@ -191,6 +197,9 @@ pub(crate) struct ToolEntry {
     pub(crate) entry: Arc<Entry>,
     handler: BoxHandler<ToolOutput>,
     output: Option<Arc<OutputSchema>>,
+    // These two are for a handler with no `Args`. An input schema holds its own rules.
+    refuses_unknown: bool,
+    repair: bool,
     annotations: ToolAnnotations,
     /// The server's, the groups' and the tool's own, outermost first.
     layers: Vec<Arc<ToolService>>,
@@ -205,7 +214,7 @@ impl Listed for ToolEntry {
         out.key("inputSchema");
         match &self.entry.input {
             Some(input) => input.write(out, revision),
-            None => _ = out.raw(r#"{"type":"object","properties":{}}"#),
+            None => _ = out.value(&no_arguments::listed(self.refuses_unknown)),
         }
         if let Some(output) =
             self.output.as_ref().filter(|_| revision.has(Feature::StructuredOutput))

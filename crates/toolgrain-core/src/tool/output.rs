@@ -32,7 +32,7 @@ pub struct ToolOutput {
 }
 
 impl ToolOutput {
-    /// An empty result.
+    /// An empty result. If it stays empty, the client gets one short text that says so.
     pub fn new() -> Self {
         Self::default()
     }
@@ -107,6 +107,15 @@ impl ToolOutput {
             self.structured.as_ref().filter(|_| self.content.is_empty() || !carries_structure)
         {
             out.element().raw(r#"{"type":"text","text":"#).string(output).raw("}");
+        }
+        // Bedrock refuses a result with no content.
+        if self.content.is_empty() && self.structured.is_none() {
+            let text = if self.is_error {
+                "The call failed, with no output."
+            } else {
+                "Done, with no output."
+            };
+            Content::text(text).write(out.element(), revision);
         }
         out.raw("]");
         if let Some(output) = self.structured.as_ref().filter(|_| carries_structure) {
