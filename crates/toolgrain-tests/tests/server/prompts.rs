@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use toolgrain_core::{
-    Args, Content, ErrorCode, Group, Prompt, PromptMessage, Revision, State, ToolError,
+    Args, Content, ErrorCode, Group, Prompt, PromptMessage, Resource, Revision, State, ToolError,
     testing::Client,
 };
+use toolgrain_tests::direct;
 
 use crate::support::*;
 
@@ -104,4 +105,59 @@ async fn a_prompt_takes_its_groups_prefix_and_state() {
     let client =
         client(builder().group(Group::new().prefix("shop.").state("Buy!").prompt(motto())));
     assert_eq!(client.prompt("shop.motto", json!({})).await.unwrap().text(), "Buy!");
+}
+
+#[tokio::test]
+async fn a_number_that_may_group_thousands_is_refused() {
+    let arguments = json!({ "topic": "a", "audience": "b", "length": "10.000" });
+    let reply = summaries().prompt("summarize", arguments).await;
+    assert_refused(reply, ErrorCode::INVALID_PARAMS, "`length` must be an integer");
+}
+
+#[tokio::test]
+async fn a_prompt_with_no_arguments_refuses_one() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Nothing {}
+    let bare = Prompt::new("bare", || async { "Hi." });
+    let empty = Prompt::new("empty", |_: Args<Nothing>| async { "Hi." });
+    let client = client(builder().prompt(bare).prompt(empty));
+    for name in ["bare", "empty"] {
+        let reply = client.prompt(name, json!({ "tone": "dry" })).await;
+        assert_refused(reply, ErrorCode::INVALID_PARAMS, "`tone` is not a known field");
+        for nothing in [json!(null), json!({}), json!({ "tone": "" })] {
+            assert_eq!(client.prompt(name, nothing).await.unwrap().text(), "Hi.");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_failed_prompt_or_read_does_not_warn_of_an_effect() {
+    async fn panics() -> String {
+        panic!("broken");
+    }
+    let resource = Resource::new("doc://a", "a", panics);
+    let server = builder().prompt(Prompt::new("a", panics)).resource(resource).build().unwrap();
+    for (method, params) in
+        [("prompts/get", json!({ "name": "a" })), ("resources/read", json!({ "uri": "doc://a" }))]
+    {
+        let response = direct::send(&server, Revision::LATEST, method, params).await;
+        assert_eq!(response["error"]["message"], "The call failed unexpectedly.");
+    }
+}
+
+#[tokio::test]
+async fn choices_that_are_not_strings_are_completed() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Play {
+        #[schemars(extend("enum" = [1, 2, 8]))]
+        speed: u8,
+    }
+    let play = Prompt::new("play", |Args(play): Args<Play>| async move { play.speed.to_string() });
+    let params = json!({
+        "ref": { "type": "ref/prompt", "name": "play" },
+        "argument": { "name": "speed", "value": "" },
+    });
+    let server = builder().prompt(play).build().unwrap();
+    let result = direct::result(&server, Revision::LATEST, "completion/complete", params).await;
+    assert_eq!(result["completion"]["values"], json!(["1", "2", "8"]));
 }

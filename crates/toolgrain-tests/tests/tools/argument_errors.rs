@@ -96,7 +96,7 @@ async fn every_kind_of_constraint_is_enforced_and_stated() {
         ),
         (json!({ "multipleOf": 5 }), json!(7), "` must be a value, a multiple of 5"),
         (json!({ "pattern": "^a+$" }), json!("b"), r#"matching "^a+$""#),
-        (json!({ "format": "date" }), json!("2026-02-30"), r#"in the format "date""#),
+        (json!({ "format": "date" }), json!("2026-02-30"), r#""date", such as "2026-01-31""#),
         (json!({ "const": 3 }), json!(4), "` must be 3"),
         (json!({ "not": { "const": 0 } }), json!(0), r#"that does not fit {"const":0}"#),
         (json!(false), json!(0), "` is not a known field"),

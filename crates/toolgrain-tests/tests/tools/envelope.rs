@@ -159,7 +159,7 @@ async fn of_two_equal_keys_in_the_envelope_the_last_counts() {
 
 #[tokio::test]
 async fn a_message_of_very_many_objects_is_read_like_any_other() {
-    let server = serve([Tool::new("echo", || async { "ran" })]);
+    let server = serve([Tool::new("echo", || async { "ran" }).allow_unknown_arguments()]);
     let ending_in = |last: &str| call_text(&format!(r#"{{"a":[{}{last}]}}"#, "{},".repeat(60_000)));
     let response = send(&server, ending_in(r#"null,true,-1,1,0.5,{"\n":"é"}"#)).await.unwrap();
     assert_eq!(response["result"]["content"][0]["text"], "ran");

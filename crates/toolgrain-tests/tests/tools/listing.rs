@@ -25,7 +25,7 @@ async fn each_revision_gets_the_fields_that_it_knows() {
     let mut expected = json!({
         "name": "find",
         "description": "Finds.",
-        "inputSchema": { "type": "object", "properties": {} },
+        "inputSchema": { "type": "object", "properties": {}, "additionalProperties": false },
     });
     assert_eq!(listed(Revision::V2024_11_05).await, expected);
 
@@ -55,7 +55,10 @@ async fn a_bare_tool_has_only_a_name_and_a_schema() {
     for &revision in Revision::ALL {
         assert_eq!(
             tools(&server, revision).await,
-            json!([{ "name": "a", "inputSchema": { "type": "object", "properties": {} } }])
+            json!([{
+                "name": "a",
+                "inputSchema": { "type": "object", "properties": {}, "additionalProperties": false },
+            }])
         );
     }
 }

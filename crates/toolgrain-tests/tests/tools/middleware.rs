@@ -61,10 +61,10 @@ async fn middleware_sees_the_call_and_its_result() {
         result
     });
     let reports = Reports::default();
-    let tools = Group::new()
-        .prefix("x_")
-        .tool(Tool::new("echo", echo::<Count>).read_only())
-        .tool(Tool::new("panic", || async { "x".parse::<u8>().unwrap().to_string() }));
+    let tools = Group::new().prefix("x_").tool(Tool::new("echo", echo::<Count>).read_only()).tool(
+        Tool::new("panic", || async { "x".parse::<u8>().unwrap().to_string() })
+            .allow_unknown_arguments(),
+    );
     let server = builder().auth(Auth::external(|_| None)).group(tools).layer(audit);
     let client = Client::new(server.on_error(reports.sink()).build().unwrap())
         .identity(Identity::new("ada"));

@@ -134,7 +134,6 @@ async fn what_has_no_reading_is_named() {
         (json!({ "limit": "five" }), wrong_limit.clone()),
         (json!({ "limit": 5.5 }), wrong_limit.clone()),
         (json!({ "limit": -1 }), wrong_limit.clone()),
-        (json!({ "limit": "" }), wrong_limit.clone()),
         (json!({ "limit": true }), wrong_limit),
         (json!({ "exact": "1" }), Err("exact` must be true or false")),
         (json!({ "ids": 1 }), Err("ids` must be an array")),
@@ -182,21 +181,6 @@ async fn arguments_may_be_left_out_when_nothing_is_required() {
     for server in twins::<Filter>().await {
         let error = outcome(&server, json!(null)).await.unwrap_err();
         assert_eq!(lines(&error), ["`tag` is required, and must be a string"]);
-    }
-}
-
-#[tokio::test]
-async fn a_tool_with_no_arguments_ignores_a_dummy() {
-    #[derive(Deserialize, Serialize, JsonSchema)]
-    #[serde(deny_unknown_fields)]
-    struct Nothing {}
-    let servers = [
-        serve([Tool::new("echo", || async { "{}" })]),
-        typed::<Nothing>(),
-        dynamic(json!({ "type": "object", "additionalProperties": false })),
-    ];
-    for server in servers {
-        assert_eq!(outcome(&server, json!({ "random_string": "x" })).await.unwrap(), json!({}));
     }
 }
 

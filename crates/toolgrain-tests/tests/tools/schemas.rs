@@ -76,7 +76,10 @@ async fn no_arguments_are_an_object_with_no_properties() {
     let server = serve([Tool::new("a", || async {}), Tool::new("b", echo::<Nothing>)]);
     for &revision in Revision::ALL {
         for tool in tools(&server, revision).await.as_array().unwrap() {
-            assert_eq!(tool["inputSchema"], json!({ "type": "object", "properties": {} }));
+            assert_eq!(
+                tool["inputSchema"],
+                json!({ "type": "object", "properties": {}, "additionalProperties": false })
+            );
         }
     }
 }
