@@ -168,7 +168,7 @@ async fn an_answer_with_no_state_is_taken_for_the_question_of_its_name() {
 
 #[tokio::test]
 async fn an_answer_with_no_state_is_taken_once() {
-    let server = server_of(Tool::new("ask", |context: Context| async move {
+    let server = server_of(Tool::new("ask", |_: Args<Value>, context: Context| async move {
         ask_name(context.clone()).await?;
         Ok::<_, ToolError>(format!("{:?}", context.ask("who", Form::<Name>::new("Who else?"))?))
     }));
@@ -179,7 +179,7 @@ async fn an_answer_with_no_state_is_taken_once() {
 
 #[tokio::test]
 async fn only_what_is_unanswered_is_asked_again_and_an_answer_cannot_be_changed() {
-    let server = server_of(Tool::new("ask", |context: Context| async move {
+    let server = server_of(Tool::new("ask", |_: Args<Value>, context: Context| async move {
         let (roots, name) = (context.ask("roots", Roots), ask_name(context).await);
         Ok::<_, ToolError>(format!("{} {:?}", name?, roots?))
     }));

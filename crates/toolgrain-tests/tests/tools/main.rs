@@ -8,6 +8,7 @@ mod envelope;
 mod extractors;
 mod failures;
 mod groups;
+mod hosts;
 mod listing;
 mod middleware;
 mod mirrors;

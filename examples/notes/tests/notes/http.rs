@@ -60,7 +60,7 @@ async fn rest_and_mcp_refuse_the_same_input() {
         ("title", json!({ "title": "" })),
         ("title", json!({ "title": "é".repeat(201) })),
         ("body", json!({ "title": "Long", "body": "a".repeat(10_001) })),
-        ("tag", json!({ "title": "Untagged", "tag": "" })),
+        ("tag", json!({ "title": "Long tag", "tag": "a".repeat(1000) })),
         ("tags", json!({ "title": "Misspelled", "tags": "work" })),
     ] {
         let rest = caller.post("/notes", note.clone()).await;

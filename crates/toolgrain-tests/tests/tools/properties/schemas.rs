@@ -124,7 +124,7 @@ fn without_nulls(value: &mut Value) {
     }
 }
 
-/// Whether `received` says what `sent` did, but for strings that held JSON.
+/// Whether `received` says what `sent` did, but for blanks and strings that held JSON.
 fn is_kept(sent: &Value, received: &Value) -> bool {
     match (sent, received) {
         (Value::Object(sent), _) => sent.iter().all(|(key, it)| is_kept(it, &received[key])),
@@ -132,6 +132,7 @@ fn is_kept(sent: &Value, received: &Value) -> bool {
             sent.iter().enumerate().all(|(at, it)| is_kept(it, &received[at]))
         }
         (Value::String(_), Value::String(_)) => sent == received,
+        (Value::String(text), Value::Null) if text.is_empty() => true,
         (Value::String(text), _) => {
             serde_json::from_str(text).is_ok_and(|meant| is_kept(&meant, received))
         }
