@@ -3,20 +3,18 @@
 use std::{net::SocketAddr, time::Instant};
 
 use anyhow::{Context, Result, ensure};
-use bytes::Bytes;
-use http::{Request, Response, header};
-use http_body_util::{BodyExt, Full};
-use hyper::{body::Incoming, client::conn::http1};
-use hyper_util::rt::TokioIo;
+use http::{Response, Version, header};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
 use serde_json::Value;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     net::TcpStream,
     task::JoinSet,
 };
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
+    connection::Connection,
     level::Level,
     script::{Call, Kind, Tally},
     server,
@@ -26,23 +24,23 @@ use crate::{
 const HEAP_SLACK_BYTES: usize = 256 << 10;
 
 pub(crate) async fn soak(calls: u64, connections: u64) -> Result<()> {
-    let mut child = server::spawn(server::HTTP)?;
+    let mut child = server::spawn(&[server::HTTP])?;
     let mut stdout = BufReader::new(child.stdout.take().context("no stdout")?).lines();
     let address: SocketAddr = stdout.next_line().await?.context("no address")?.parse()?;
     let probe = async || {
-        let messages = Connection::open(address).await?.exchange(&Call::level()).await?;
+        let messages = Client::open(address).await?.exchange(&Call::level()).await?;
         Level::of(messages.last().context("no reply")?)
     };
     let before = probe().await?;
 
     let mut open = Vec::new();
     for _ in 0..connections {
-        open.push(Connection::open(address).await?);
+        open.push(Client::open(address).await?);
     }
     let started = Instant::now();
     let mut clients: JoinSet<_> = (0..)
         .zip(open)
-        .map(|(first, connection)| connection.run((first..calls).step_by(connections as usize)))
+        .map(|(first, client)| client.run((first..calls).step_by(connections as usize)))
         .collect();
     let mut tally = Tally::default();
     while let Some(finished) = clients.join_next().await {
@@ -56,18 +54,14 @@ pub(crate) async fn soak(calls: u64, connections: u64) -> Result<()> {
     Ok(())
 }
 
-struct Connection {
+struct Client {
     address: SocketAddr,
-    sender: http1::SendRequest<Full<Bytes>>,
-    _socket: AbortOnDropHandle<hyper::Result<()>>,
+    connection: Connection,
 }
 
-impl Connection {
+impl Client {
     async fn open(address: SocketAddr) -> Result<Self> {
-        let stream = TcpStream::connect(address).await?;
-        stream.set_nodelay(true)?;
-        let (sender, socket) = http1::handshake(TokioIo::new(stream)).await?;
-        Ok(Self { address, sender, _socket: AbortOnDropHandle::new(tokio::spawn(socket)) })
+        Ok(Self { address, connection: Connection::open(address, Version::HTTP_11).await? })
     }
 
     async fn run(mut self, numbers: impl Iterator<Item = u64>) -> Result<Tally> {
@@ -121,16 +115,14 @@ impl Connection {
     }
 
     async fn post(&mut self, call: &Call) -> Result<Response<Incoming>> {
-        let request = Request::post("/mcp")
-            .header(header::HOST, self.address.to_string())
-            .header(header::CONTENT_TYPE, "application/json")
-            .header(header::ACCEPT, "application/json, text/event-stream")
+        let request = self
+            .connection
+            .post()
             .header("mcp-protocol-version", call.revision.as_str())
             .header("mcp-method", "tools/call")
             .header("mcp-name", call.tool)
             .body(call.text().into())?;
-        self.sender.ready().await?;
-        Ok(self.sender.send_request(request).await?)
+        Ok(self.connection.send(request).await?.await?)
     }
 }
 

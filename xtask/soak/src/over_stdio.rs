@@ -27,7 +27,7 @@ const HEAP_SLACK_BYTES: usize = 1 << 20;
 type Replies = Lines<BufReader<ChildStdout>>;
 
 pub(crate) async fn soak(calls: u64) -> Result<()> {
-    let mut child = server::spawn(server::STDIO)?;
+    let mut child = server::spawn(&[server::STDIO])?;
     let mut stdin = BufWriter::new(child.stdin.take().context("no stdin")?);
     let mut stdout = BufReader::new(child.stdout.take().context("no stdout")?).lines();
     let before = probe(&mut stdin, &mut stdout).await?;

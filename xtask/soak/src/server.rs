@@ -1,4 +1,4 @@
-//! The server under load, with default limits. It is this program again, in a child process.
+//! The server of the mixed calls, with default limits. It is this program again, in a child process.
 
 use std::{
     io,
@@ -22,10 +22,10 @@ pub(crate) const STDIO: &str = "--serve-stdio";
 static CANCELLED: AtomicU64 = AtomicU64::new(0);
 static REPORTED: AtomicU64 = AtomicU64::new(0);
 
-/// Starts the server that [`HTTP`] or [`STDIO`] names. Either exits when its stdin ends.
-pub(crate) fn spawn(mode: &str) -> io::Result<Child> {
+/// Starts the server that `arguments` name, such as [`HTTP`]. Each exits when its stdin ends.
+pub(crate) fn spawn(arguments: &[&str]) -> io::Result<Child> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.arg(mode).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()
+    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn()
 }
 
 pub(crate) async fn serve_http() -> Result<()> {
@@ -45,8 +45,8 @@ pub(crate) async fn serve_stdio() -> Result<()> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Echo {
-    text: String,
+pub(crate) struct Echo {
+    pub(crate) text: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -69,7 +69,8 @@ async fn panic() {
     std::panic::resume_unwind(Box::new("on purpose"));
 }
 
-async fn wait(context: Context) {
+/// Reports that it runs, and returns only when it is cancelled.
+pub(crate) async fn wait(context: Context) {
     context.progress(Progress::new(1.0));
     context.cancelled().await;
     CANCELLED.fetch_add(1, Relaxed);
