@@ -20,6 +20,9 @@ jobs:
       CHROMIUM: /usr/bin/google-chrome
     steps:
       - uses: actions/checkout@v4
+        with:
+          # `cargo xtask released` builds the released commit.
+          fetch-depth: 0
       - name: Fetch the protocol's published schemas
         run: |
           cd "$RUNNER_TEMP"

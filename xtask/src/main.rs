@@ -3,6 +3,8 @@
 mod clients;
 mod layers;
 mod package;
+mod program;
+mod released;
 mod run;
 
 use anyhow::{Result, bail};
@@ -21,10 +23,11 @@ Tests against outside clients (they need Node 22.19 or later):
 Checks:
   layers        Which crate may depend on which
   package       Builds the README's program from the packaged crates, and from git
+  released      The last release's examples, snippets and stored data, on today's code
 
 Measurements:
   bench         Toolgrain beside other libraries; see `bench --help`
-  soak          A million calls, and whether memory returns to level
+  soak          A million calls, and each limit under strain; see `soak --help`
   fuzz          Each fuzz target, or those named, for five minutes (needs cargo-fuzz)";
 
 fn main() -> Result<()> {
@@ -34,6 +37,7 @@ fn main() -> Result<()> {
         "interop" | "conformance" | "cluster" | "browser" => clients::test(task),
         "layers" => layers::check(),
         "package" => package::check(),
+        "released" => released::check(),
         "bench" => {
             run(cargo("run --release --manifest-path xtask/bench/Cargo.toml -p bench --")
                 .args(rest))

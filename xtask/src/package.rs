@@ -1,15 +1,13 @@
 //! Builds the README's program as a user would, outside the checkout, and calls its tool.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    path::Path,
-    process::{Command, Stdio},
-};
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::run::{LIBRARIES, cargo, output, root, run, target_directory};
+use crate::{
+    program::Program,
+    run::{LIBRARIES, cargo, root, run, target_directory},
+};
 
 const PROGRAM: &str = "readme-hello";
 const GIT_OPTION: &str = r#"--git "$TOOLGRAIN""#;
@@ -17,7 +15,9 @@ const CALL: &str = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"n
 
 pub(crate) fn check() -> Result<()> {
     let target = target_directory()?;
-    let mut package = cargo("package --allow-dirty --config profile.dev.debug=false");
+    // Cargo's own check takes a crate's siblings from a cache, as they were when it first saw their
+    // version. `build_all` stands in for it.
+    let mut package = cargo("package --allow-dirty --no-verify");
     run(package.args(LIBRARIES.iter().flat_map(|name| ["-p", name])))?;
 
     let scratch = tempfile::tempdir()?;
@@ -34,12 +34,28 @@ pub(crate) fn check() -> Result<()> {
         }
         patches += &format!("{name} = {{ path = \"../crates/{package}\" }}\n");
     }
+    build_all(&unpacked, &target, &patches)?;
 
     let from_crates =
         |name: &str| vec![format!("--path=../crates/{name}-{}", env!("CARGO_PKG_VERSION"))];
     try_out(&scratch.path().join("from-crates"), &target, &patches, from_crates)?;
     let from_git = |name: &str| vec![name.into(), format!("--git=file://{}", root().display())];
     try_out(&scratch.path().join("from-git"), &target, "", from_git)
+}
+
+/// Builds every unpacked crate, each on its unpacked siblings.
+fn build_all(unpacked: &Path, target: &Path, patches: &str) -> Result<()> {
+    let manifest =
+        format!("[workspace]\nresolver = \"3\"\nmembers = [\"toolgrain-*\"]\n\n{patches}");
+    fs::write(unpacked.join("Cargo.toml"), manifest)?;
+    build(unpacked, target)
+}
+
+fn build(project: &Path, target: &Path) -> Result<()> {
+    // The versions that the workspace has tested and built.
+    fs::copy(root().join("Cargo.lock"), project.join("Cargo.lock"))?;
+    let mut build = cargo("build --config profile.dev.debug=false --target-dir");
+    run(build.arg(target).current_dir(project))
 }
 
 /// `source` gives the arguments by which `cargo add` finds one of our crates.
@@ -65,26 +81,11 @@ fn try_out(
             None => run(cargo("add").args(line.split_whitespace()).current_dir(project))?,
         }
     }
-    // The versions that the workspace has tested and built.
-    fs::copy(root().join("Cargo.lock"), project.join("Cargo.lock"))?;
-    let mut build = cargo("build --config profile.dev.debug=false --target-dir");
-    run(build.arg(target).current_dir(project))?;
+    build(project, target)?;
 
-    let mut server = Command::new(target.join("debug").join(PROGRAM));
-    let mut server = server.arg("127.0.0.1:0").stdout(Stdio::piped()).spawn()?;
-    let answer = call(BufReader::new(server.stdout.take().context("no stdout")?));
-    server.kill()?;
-    server.wait()?;
-    let answer = answer?;
+    let server = Program::start(&mut Command::new(target.join("debug").join(PROGRAM)))?;
+    let answer = server.request("/mcp", &[], Some(CALL))?;
     ensure!(answer.contains("Hello, crate!"), "the program answered {answer}");
     println!("{}: {answer}", project.display());
     Ok(())
-}
-
-fn call(announcements: impl BufRead) -> Result<String> {
-    let line = announcements.lines().next().context("the program said nothing")??;
-    let url = line.rsplit(' ').next().unwrap_or_default();
-    let mut curl = Command::new("curl");
-    curl.args(["--silent", "--show-error", "--noproxy", "*", "--max-time", "30"]);
-    output(curl.args(["--header", "content-type: application/json", "--data", CALL, url]))
 }
