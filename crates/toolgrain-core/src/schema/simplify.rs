@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{IN_PLACE, Keywords, each_subschema, spell_out, types};
 
 /// The largest `f32`, as it is written.
-pub(super) const F32_LIMIT: f64 = 3.402_823_5e38;
+const F32_LIMIT: f64 = 3.402_823_5e38;
 
 pub(super) fn simplify(root: &mut Value) {
     simplify_part(root);

@@ -131,6 +131,7 @@ async fn bad_output_is_hidden_and_reported_without_its_values() {
         ),
         (Tool::new("get", given).output_schema(schema.clone()), "`code` must be an integer"),
         (Tool::new("get", || async { "secret" }).output_schema(schema), "no structured output"),
+        (Tool::new("get", || async { Structured(f64::NAN) }), "`output` must be a number"),
         (Tool::new("get", || async { Structured(unwritable) }), "key must be a string"),
     ];
     for (tool, cause) in cases {

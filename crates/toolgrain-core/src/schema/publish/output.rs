@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{formats, loosen, patterns};
-use crate::schema::{Keywords, simplify::F32_LIMIT};
+use crate::schema::Keywords;
 
 /// Correct values break these: a `Url` with `[]` in its query, a year past 9999, an offset with
 /// seconds, a negative duration.
@@ -19,7 +19,6 @@ pub(in crate::schema) fn admit_every_value(schema: &mut Value) {
     loosen(schema, &|part| {
         formats::describe_if(part, |format| TOO_STRICT_FORMATS.contains(&format));
         admit_any_decimal(part);
-        admit_nan(part);
     });
 }
 
@@ -38,19 +37,6 @@ fn admit_any_decimal(schema: &mut Keywords) {
     if schema.get("pattern").is_some_and(|pattern| pattern == PLAIN_DECIMAL) {
         schema.insert("pattern".into(), ANY_DECIMAL.into());
         add_type(schema, "number");
-    }
-}
-
-/// serde_json writes NaN and the infinities as `null`. They still break bounds that a user has set.
-fn admit_nan(schema: &mut Keywords) {
-    let is_constraint = |(keyword, value): (&String, &Value)| match keyword.as_str() {
-        "minimum" => *value != -F32_LIMIT,
-        "maximum" => *value != F32_LIMIT,
-        other => matches!(other, "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf"),
-    };
-    if schema.get("type").is_some_and(|name| name == "number") && !schema.iter().any(is_constraint)
-    {
-        add_type(schema, "null");
     }
 }
 

@@ -59,17 +59,6 @@ async fn any_decimal_is_sent() {
 }
 
 #[tokio::test]
-async fn a_float_that_json_lacks_is_sent_as_null_unless_it_has_bounds() {
-    assert_eq!(sent(f64::NAN).await, json!({ "type": ["number", "null"] }));
-    sent(f32::INFINITY).await;
-
-    #[derive(Serialize, JsonSchema)]
-    struct Share(#[schemars(range(min = 0, max = 1))] f32);
-    let server = serve([Tool::new("get", || async { Structured(Share(f32::NAN)) })]);
-    assert!(call(&server, "get").await.is_error());
-}
-
-#[tokio::test]
 async fn a_pattern_that_clients_cannot_compile_is_checked_and_not_published() {
     #[derive(Clone, Serialize, JsonSchema)]
     struct Name(#[schemars(pattern(r"^\p{L}+$"))] &'static str);
