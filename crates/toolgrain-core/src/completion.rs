@@ -11,6 +11,7 @@ use crate::{
     catalog::{Catalog, compiler::Compiler, entry::Entry},
     handler::{BoxHandler, Work, extract::look_up},
     protocol::json,
+    resource::ResourceEntry,
     schema::{input::NO_ARGUMENTS, readings::readings},
     server::{request::Request, rounds::run, supervise::Holds},
 };
@@ -109,13 +110,32 @@ macro_rules! completing_method {
 pub(crate) use completing_method;
 
 /// An accepted `completion/complete`.
-pub(crate) struct CompletionCall(Context, Option<Arc<BoxHandler<Vec<String>>>>);
+pub(crate) struct CompletionCall {
+    context: Context,
+    completer: Option<Arc<BoxHandler<Vec<String>>>>,
+    screen: Option<Arc<Screen>>,
+}
+
+/// Keeps a template from suggesting a URI that another definition keeps from the caller.
+struct Screen {
+    catalog: Arc<Catalog>,
+    template: Arc<ResourceEntry>,
+    variable: String,
+    others: BTreeMap<String, String>,
+}
+
+impl Screen {
+    fn passes(&self, value: &str, request: &Request) -> bool {
+        let index = &self.catalog.resource_index;
+        index.may_suggest(&self.template, (&self.variable, value), &self.others, request)
+    }
+}
 
 impl CompletionCall {
     pub(crate) fn accept(
         message: &Message,
         mut request: Request,
-        catalog: &Catalog,
+        catalog: &Arc<Catalog>,
     ) -> Result<Self, ProtocolError> {
         let text = |param: &str, key: &str| {
             let found =
@@ -124,11 +144,11 @@ impl CompletionCall {
                 ProtocolError::invalid_params(format!("`params.{param}.{key}` must be a string."))
             })
         };
-        let (entry, completers) = match &*text("ref", "type")? {
+        let (entry, completers, template) = match &*text("ref", "type")? {
             "ref/prompt" => {
                 request.target = text("ref", "name")?.into();
                 let prompt = request.find("prompt", catalog.prompts.get(&request.target))?;
-                (&prompt.entry, &prompt.completers)
+                (&prompt.entry, &prompt.completers, None)
             }
             "ref/resource" => {
                 request.target = text("ref", "uri")?.into();
@@ -137,30 +157,46 @@ impl CompletionCall {
                     .get(&request.target)
                     .or(catalog.resources.get(&request.target));
                 let resource = request.find("resource template", found)?;
-                (&resource.entry, &resource.completers)
+                (&resource.entry, &resource.completers, Some(resource))
             }
             other => return Err(ProtocolError::unknown("kind of reference", other)),
         };
         let filled_in =
             message.param("context").and_then(|context| json::member(context, "arguments"));
         let arguments = filled_in.into_iter().flat_map(json::members);
-        request.extensions.insert(Partial {
+        let partial = Partial {
             value: text("argument", "value")?.into(),
             arguments: arguments
                 .filter_map(|(name, value)| Some((name.into(), value.as_string()?.into())))
                 .collect(),
+        };
+        let name = text("argument", "name")?;
+        let screen = template.filter(|_| request.server.guard().is_some()).map(|template| {
+            Arc::new(Screen {
+                catalog: catalog.clone(),
+                template: template.clone(),
+                variable: name.to_string(),
+                others: partial.arguments.clone(),
+            })
         });
-        let completer = completers.0.get(&*text("argument", "name")?).cloned();
-        Ok(Self(Context::new(request, entry.clone(), NO_ARGUMENTS, Dialogue::default()), completer))
+        request.extensions.insert(partial);
+        let context = Context::new(request, entry.clone(), NO_ARGUMENTS, Dialogue::default());
+        Ok(Self { context, completer: completers.0.get(&*name).cloned(), screen })
     }
 
     pub(crate) async fn finish(self, holds: &Holds) -> Option<Response> {
-        let Self(context, completer) = &self;
+        let Self { context, completer, screen } = &self;
         let start = || -> Work<Vec<String>> {
-            match completer {
-                Some(completer) => completer.start(context.clone()),
-                None => Box::pin(async { Ok(Vec::new()) }),
-            }
+            let Some(completer) = completer else { return Box::pin(async { Ok(Vec::new()) }) };
+            let work = completer.start(context.clone());
+            let (context, screen) = (context.clone(), screen.clone());
+            Box::pin(async move {
+                let mut values = work.await?;
+                if let Some(screen) = screen {
+                    values.retain(|value| screen.passes(value, &context.0.request));
+                }
+                Ok(values)
+            })
         };
         let request = &context.0.request;
         Some(run(context, holds, start).await?.reply(request, |values| {

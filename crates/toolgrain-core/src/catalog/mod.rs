@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     prompt::PromptEntry,
-    resource::{ResourceEntry, index::TemplateIndex},
+    resource::{ResourceEntry, index::ResourceIndex},
     tool::ToolEntry,
 };
 use entry::{Entry, Listed};
@@ -30,7 +30,7 @@ pub(crate) struct Catalog {
     pub(crate) prompts: Table<PromptEntry>,
     pub(crate) resources: Table<ResourceEntry>,
     pub(crate) templates: Table<ResourceEntry>,
-    pub(crate) template_index: TemplateIndex,
+    pub(crate) resource_index: ResourceIndex,
     pub(crate) offers: Offers,
     pub(crate) anything_is_public: bool,
 }
@@ -56,10 +56,8 @@ impl Catalog {
         let all_resources = || parts().flat_map(|part| &part.resources);
         let tools = table(parts().flat_map(|part| &part.tools), mistakes);
         let prompts = table(parts().flat_map(|part| &part.prompts), mistakes);
-        let resources =
-            table(all_resources().filter(|resource| resource.template.is_none()), mistakes);
-        let templates =
-            table(all_resources().filter(|resource| resource.template.is_some()), mistakes);
+        let resources = table(all_resources().filter(|resource| !resource.is_template), mistakes);
+        let templates = table(all_resources().filter(|resource| resource.is_template), mistakes);
 
         // Clients read the capabilities once, so a server that may gain a kind later has it now.
         let list_changes = !replaceable.is_empty();
@@ -76,8 +74,8 @@ impl Catalog {
         let anything_is_public = tools.values().any(|tool| is_public(&tool.entry))
             || prompts.values().any(|prompt| is_public(&prompt.entry))
             || all_resources().any(|resource| is_public(&resource.entry));
-        let template_index = TemplateIndex::new(&templates, &resources, mistakes);
-        Self { tools, prompts, resources, templates, template_index, offers, anything_is_public }
+        let resource_index = ResourceIndex::new(&templates, &resources, mistakes);
+        Self { tools, prompts, resources, templates, resource_index, offers, anything_is_public }
     }
 
     /// The notifications that tell a client of what differs from `earlier`.

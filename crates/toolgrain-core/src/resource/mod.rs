@@ -2,8 +2,13 @@
 
 pub(crate) mod index;
 pub(crate) mod list;
+mod pattern;
 pub(crate) mod read;
+mod route;
+mod spelling;
 mod template;
+mod uri;
+mod variables;
 
 use std::{fmt, sync::Arc};
 
@@ -18,9 +23,9 @@ use crate::{
     completion::{Completers, completing_method},
     handler::{BoxHandler, reply::Contents},
     protocol::listing::{annotating_methods, describing_methods, meta_method},
-    schema,
 };
 use template::Template;
+use variables::Variables;
 
 /// Data that a client reads: at one URI, or at every URI that fits a template.
 ///
@@ -75,7 +80,7 @@ impl Resource {
     ///
     /// `{name}` takes one path segment, `{+name}` several, and `{?a,b}` at the end takes the query.
     /// A path variable never holds `..`, a backslash, a control character or a leading `/`, nor a
-    /// `/` that was percent-encoded.
+    /// `/` that was percent-encoded. A typed variable has one spelling: `7`, and not `07` or `7.0`.
     pub fn template<H, P>(template: impl Into<String>, name: impl Into<String>, handler: H) -> Self
     where
         H: Handler<P, Output: IntoReply<Option<Vec<ResourceContents>>>>,
@@ -85,6 +90,7 @@ impl Resource {
     }
 
     /// Adds what `handler` returns to `resources/list`, for callers who may read this resource.
+    /// A URI that another definition keeps from the caller is left out.
     pub fn list<H, P>(mut self, handler: H) -> Self
     where
         H: Handler<P, Output: IntoReply<Vec<ResourceLink>>>,
@@ -131,43 +137,28 @@ impl Resource {
 
         let template =
             Template::parse(&entry.key).map_err(|what| compiler.mistake(&entry, what)).ok();
-        let variables: Vec<_> = template.iter().flat_map(Template::variables).cloned().collect();
-        if template.is_some() && self.is_template == variables.is_empty() {
+        let names: Vec<_> =
+            template.iter().flat_map(Template::variables).map(str::to_owned).collect();
+        let mut variables = Variables::default();
+        if template.is_some() && self.is_template == names.is_empty() {
             compiler.mistake(
                 &entry,
                 "a URI with variables takes `Resource::template`, and one without, `Resource::new`",
             );
         } else if template.is_some() {
-            check_variables(&entry, &variables, compiler);
+            variables = Variables::compile(&entry, requirements, &names, compiler);
         }
-        self.completers.compile(&entry, variables, compiler);
+        self.completers.compile(&entry, names, compiler);
         Arc::new(ResourceEntry {
             cache: self.cache,
             entry: Arc::new(entry),
-            template: template.filter(|_| self.is_template),
+            is_template: self.is_template,
+            template: template.unwrap_or_default(),
+            variables,
             handler: self.handler,
             lister: self.lister,
             completers: self.completers,
         })
-    }
-}
-
-fn check_variables(entry: &Entry, variables: &[String], compiler: &mut Compiler) {
-    let Some(input) = &entry.input else { return };
-    let is_struct = input.root().get("additionalProperties").is_some_and(|more| *more == false);
-    for variable in variables {
-        if is_struct && schema::properties(input.root()).all(|(field, _)| field != variable) {
-            compiler
-                .mistake(entry, format!("the variable `{variable}` is not a field of its `Args`"));
-        }
-    }
-    for field in schema::strings(input.root(), "required") {
-        if variables.iter().all(|variable| variable != field) {
-            compiler.mistake(
-                entry,
-                format!("the field `{field}` of its `Args` is not a variable of the template"),
-            );
-        }
     }
 }
 
@@ -179,7 +170,9 @@ impl fmt::Debug for Resource {
 
 pub(crate) struct ResourceEntry {
     pub(crate) entry: Arc<Entry>,
-    pub(crate) template: Option<Template>,
+    pub(crate) is_template: bool,
+    template: Template,
+    variables: Variables,
     handler: BoxHandler<Contents>,
     lister: Option<BoxHandler<Vec<ResourceLink>>>,
     pub(crate) completers: Completers,

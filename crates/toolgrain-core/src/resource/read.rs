@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::ResourceEntry;
+use super::{ResourceEntry, uri::Uri};
 use crate::{
     CacheHint, Context, Message, ProtocolError, Response,
     ask::dialogue::Dialogue,
@@ -23,23 +24,24 @@ impl ReadCall {
         request: Request,
         catalog: &Catalog,
     ) -> Result<Self, ProtocolError> {
-        let uri = &request.target;
-        let is_seen = |resource: &&Arc<ResourceEntry>| request.sees(&resource.entry);
-        let found = catalog
-            .resources
-            .get(uri)
-            .filter(is_seen)
-            .or_else(|| catalog.template_index.fitting(uri).find(is_seen));
-        let resource = request.permit(found, || not_found(&request))?.clone();
-
-        let variables = resource.template.as_ref().map(|template| template.read(uri)).transpose();
-        let arguments = variables.and_then(|variables| match (variables, &resource.entry.input) {
-            (Some(variables), Some(input)) => input.check_text(Value::from(variables).to_string()),
-            _ => Ok(NO_ARGUMENTS),
-        });
-        let arguments = arguments
-            .map_err(|text| ProtocolError::invalid_params(text).with_data(uri_data(&request)))?;
+        let invalid = |text| ProtocolError::invalid_params(text).with_data(uri_data(&request));
+        let uri =
+            Uri::parse(&request.target).map_err(|text| request.unless_anonymous(invalid(text)))?;
+        let route = catalog.resource_index.route(&uri, &request);
+        let Some(resource) = route.chosen.cloned() else {
+            return Err(request.unless_anonymous(if uri.had_dot_segments {
+                invalid("A URI must stay within its path: no `.` or `..` segment.".into())
+            } else {
+                not_found(&request)
+            }));
+        };
+        route.permit(&request)?;
+        let arguments = resource.arguments(&uri).map_err(invalid)?;
         let dialogue = Dialogue::resume(message, &request, &arguments)?;
+        // This comes last, so that the answer is the one for a URI at which the handler finds nothing.
+        if route.is_hidden(&request) {
+            return Err(not_found(&request));
+        }
         Ok(Self(Context::new(request, resource.entry.clone(), arguments, dialogue), resource))
     }
 
@@ -64,6 +66,19 @@ impl ReadCall {
                 cache.write(out, request.revision);
             })
         }))
+    }
+}
+
+impl ResourceEntry {
+    fn arguments(&self, uri: &Uri<'_>) -> Result<Bytes, String> {
+        if !self.is_template {
+            return Ok(NO_ARGUMENTS);
+        }
+        let values = self.template.read(uri)?;
+        match &self.entry.input {
+            Some(input) => self.variables.arguments(&values, input),
+            None => Ok(NO_ARGUMENTS),
+        }
     }
 }
 

@@ -45,22 +45,16 @@ impl Request {
         kind: &str,
         found: Option<&'a Arc<T>>,
     ) -> Result<&'a Arc<T>, ProtocolError> {
-        self.permit(found.filter(|item| self.sees(item.entry())), || {
-            ProtocolError::unknown(kind, &self.target)
-        })
+        let item = found
+            .filter(|item| self.sees(item.entry()))
+            .ok_or_else(|| self.unless_anonymous(ProtocolError::unknown(kind, &self.target)))?;
+        self.permit(item.entry()).map(|()| item)
     }
 
-    /// Gives `seen` if the caller may use it.
-    pub(crate) fn permit<'a, T: Listed>(
-        &self,
-        seen: Option<&'a Arc<T>>,
-        unknown: impl FnOnce() -> ProtocolError,
-    ) -> Result<&'a Arc<T>, ProtocolError> {
-        let item = seen.ok_or_else(|| self.unless_anonymous(unknown()))?;
-        if let Some(guard) = self.server.guard() {
-            guard.permit(self.caller.identity.as_ref(), &item.entry().access)?;
-        }
-        Ok(item)
+    /// Checks that the caller may use a definition that it sees.
+    pub(crate) fn permit(&self, entry: &Entry) -> Result<(), ProtocolError> {
+        let Some(guard) = self.server.guard() else { return Ok(()) };
+        Ok(guard.permit(self.caller.identity.as_ref(), &entry.access)?)
     }
 
     /// What an anonymous caller cannot find may exist for one who signs in.

@@ -20,7 +20,7 @@ fn links(uris: impl IntoIterator<Item: Into<String>>) -> Vec<ResourceLink> {
 }
 
 /// The URIs on each page, with each page asked of the next client in turn.
-async fn pages(clients: &[Client]) -> Value {
+pub(crate) async fn pages(clients: &[Client]) -> Value {
     let (mut pages, mut cursor) = (Vec::new(), Value::Null);
     for client in clients.iter().cycle() {
         let mut page = client.request("resources/list", json!({ "cursor": cursor })).await.unwrap();

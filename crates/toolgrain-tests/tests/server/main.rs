@@ -21,3 +21,6 @@ mod support;
 mod telemetry;
 mod templates;
 mod test_client;
+mod typed_variables;
+mod uri_access;
+mod uri_property;

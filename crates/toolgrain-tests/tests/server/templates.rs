@@ -35,6 +35,20 @@ async fn each_form_takes_its_part_of_the_uri() {
         ("a://{+x}/raw", "a://1/2/raw", Some(json!({ "x": "1/2" }))),
         ("a://s{?q,n}", "a://s", Some(json!({}))),
         ("a://s{?q,n}", "a://s?n=2&q=a%26b%2F+", Some(json!({ "q": "a&b/+", "n": "2" }))),
+        ("file:///café/{x}", "file:///caf%C3%A9/a", Some(json!({ "x": "a" }))),
+        ("file:///caf%C3%A9/{x}", "file:///café/a", Some(json!({ "x": "a" }))),
+        ("a://{x}", "A://MiXed", Some(json!({ "x": "MiXed" }))),
+        ("a://{x}:{y}", "a://b:c%3Ad", Some(json!({ "x": "b", "y": "c:d" }))),
+        ("a://{x}:{y}", "a://b%3Ac:d", Some(json!({ "x": "b:c", "y": "d" }))),
+        ("a://{x}", "a://%%37%30", Some(json!({ "x": "%70" }))),
+        ("a://{x}25", "a://b%25", None),
+        ("a://get/{+x}", "a://get/https://b/c/", Some(json!({ "x": "https://b/c/" }))),
+        ("a://{+x}/", "a://b/c/", Some(json!({ "x": "b/c" }))),
+        ("a://{+x}.MD", "a://b/c.MD", Some(json!({ "x": "b/c" }))),
+        ("a://{+x}.MD", "a://b/c.md", None),
+        ("a://{+x}.md", "a://b/.md", None),
+        ("a://s?y={y}&x={x}", "a://s?x=1&y=2", Some(json!({ "x": "1", "y": "2" }))),
+        ("a://s#{x}", "a://s#top", Some(json!({ "x": "top" }))),
         ("a://{+x}{?q}", "a://1/2?q=", Some(json!({ "x": "1/2", "q": "" }))),
     ] {
         assert_eq!(variables(&echoing(template), uri).await, expected, "{template} {uri}");
@@ -148,4 +162,12 @@ fn other_forms_and_mismatched_fields_fail_the_build() {
     ] {
         assert_mistake(builder().resource(lines(template)).build(), mistake);
     }
+}
+
+#[tokio::test]
+async fn a_query_has_at_most_256_pairs() {
+    let client = echoing("a://s?{+query}");
+    let uri = |pairs| format!("a://s?{}", vec!["x=1"; pairs].join("&"));
+    client.read(&uri(256)).await.unwrap();
+    assert_refused(client.read(&uri(257)).await, ErrorCode::INVALID_PARAMS, "at most 256");
 }
