@@ -22,6 +22,8 @@ use toolgrain_core::{BoxError, Server};
 async fn main() -> Result<(), BoxError> {
     let server = Server::builder("everything", "1.0.0")
         .instructions("Each tool, resource and prompt here shows one feature of the protocol.")
+        // The conformance suite answers questions without the `requestState` that came with them.
+        .accept_answers_without_state(true)
         .group(content::group())
         .group(schemas::group())
         .group(progress::group())

@@ -31,8 +31,8 @@ pub(crate) type Questions = BTreeMap<String, Wording>;
 #[derive(Default)]
 pub(crate) struct Dialogue {
     carried: Carried,
-    /// Answers that came with no state. They stay text, since a tree of them can be many times
-    /// larger, and the handler may never ask.
+    /// Answers that came with no state, on a server that accepts those. They stay text, since a
+    /// tree of them can be many times larger, and the handler may never ask.
     unbound: Option<Bytes>,
     /// The names looked up in `unbound`: an answer there goes to the first question of its name.
     taken: BTreeSet<String>,
@@ -76,7 +76,11 @@ impl Dialogue {
                     seal::open(&state, request, arguments, message.param("arguments"))?;
                 dialogue.receive(|name| response_to(name, responses?));
             }
-            None => dialogue.unbound = responses.map(|sent| message.slice(sent)),
+            None if request.server.accepts_answers_without_state() => {
+                dialogue.unbound = responses.map(|sent| message.slice(sent));
+            }
+            // Only the state tells which question the user saw, so it is asked again.
+            None => {}
         }
         Ok(dialogue)
     }

@@ -24,6 +24,7 @@
 
 pub(crate) mod dialogue;
 mod form;
+mod number;
 pub(crate) mod peer;
 mod question;
 pub(crate) mod seal;

@@ -22,6 +22,7 @@ use memchr::memmem::Finder;
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
+use super::number;
 use crate::{
     BoxError, Identity, ProtocolError,
     protocol::json::{self, Node, Writer},
@@ -155,6 +156,7 @@ fn write_canonical(out: &mut Writer, node: Node<'_>) {
         }
         JsonType::Array => out.array(json::children(node), write_canonical),
         JsonType::String if has_usual_escapes(&json::text(node)) => out.raw(json::text(node)),
+        JsonType::Number => number::write(out, &String::from_utf8_lossy(&json::text(node))),
         _ => out.value(&node.to_value()),
     };
 }

@@ -29,6 +29,7 @@ pub struct ServerBuilder {
     list_cache: CacheHint,
     repair: bool,
     secrets: Option<Vec<Vec<u8>>>,
+    accepts_answers_without_state: bool,
     on_error: OnError,
 }
 
@@ -56,6 +57,7 @@ impl ServerBuilder {
             list_cache: CacheHint::public(Duration::ZERO),
             repair: true,
             secrets: None,
+            accepts_answers_without_state: false,
             on_error: Box::new(report::log),
         }
     }
@@ -122,7 +124,8 @@ impl ServerBuilder {
         self
     }
 
-    /// Takes each error that is hidden from clients, once. The default is a `tracing` error.
+    /// Takes each error that is hidden from clients, once. The default is a `tracing` error, or a
+    /// line on stderr if no subscriber would take that.
     pub fn on_error(mut self, on_error: impl Fn(&ErrorReport) + Send + Sync + 'static) -> Self {
         self.on_error = Box::new(on_error);
         self
@@ -147,6 +150,14 @@ impl ServerBuilder {
     /// them. By default, a key is made for the process.
     pub fn state_keys(mut self, secrets: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
         self.secrets = Some(secrets.into_iter().map(|secret| secret.as_ref().to_vec()).collect());
+        self
+    }
+
+    /// Whether an answer that comes with no `requestState` counts for the question of its name.
+    /// Off by default, and the user is asked again: such an answer may be to another wording of the
+    /// question, and [`once`](crate::Context::once) has run anew. The conformance suite needs it.
+    pub fn accept_answers_without_state(mut self, accept: bool) -> Self {
+        self.accepts_answers_without_state = accept;
         self
     }
 
@@ -191,6 +202,7 @@ impl ServerBuilder {
                 .secrets
                 .map(|secrets| Keys::derive(&secrets, &mut compiler.mistakes))
                 .unwrap_or_default(),
+            accepts_answers_without_state: self.accepts_answers_without_state,
             catalog: LiveCatalog::new(self.root, self.replaceable, &mut compiler),
             limits: self.limits,
             list_cache: self.list_cache,

@@ -53,6 +53,7 @@ struct Shared {
     limits: Limits,
     list_cache: CacheHint,
     keys: Keys,
+    accepts_answers_without_state: bool,
     on_error: OnError,
     #[cfg(feature = "opentelemetry")]
     metrics: otel::Metrics,
@@ -140,6 +141,10 @@ impl Server {
 
     pub(crate) fn keys(&self) -> &Keys {
         &self.0.shared.keys
+    }
+
+    pub(crate) fn accepts_answers_without_state(&self) -> bool {
+        self.0.shared.accepts_answers_without_state
     }
 
     /// On a protected server, even a list that is the same for all is not for strangers.

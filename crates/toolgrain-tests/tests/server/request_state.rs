@@ -1,6 +1,12 @@
 //! In 2026-07-28, a call's state travels through the client, which is not trusted with it.
 
-use std::time::Duration;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
 
 use base64_simd::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
@@ -131,6 +137,42 @@ async fn the_arguments_may_be_spelled_differently_in_the_next_round() {
     assert_eq!(text(&exchange(&server, respelled, HandleOptions::new()).await.unwrap()), "Ann");
 }
 
+/// Sends `request` with its arguments as this very text.
+async fn post_number(server: &Server, mut request: Value, number: &str) -> Value {
+    request["params"]["arguments"] = json!({ "n": ["HERE"] });
+    let text = request.to_string().replace(r#""HERE""#, number);
+    exchange(server, text, HandleOptions::new()).await.unwrap()
+}
+
+#[tokio::test]
+async fn state_is_bound_to_a_numbers_exact_value_however_it_is_spelled() {
+    let server = asking(builder());
+    for (first, same, other) in [
+        ("100000000000000000000", "1e+20", "100000000000000008000"),
+        ("100000000000000008000", "1.00000000000000008e20", "100000000000000000000"),
+        ("18446744073709551616", "18446744073709551616.0", "18446744073709552000"),
+        ("-9223372036854775809", "-9223372036854775809", "-9223372036854775810"),
+        ("0.10", "1E-1", "0.10000000000000000001"),
+        ("0.0", "0e5", "1e-999"),
+    ] {
+        let asked = post_number(&server, first_round(), first).await;
+        let answer = continued(first_round(), &asked, json!({ "who": ann() }));
+        assert_does_not_open(&post_number(&server, answer.clone(), other).await);
+        assert_eq!(text(&post_number(&server, answer, same).await), "Ann", "{same}");
+    }
+}
+
+#[tokio::test]
+async fn state_that_the_first_release_sealed_still_opens() {
+    const NUMBERS: &str = "7,-7,-0,1.0,1.50,1e-7,1e20,18446744073709551615,-9223372036854775808";
+    // Sealed by 0.1.0, with an `answer_timeout` of many thousand years.
+    const SEALED: &str = "VL6uPkzgTsBVCIp4oPaDYaoFVTSUfuEbZavJf6EVvE0S-XJi-X2mOW0J87CRSkruCh5l3KWeXwRzwnLhcAi3iXoivhyWHwHpf7wf7UQe6G4pwAWrGdrP7qX6JlJHZ6nWjaiSxErmCXAPY92I0b1c73voM_Gi3gKs1EAeRw6PNf75X5Gy4UU_H7pGQZUSpW-d4ZfWWISAF5TE84i33JtKNJLkzfh_SJDr";
+    let server = asking(builder().state_keys([OLD_KEY]));
+    let asked = json!({ "result": { "requestState": SEALED } });
+    let answer = continued(first_round(), &asked, json!({ "who": ann() }));
+    assert_eq!(text(&post_number(&server, answer, NUMBERS).await), "Ann");
+}
+
 #[tokio::test]
 async fn replicas_that_share_a_key_continue_each_others_calls_through_a_rotation() {
     let with = |keys: &[[u8; 32]]| asking(builder().state_keys(keys));
@@ -153,8 +195,25 @@ fn weak_keys_fail_the_build() {
 }
 
 #[tokio::test]
-async fn an_answer_with_no_state_is_taken_for_the_question_of_its_name() {
-    let server = asking(builder());
+async fn an_answer_with_no_state_is_asked_for_again() {
+    let seats = Arc::new(AtomicU32::new(1));
+    let server = server_of(Tool::new("ask", move |context: Context| async move {
+        let hold = async { Ok::<_, ToolError>(seats.fetch_add(1, Ordering::Relaxed)) };
+        let seat = context.once("seat", hold).await?;
+        let answer = context.ask("who", Form::<Name>::new(format!("Who pays for seat {seat}?")))?;
+        Ok::<_, ToolError>(format!("{seat} {}", answer.accepted().is_some()))
+    }));
+    post(&server, first_round()).await;
+    let answers = json!({ "who": ann() });
+    let again = post(&server, continued(first_round(), &Value::Null, answers.clone())).await;
+    let question = &again["result"]["inputRequests"]["who"]["params"]["message"];
+    assert_eq!(question, "Who pays for seat 2?", "{again}");
+    assert_eq!(text(&post(&server, continued(first_round(), &again, answers)).await), "2 true");
+}
+
+#[tokio::test]
+async fn a_server_can_take_an_answer_with_no_state_for_the_question_of_its_name() {
+    let server = asking(builder().accept_answers_without_state(true));
     let stateless =
         async |answers| post(&server, continued(first_round(), &Value::Null, answers)).await;
     assert_eq!(text(&stateless(json!({ "who": ann(), "extra": 5 })).await), "Ann");
@@ -168,10 +227,11 @@ async fn an_answer_with_no_state_is_taken_for_the_question_of_its_name() {
 
 #[tokio::test]
 async fn an_answer_with_no_state_is_taken_once() {
-    let server = server_of(Tool::new("ask", |context: Context| async move {
+    let tool = Tool::new("ask", |context: Context| async move {
         ask_name(context.clone()).await?;
         Ok::<_, ToolError>(format!("{:?}", context.ask("who", Form::<Name>::new("Who else?"))?))
-    }));
+    });
+    let server = builder().accept_answers_without_state(true).tool(tool).build().unwrap();
     let request = continued(first_round(), &Value::Null, json!({ "who": ann() }));
     let response = post(&server, request).await;
     assert_eq!(response["result"]["inputRequests"]["who"]["params"]["message"], "Who else?");
