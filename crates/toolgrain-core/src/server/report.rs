@@ -2,8 +2,11 @@
 
 use std::{
     error::Error,
-    fmt::{self, Write as _},
+    fmt::{self, Display, Write as _},
+    io::{self, Write as _},
 };
+
+use tracing::Level;
 
 use crate::{
     BoxError, Context, RequestId, Server, ToolError, ToolErrorKind,
@@ -45,7 +48,7 @@ impl ErrorReport {
     }
 }
 
-impl fmt::Display for ErrorReport {
+impl Display for ErrorReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.area)?;
         self.name.iter().try_for_each(|name| write!(f, " {name:?}"))?;
@@ -65,7 +68,20 @@ impl fmt::Display for ErrorReport {
 }
 
 pub(super) fn log(error: &ErrorReport) {
-    tracing::error!(%error);
+    trace_or_print(Level::ERROR, error);
+}
+
+/// Gives one line, an error or else a warning, to `tracing` if a subscriber takes it, and otherwise
+/// to stderr.
+pub(crate) fn trace_or_print(level: Level, line: &dyn Display) {
+    if level == Level::ERROR && tracing::event_enabled!(Level::ERROR) {
+        tracing::error!(error = %line);
+    } else if level != Level::ERROR && tracing::event_enabled!(Level::WARN) {
+        tracing::warn!("{line}");
+    } else {
+        // One write keeps the line whole, and `eprintln!` would panic if stderr is closed.
+        _ = io::stderr().write_all(format!("{level} toolgrain: {line}\n").as_bytes());
+    }
 }
 
 impl Server {

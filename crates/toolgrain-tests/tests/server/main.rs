@@ -7,6 +7,7 @@ mod batches;
 mod cancellation;
 mod completion;
 mod credentials;
+mod default_report;
 mod listings;
 mod panics;
 mod progress;
