@@ -1,6 +1,7 @@
 //! An in-process client for testing a server, behind the `testing` feature.
 //!
-//! It goes through [`Server::handle`], so every check is made as for a real client.
+//! It goes through [`Server::handle`], so every check is made as for a real client. A server with
+//! `auth` is called as over HTTP, the only way to serve it, and any other as over stdio.
 //!
 //! ```
 //! use serde_json::json;
@@ -27,8 +28,8 @@ use serde::{
 use serde_json::{Map, Value, json};
 
 use crate::{
-    AuthError, AuthScope, HandleOptions, Handshake, Identity, Message, Peer, PeerRequest, Progress,
-    ProtocolError, RequestId, Revision, Server,
+    AuthError, AuthScope, BearerToken, HandleOptions, Handshake, Identity, Message, Peer,
+    PeerRequest, Progress, Protection, ProtocolError, RequestId, Revision, Server,
     ask::Answer,
     auth::scope::Caller,
     protocol::{meta_key, revision::Feature},
@@ -41,7 +42,9 @@ use crate::{
 pub struct Client {
     server: Server,
     revision: Revision,
+    is_over_http: bool,
     identity: Option<Identity>,
+    token: Option<BearerToken>,
     extensions: http::Extensions,
     capabilities: Value,
     answers: HashMap<String, Answer<Value>>,
@@ -64,25 +67,39 @@ impl Client {
     /// A client of `server`; anonymous, if that is protected.
     pub fn new(server: Server) -> Self {
         Self {
+            is_over_http: server.protection().is_some(),
             server,
             revision: Revision::LATEST,
             identity: None,
+            token: None,
             extensions: http::Extensions::new(),
             capabilities: json!({ "elicitation": { "form": {}, "url": {} }, "sampling": {}, "roots": {} }),
             answers: HashMap::new(),
         }
     }
 
-    /// Speaks `revision`. One with a handshake is served as on a message connection.
+    /// Speaks `revision`.
     pub fn revision(mut self, revision: Revision) -> Self {
         self.revision = revision;
         self
     }
 
-    /// Calls as `identity`, with no token. Its scopes and its expiry are checked as usual.
-    pub fn identity(mut self, identity: Identity) -> Self {
-        self.identity = Some(identity);
+    /// Calls as over HTTP, as it always does on a server with `auth`. Before 2026-07-28, the server
+    /// then cannot ask the client, and does not know its name or capabilities.
+    pub fn over_http(mut self) -> Self {
+        self.is_over_http = true;
         self
+    }
+
+    /// Calls as `identity`, with no token. Its scopes and its expiry are checked as usual. A server
+    /// with no `auth` never learns who calls.
+    pub fn identity(self, identity: Identity) -> Self {
+        Self { identity: Some(identity), token: None, ..self }
+    }
+
+    /// Calls with a bearer token, which the server's verifier checks.
+    pub fn token(self, token: &str) -> Self {
+        Self { identity: None, token: Some(BearerToken(token.into())), ..self }
     }
 
     /// Attaches a value for [`Extension<T>`](crate::Extension), as a layer would. With no
@@ -156,7 +173,10 @@ impl Client {
             params["_meta"][meta_key::CLIENT_INFO] = client_info();
         }
         loop {
-            let options = self.options(&exchange)?.auth(self.sign_in().await?);
+            let mut options = self.options(&exchange)?;
+            if let Some(protection) = self.server.protection() {
+                options = options.auth(self.sign_in(protection).await?);
+            }
             let response = self
                 .server
                 .handle(message(method, &params)?, options)
@@ -183,10 +203,13 @@ impl Client {
         }
     }
 
-    async fn sign_in(&self) -> Result<AuthScope, AuthError> {
-        let is_external = self.server.protection().is_some_and(|it| it.resource.is_none());
+    async fn sign_in(&self, protection: &Protection) -> Result<AuthScope, AuthError> {
+        let is_external = protection.resource.is_none();
         if is_external && self.identity.is_none() {
             return self.server.authorize(&self.extensions).await;
+        }
+        if let Some(token) = &self.token {
+            return self.server.authorize(token.expose()).await;
         }
         self.server.scope_for(Caller { identity: self.identity.clone(), token: None })
     }
@@ -195,17 +218,21 @@ impl Client {
         let listener = exchange.clone();
         let options = HandleOptions::new()
             .extensions(self.extensions.clone())
-            .peer(exchange.clone())
+            .revision(self.revision)
             .progress(move |notification| {
                 listener
                     .progress
                     .lock()
                     .extend(Progress::deserialize(&parse(&notification)["params"]))
             });
+        // HTTP keeps nothing of a handshake, and has no way to send the client a request.
+        if self.is_over_http || !self.revision.has_handshake() {
+            return Ok(options);
+        }
         let hello = json!({ "protocolVersion": self.revision.as_str(), "capabilities": self.capabilities, "clientInfo": client_info() });
         Ok(match Handshake::of(&message("initialize", &hello)?) {
-            Some(handshake) if self.revision.has_handshake() => options.handshake(handshake),
-            _ => options,
+            Some(handshake) => options.handshake(handshake).peer(exchange.clone()),
+            None => options,
         })
     }
 }

@@ -4,7 +4,8 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use toolgrain_core::{
-    Args, Context, ErrorCode, Extension, Identity, Structured, Tool, ToolError, ToolOutput,
+    Args, BearerToken, Context, ErrorCode, Extension, Identity, Structured, Tool, ToolError,
+    ToolOutput, ask::QuestionKind,
 };
 
 use crate::support::*;
@@ -77,4 +78,47 @@ async fn an_extension_goes_through_the_apps_own_login() {
     let client = client(builder().auth(login).tool(who));
     assert_refused(run(&client, "who").await, ErrorCode::UNAUTHORIZED, "Sign in");
     assert_eq!(run(&client.extension("reader"), "who").await.unwrap().text(), "reader");
+}
+
+/// Tells what the server knows of its client, and whether it can ask it.
+async fn introduce(context: Context) -> Result<String, ToolError> {
+    let name = context.client_info().map(|info| info.name);
+    Ok(format!("{name:?} {}", context.can_ask(QuestionKind::Roots)))
+}
+
+#[tokio::test]
+async fn a_protected_server_is_called_as_over_http() {
+    let tools = || builder().tool(Tool::new("about", introduce)).tool(Tool::new("ask", ask_name));
+    let protected = client(tools().auth(auth())).identity(Identity::new("ann"));
+    for client in [protected, client(tools()).over_http()] {
+        assert_eq!(
+            run(&client, "about").await.unwrap().text(),
+            r#"Some("toolgrain-testing") true"#
+        );
+        assert_eq!(run(&client, "ask").await.unwrap().questions.len(), 1);
+        for revision in handshake_revisions() {
+            let client = client.clone().revision(revision);
+            assert_eq!(run(&client, "about").await.unwrap().text(), "None false");
+            let reply = run(&client, "ask").await.unwrap();
+            assert!(reply.is_error() && reply.questions.is_empty());
+            assert_contains(reply.text(), "2026-07-28");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_server_with_no_auth_never_learns_who_calls() {
+    let who = Tool::new("who", |who: Option<Identity>| async move { who.is_some().to_string() });
+    let client = client(builder().tool(who)).identity(Identity::new("ann"));
+    assert_eq!(run(&client, "who").await.unwrap().text(), "false");
+}
+
+#[tokio::test]
+async fn a_token_goes_through_the_verifier_and_reaches_the_handler() {
+    let echo = Tool::new("echo", |token: BearerToken| async move { token.expose().to_owned() });
+    let client = client(builder().auth(auth()).tool(echo.required_scopes(["read"])));
+    let calling_with = async |token| run(&client.clone().token(token), "echo").await;
+    assert_eq!(calling_with("ann:read").await.unwrap().text(), "ann:read");
+    assert_refused(calling_with("ann:").await, ErrorCode::UNAUTHORIZED, "read");
+    assert_refused(calling_with("rubbish").await, ErrorCode::UNAUTHORIZED, "unknown");
 }
