@@ -4,11 +4,10 @@ use std::{
     any::TypeId,
     collections::HashMap,
     fmt::{self, Display},
-    io::{self, Write as _},
     sync::Arc,
 };
 
-use tracing::subscriber::NoSubscriber;
+use tracing::Level;
 
 use super::{
     entry::{Entry, Spec},
@@ -22,6 +21,7 @@ use crate::{
         input::{InputRules, InputSchema},
         output::OutputSchema,
     },
+    server::report::trace_or_print,
 };
 
 type Compiled<T> = Result<Arc<T>, String>;
@@ -76,7 +76,8 @@ impl Compiler {
             warnings.push(format!("and {} more", rest.len()));
         }
         if !warnings.is_empty() {
-            warn(&format!("some hosts will drop this server: {}", warnings.join("; ")));
+            let line = format!("some hosts will drop this server: {}", warnings.join("; "));
+            trace_or_print(Level::WARN, &line);
         }
         Ok(())
     }
@@ -192,14 +193,5 @@ impl Compiler {
         schema: Compiled<T>,
     ) -> Option<Arc<T>> {
         schema.map_err(|what| self.mistake(entry, format!("its {side} schema {what}"))).ok()
-    }
-}
-
-/// Logs through `tracing` if the program has a subscriber, and otherwise to stderr.
-fn warn(text: &str) {
-    if tracing::dispatcher::get_default(|current| current.is::<NoSubscriber>()) {
-        _ = writeln!(io::stderr(), "toolgrain: {text}");
-    } else {
-        tracing::warn!("{text}");
     }
 }

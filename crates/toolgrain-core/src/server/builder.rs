@@ -31,6 +31,7 @@ pub struct ServerBuilder {
     list_cache: CacheHint,
     repair: bool,
     secrets: Option<Vec<Vec<u8>>>,
+    accepts_answers_without_state: bool,
     on_error: OnError,
 }
 
@@ -59,6 +60,7 @@ impl ServerBuilder {
             list_cache: CacheHint::public(Duration::ZERO),
             repair: true,
             secrets: None,
+            accepts_answers_without_state: false,
             on_error: Box::new(report::log),
         }
     }
@@ -125,7 +127,8 @@ impl ServerBuilder {
         self
     }
 
-    /// Takes each error that is hidden from clients, once. The default is a `tracing` error.
+    /// Takes each error that is hidden from clients, once. The default is a `tracing` error, or a
+    /// line on stderr if no subscriber would take that.
     pub fn on_error(mut self, on_error: impl Fn(&ErrorReport) + Send + Sync + 'static) -> Self {
         self.on_error = Box::new(on_error);
         self
@@ -157,6 +160,14 @@ impl ServerBuilder {
     /// and are then refused. The default is 1,024, or `max_concurrent_calls` if that is more.
     pub fn max_running_calls(mut self, limit: usize) -> Self {
         self.max_running_calls = Some(limit);
+        self
+    }
+
+    /// Whether an answer that comes with no `requestState` counts for the question of its name.
+    /// Off by default, and the user is asked again: such an answer may be to another wording of the
+    /// question, and [`once`](crate::Context::once) has run anew. The conformance suite needs it.
+    pub fn accept_answers_without_state(mut self, accept: bool) -> Self {
+        self.accepts_answers_without_state = accept;
         self
     }
 
@@ -205,6 +216,7 @@ impl ServerBuilder {
                 .secrets
                 .map(|secrets| Keys::derive(&secrets, &mut compiler.mistakes))
                 .unwrap_or_default(),
+            accepts_answers_without_state: self.accepts_answers_without_state,
             catalog: LiveCatalog::new(self.root, self.replaceable, &mut compiler),
             limits: self.limits,
             list_cache: self.list_cache,

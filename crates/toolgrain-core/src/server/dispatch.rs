@@ -226,7 +226,7 @@ impl Plan {
             Self::CallTool(call) => Some(call.context()),
             Self::GetPrompt(call) => Some(&call.0),
             Self::ReadResource(call) => Some(&call.0),
-            Self::Complete(call) => Some(&call.0),
+            Self::Complete(call) => Some(&call.context),
             Self::Reply(_) | Self::ListResources(_) => None,
         }
     }

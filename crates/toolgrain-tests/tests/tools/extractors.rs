@@ -46,7 +46,8 @@ async fn extractors_come_in_any_order() {
         State(word): State<&'static str>,
         State(number): State<u8>,
     ) -> String {
-        let (client, subject) = (context.client_info().unwrap().name, identity.subject());
+        let client = context.client_info().map(|client| client.name).unwrap_or_default();
+        let subject = identity.subject();
         let (name, id, revision) = (context.target(), context.request_id(), context.revision());
         format!("{name} {id} {revision} {client} {tenant} {} {subject} {word} {number}", span.to)
     }
@@ -56,7 +57,9 @@ async fn extractors_come_in_any_order() {
         let client = Client::new(server.clone()).revision(revision);
         let client = client.identity(Identity::new("ada")).extension('t');
         let reply = client.call("all", json!({ "from": 1, "to": 2 })).await.unwrap();
-        assert_eq!(reply.text(), format!("all 1 {revision} toolgrain-testing t 2 ada hi 7"));
+        // Over HTTP, a client that made a handshake does not name itself again.
+        let name = if revision.has_handshake() { "" } else { "toolgrain-testing" };
+        assert_eq!(reply.text(), format!("all 1 {revision} {name} t 2 ada hi 7"));
     }
 }
 
