@@ -32,7 +32,8 @@
 //! | Ask the user | [`ask`] |
 //! | Protect the server | [`Auth`], [`Identity`], [`TokenVerifier`] |
 //! | Wrap calls | [`middleware`] |
-//! | Write an adapter | [`Server::handle`], [`Message`], [`HandleOptions`], [`Lifecycle`] |
+//! | Add methods | [`plugin`] |
+//! | Write an adapter | [`Server::handle`], [`Message`], [`HandleOptions`], [`adapter`] |
 //!
 //! # Features
 //!
@@ -40,69 +41,94 @@
 //! - `opentelemetry`: spans continue the trace in `_meta.traceparent`, and the global meter
 //!   provider gets `mcp.server.operation.duration`.
 
-pub mod ask;
-mod auth;
-mod catalog;
-mod completion;
-mod handler;
-mod prompt;
+// Each module imports only from those before it, which `cargo xtask layers` checks.
 mod protocol;
-mod resource;
+
 mod schema;
+
+mod auth;
+
+mod call;
+
+mod handler;
+
+mod registry;
+
+mod tool;
+
+mod resource;
+
+mod prompt;
+
+mod completion;
+
 mod server;
+
+pub mod adapter;
+
 #[cfg(feature = "testing")]
 pub mod testing;
-mod tool;
 
 pub use bytes::Bytes;
 pub use http::Extensions;
 pub use tokio_util::sync::CancellationToken;
 
 pub use crate::{
-    ask::peer::{Peer, PeerRequest},
     auth::{
-        Auth, Protection,
-        error::AuthError,
+        Auth,
         identity::Identity,
         scope::{AuthScope, BearerToken, Credentials},
         verifier::{TokenVerifier, VerifyError, verifier_fn},
     },
-    catalog::{compiler::BuildError, group::Group, page::Page},
-    completion::Partial,
-    handler::{
-        Handler,
+    call::{
+        ask,
         context::Context,
         error::{IntoToolError, ToolError, ToolErrorKind},
-        extract::{Args, Extension, FromContext, Requirements, State},
+        outcome::Outcome,
         progress::Progress,
+        report::ErrorReport,
+    },
+    handler::{
+        Handler,
+        extract::{Args, Extension, FromContext, Requirements, State},
         reply::{IntoReply, Structured},
     },
     prompt::Prompt,
     protocol::{
+        BoxError,
+        auth_error::AuthError,
         content::{Content, PromptMessage, ResourceContents, ResourceLink, Role},
         error::{ErrorCode, ProtocolError},
-        handshake::{ClientInfo, Handshake},
+        handshake::ClientInfo,
         id::RequestId,
         listing::{CacheHint, Icon},
-        message::{Message, MessageKind},
+        message::Message,
         parse_error::ParseError,
         response::Response,
         revision::Revision,
     },
+    registry::{compiler::BuildError, completers::Partial, page::Page},
     resource::Resource,
-    schema::mirror::ParamHeaders,
-    server::{
-        Server, builder::ServerBuilder, changes::ListChanges, lifecycle::Lifecycle, limits::Limits,
-        memory::Reservation, options::HandleOptions, report::ErrorReport,
-    },
+    server::{Server, builder::ServerBuilder, group::Group, options::HandleOptions},
     tool::{
         Tool, ToolAnnotations,
-        call::ToolCall,
+        layered::ToolCall,
         middleware,
         output::ToolOutput,
         service::{ToolLayer, ToolResult, ToolService},
     },
 };
 
-/// Any error.
-pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+/// Adding methods, capabilities, tools and checks to a server, from a crate of your own.
+///
+/// Implement [`Plugin`](plugin::Plugin), and give it to [`ServerBuilder::plugin`].
+pub mod plugin {
+    pub use crate::{
+        call::{outcome::PluginResult, report::ErrorSink},
+        registry::{
+            gate::{Arrival, Gate},
+            method::Method,
+            plugin::{Plugin, Registry},
+        },
+    };
+}

@@ -6,28 +6,34 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 
 use crate::{
-    Context, FromContext, Handler, IntoReply, Message, PromptMessage, ProtocolError, Response,
-    Revision,
-    ask::dialogue::Dialogue,
     auth::access::guarding_methods,
-    catalog::{
-        Catalog,
-        compiler::Compiler,
-        entry::{Entry, Listed, Spec},
-        group::Inherited,
+    call::{context::Context, entry::Entry, error::ToolError, rounds::respond},
+    handler::{
+        BoxHandler, Handler,
+        extract::FromContext,
+        reply::{IntoReply, replies},
     },
-    completion::{Completers, completing_method},
-    handler::BoxHandler,
     protocol::{
+        content::PromptMessage,
+        error::{ErrorCode, ProtocolError},
         json::{self, Node, Writer},
         listing::{describing_methods, meta_method},
+        method::MethodInfo,
+        response::Response,
+        revision::Revision,
+    },
+    registry::{
+        compiler::{Compiler, Inherited, Spec},
+        completers::{Completers, completing_method},
+        page::list_method,
+        shelf::{Listed, Shelf},
+        table::{Capability, CapabilityKind, Incoming, MethodEntry, MethodTable, Plan},
     },
     schema::{
         self,
         input::{InputSchema, NO_ARGUMENTS},
+        no_arguments,
     },
-    server::{request::Request, rounds::run, supervise::Holds},
-    tool::no_arguments,
 };
 
 /// Messages that a user can pick, often as a slash command.
@@ -133,63 +139,65 @@ impl Listed for PromptEntry {
     }
 }
 
-/// An accepted `prompts/get`.
-pub(crate) struct PromptCall(pub(crate) Context, Arc<PromptEntry>);
+pub(crate) fn register(table: &mut MethodTable, prompts: &Arc<Shelf<PromptEntry>>) {
+    table.add_capability(Capability::new("prompts", CapabilityKind::List));
+    table.add_method(list_method("prompts/list", "prompts", prompts.clone()));
+    let prompts = prompts.clone();
+    let info = MethodInfo::calling("prompts/get", "name");
+    table.add_method(MethodEntry::new(info, move |incoming| accept(incoming, &prompts)));
+}
 
-impl PromptCall {
-    pub(crate) fn name(&self) -> &str {
-        &self.1.entry.key
-    }
+fn accept(incoming: Incoming<'_>, prompts: &Shelf<PromptEntry>) -> Result<Plan, ProtocolError> {
+    let Incoming { message, request, admission, .. } = incoming;
+    let prompt = prompts.find("prompt", &request)?.clone();
+    let sent = message.param("arguments");
+    let input = prompt.entry.input.as_deref().or_else(|| no_arguments::schema_for(sent, true));
+    let arguments = match (input, sent) {
+        (None, _) => Ok(NO_ARGUMENTS),
+        (Some(input), None) => input.check_text(NO_ARGUMENTS),
+        (Some(input), Some(sent))
+            if json::members(sent).any(|(_, value)| json::is_empty_string(value)) =>
+        {
+            input.check_text(without_blanks(sent, input))
+        }
+        (Some(input), Some(sent)) => input.check(sent, message.slice(sent)),
+    };
+    let arguments = arguments.map_err(ProtocolError::invalid_params)?;
+    let context = Context::begin(message, request, &prompt.entry, arguments, &admission)?;
+    Ok(Plan::run(&prompt.entry.clone(), async move {
+        let start = || prompt.handler.start(context.clone());
+        respond(&context, &admission, start, |result| reply(result, &context)).await
+    }))
+}
 
-    pub(crate) fn accept(
-        message: &Message,
-        request: Request,
-        catalog: &Catalog,
-    ) -> Result<Self, ProtocolError> {
-        let prompt = request.find("prompt", catalog.prompts.get(&request.target))?.clone();
-        let sent = message.param("arguments");
-        let input = prompt.entry.input.as_deref().or_else(|| no_arguments::schema_for(sent, true));
-        let arguments = match (input, sent) {
-            (None, _) => Ok(NO_ARGUMENTS),
-            (Some(input), None) => input.check_text(NO_ARGUMENTS),
-            (Some(input), Some(sent))
-                if json::members(sent).any(|(_, value)| json::is_empty_string(value)) =>
-            {
-                input.check_text(without_blanks(sent, input))
+fn reply(result: Result<Vec<PromptMessage>, ToolError>, context: &Context) -> Response {
+    let request = context.request();
+    match result {
+        Ok(messages) => request.reply(|out| {
+            if let Some(description) = context.entry().fields.get("description") {
+                out.key("description").value(description);
             }
-            (Some(input), Some(sent)) => input.check(sent, message.slice(sent)),
-        };
-        let arguments = arguments.map_err(ProtocolError::invalid_params)?;
-        let dialogue = Dialogue::resume(message, &request, &arguments)?;
-        Ok(Self(Context::new(request, prompt.entry.clone(), arguments, dialogue), prompt))
-    }
-
-    pub(crate) async fn finish(self, holds: &Holds) -> Option<Response> {
-        let Self(context, prompt) = &self;
-        let request = &context.0.request;
-        let outcome = run(context, holds, || prompt.handler.start(context.clone())).await?;
-        Some(outcome.reply(request, |messages| {
-            request.reply(|out| {
-                if let Some(description) = prompt.entry.fields.get("description") {
-                    out.key("description").value(description);
-                }
-                out.key("messages")
-                    .array(&messages, |out, message| message.write(out, request.revision));
-            })
-        }))
+            out.key("messages")
+                .array(&messages, |out, message| message.write(out, request.revision));
+        }),
+        Err(error) => {
+            request.refuse(error.to_protocol(ErrorCode::INVALID_PARAMS, error.read_only_text()))
+        }
     }
 }
 
 /// A host's form sends an empty string for each field that the user left blank. So unlike a tool's
 /// repair, this leaves out an optional field even where `""` would be valid.
 fn without_blanks(sent: Node<'_>, input: &InputSchema) -> Bytes {
-    let mut out = Writer::new();
-    out.raw("{");
-    for (name, value) in json::members(sent) {
-        if !json::is_empty_string(value) || input.requires(&name) {
-            out.element().string(&name).raw(":").raw(json::text(value));
-        }
+    let is_kept = |name: &str, value| !json::is_empty_string(value) || input.requires(name);
+    json::object_text(json::members(sent).filter(|(name, value)| is_kept(name, *value)))
+}
+
+replies! {
+    Vec<PromptMessage> {
+        all: Vec<PromptMessage> => all,
+        one: PromptMessage => vec![one],
+        text: String => vec![PromptMessage::user(text)],
+        text: &'static str => vec![PromptMessage::user(text)],
     }
-    out.raw("}");
-    out.into_bytes()
 }

@@ -1,7 +1,7 @@
 //! Finding out who calls, for the endpoint and for an application's own routes.
 
 use http::request::Parts;
-use toolgrain_core::{AuthError, AuthScope, Credentials, Identity, Protection, Response};
+use toolgrain_core::{AuthError, AuthScope, Credentials, Identity, Response, adapter::Protection};
 
 use crate::{
     challenge::Challenger,
@@ -16,7 +16,7 @@ impl<'a> Exchange<'a> {
         protection: &Protection,
         parts: &Parts,
     ) -> Result<AuthScope, Refusal> {
-        let credentials = match protection.resource.as_ref().map(|_| bearer::offer(parts)) {
+        let credentials = match (!protection.is_own_login()).then(|| bearer::offer(parts)) {
             None => Credentials::from(&parts.extensions),
             Some(Offer::Nothing) => Credentials::none(),
             Some(Offer::Token(token)) => token.into(),
@@ -40,17 +40,10 @@ impl<'a> Exchange<'a> {
         self.settings.origins.check(&parts.headers)?;
         let Some(protection) = endpoint.protection() else { return Ok(None) };
 
-        let mut scopes = protection.required_scopes.clone();
-        let is_new = |scope: &String| !protection.required_scopes.contains(scope);
-        scopes.extend(more_scopes.iter().map(ToString::to_string).filter(is_new));
-        match self.authorize(protection, parts).await?.identity() {
-            Some(caller) if scopes.iter().all(|scope| caller.has_scope(scope)) => {
-                Ok(Some(caller.clone()))
-            }
-            Some(_) => Err(self.refuse(AuthError::InsufficientScope { scopes })),
-            // A server with anything public lets anonymous callers in, but only to use that.
-            None => Err(self.refuse(AuthError::Missing { scopes })),
-        }
+        // A server with anything public lets anonymous callers in, but only to use that.
+        let scope = self.authorize(protection, parts).await?;
+        let caller = protection.require(scope.identity(), more_scopes);
+        caller.cloned().map(Some).map_err(|error| self.refuse(error))
     }
 
     fn refuse(self, error: AuthError) -> Refusal {

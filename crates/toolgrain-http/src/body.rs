@@ -13,7 +13,7 @@ use http::{
     header::{CONTENT_LENGTH, CONTENT_TYPE},
 };
 use http_body::{Body, Frame, SizeHint};
-use toolgrain_core::{Reservation, Response};
+use toolgrain_core::Response;
 
 use crate::{check::media::JSON, events::Events, handler::Settings, unsent::Unsent};
 
@@ -61,7 +61,7 @@ impl ResponseBody {
     }
 
     pub(crate) fn reply(reply: Response, settings: &Settings) -> Self {
-        if reply.size() <= Reservation::SMALL_BYTES {
+        if !reply.is_large() {
             return Self::whole(reply.into_bytes());
         }
         let held = settings.endpoint.lifecycle().reserve();

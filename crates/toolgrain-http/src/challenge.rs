@@ -1,7 +1,7 @@
 //! Refusing a caller, with the `WWW-Authenticate` challenge that lets its client sign in or step up.
 
 use http::{HeaderValue, StatusCode, header::WWW_AUTHENTICATE};
-use toolgrain_core::{AuthError, ErrorCode, Protection, ProtocolError, Response};
+use toolgrain_core::{AuthError, ErrorCode, ProtocolError, Response, adapter::Protection};
 
 use crate::{metadata::Metadata, refusal::Refusal};
 
@@ -50,7 +50,7 @@ impl Challenger<'_> {
 
     fn challenge(&self, refusal: Refusal, error: Option<(&str, &str)>, scopes: &[&str]) -> Refusal {
         // An application's own login has no bearer tokens to ask for.
-        if self.protection.is_none_or(|protection| protection.resource.is_none()) {
+        if self.protection.is_none_or(Protection::is_own_login) {
             return refusal;
         }
         let url = self.metadata.map(|metadata| metadata.url(self.nested_at));

@@ -1,7 +1,6 @@
-//! The one streamed response: a call's progress, and then its result.
+//! The one streamed response: a call's notifications, and then its result.
 
 use std::{
-    collections::VecDeque,
     future::poll_fn,
     pin::Pin,
     sync::Arc,
@@ -10,16 +9,16 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::task::AtomicWaker;
+use futures_util::{future::BoxFuture, task::AtomicWaker};
 use http::{
     HeaderName, HeaderValue,
     header::{CACHE_CONTROL, CONTENT_TYPE},
 };
 use http_body::Body;
 use parking_lot::Mutex;
-use tokio::time::Sleep;
+use tokio::{sync::Notify, time::Sleep};
 use tokio_util::task::AbortOnDropHandle;
-use toolgrain_core::{HandleOptions, Message, RequestId, Response};
+use toolgrain_core::{HandleOptions, Message, RequestId, Response, adapter::Peer};
 use tracing::Instrument;
 
 use crate::{
@@ -27,8 +26,8 @@ use crate::{
     refusal::cut_short,
 };
 
-/// While the client does not read, only this many of the newest reports are kept.
-const MAX_UNSENT_REPORTS: usize = 32;
+/// While this many notifications are unsent, a call's progress is skipped and its others wait.
+const MAX_UNSENT: usize = 32;
 /// Below the idle timeout of common proxies.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
@@ -36,21 +35,20 @@ const EVENT_START: &[u8] = b"event: message\ndata: ";
 const EVENT_END: &[u8] = b"\n\n";
 
 pub(crate) enum Outcome {
-    /// The call reported nothing.
+    /// The call sent no notification.
     Quiet(Option<Response>),
     Streamed(HttpResponse),
 }
 
-/// Runs a call until it ends or first reports progress, whichever comes first.
+/// Runs a call until it ends or first sends a notification, whichever comes first.
 pub(crate) async fn call(
     settings: Arc<Settings>,
     message: Message,
     options: HandleOptions,
 ) -> Outcome {
     let id = message.id().cloned();
-    let reports = Arc::new(Reports::default());
-    let sink = reports.clone();
-    let options = options.progress(move |report| sink.push(report));
+    let notifications = Arc::new(Notifications::default());
+    let options = options.peer(notifications.clone());
     let endpoint = settings.endpoint.clone();
     let mut call = Box::pin(async move { endpoint.handle(message, options).await });
     // The result is counted from when the call ends, whether or not the stream is read.
@@ -58,18 +56,18 @@ pub(crate) async fn call(
     let result = tokio::select! {
         biased;
         response = &mut call => {
-            if reports.is_empty() {
+            if notifications.is_empty() {
                 return Outcome::Quiet(response);
             }
             CallState::Done(as_body(response))
         }
         // A body is not polled while its client does not read, and a call must never stand still.
-        () = poll_fn(|cx| reports.poll_any(cx)) => {
+        () = poll_fn(|cx| notifications.poll_any(cx)) => {
             let call = async move { as_body(call.await) };
             CallState::Running(AbortOnDropHandle::new(tokio::spawn(call.in_current_span())))
         }
     };
-    let events = Events { id, reports, result, quiet_until: None };
+    let events = Events { id, notifications, result, quiet_until: None };
     let mut response = HttpResponse::new(ResponseBody::events(events));
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
@@ -78,24 +76,38 @@ pub(crate) async fn call(
     Outcome::Streamed(response)
 }
 
-/// The progress reports that wait to be sent.
+/// The notifications that wait to be sent.
 #[derive(Default)]
-struct Reports {
-    unsent: Mutex<VecDeque<Bytes>>,
+struct Notifications {
+    unsent: Mutex<Vec<Bytes>>,
     reader: AtomicWaker,
+    taken: Notify,
 }
 
-impl Reports {
-    fn push(&self, report: Bytes) {
-        let mut unsent = self.unsent.lock();
-        if unsent.len() == MAX_UNSENT_REPORTS {
-            unsent.pop_front();
-        }
-        unsent.push_back(report);
-        drop(unsent);
+impl Peer for Notifications {
+    fn send(&self, notification: Bytes) {
+        self.unsent.lock().push(notification);
         self.reader.wake();
     }
 
+    fn has_room(&self) -> bool {
+        self.unsent.lock().len() < MAX_UNSENT
+    }
+
+    fn room(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            loop {
+                let taken = self.taken.notified();
+                if self.has_room() {
+                    return;
+                }
+                taken.await;
+            }
+        })
+    }
+}
+
+impl Notifications {
     fn is_empty(&self) -> bool {
         self.unsent.lock().is_empty()
     }
@@ -105,14 +117,16 @@ impl Reports {
         if self.is_empty() { Poll::Pending } else { Poll::Ready(()) }
     }
 
-    fn take(&self) -> VecDeque<Bytes> {
-        std::mem::take(&mut self.unsent.lock())
+    fn take(&self) -> Vec<Bytes> {
+        let unsent = std::mem::take(&mut *self.unsent.lock());
+        self.taken.notify_waiters();
+        unsent
     }
 }
 
 pub(crate) struct Events {
     id: Option<RequestId>,
-    reports: Arc<Reports>,
+    notifications: Arc<Notifications>,
     result: CallState,
     quiet_until: Option<Pin<Box<Sleep>>>,
 }
@@ -143,15 +157,15 @@ impl Events {
         if self.has_ended() {
             return Poll::Ready(None);
         }
-        // The call comes first: once it is done, all of its reports are waiting.
+        // The call comes first: once it is done, all of its notifications are waiting.
         if let CallState::Running(call) = &mut self.result
             && let Poll::Ready(joined) = Pin::new(call).poll(cx)
         {
             self.result = CallState::Done(joined.ok().flatten());
         }
         let mut chunk = Vec::new();
-        if self.reports.poll_any(cx).is_ready() {
-            self.reports.take().iter().for_each(|report| write_event(&mut chunk, report));
+        if self.notifications.poll_any(cx).is_ready() {
+            self.notifications.take().iter().for_each(|message| write_event(&mut chunk, message));
         }
         if let CallState::Done(result) = &mut self.result {
             // In pieces, since a result may be too large to copy.

@@ -9,13 +9,13 @@ use http::{
 };
 use http_body::Body;
 use toolgrain_core::{
-    BoxError, ErrorCode, HandleOptions, Message, MessageKind, ProtocolError, Response,
+    BoxError, ErrorCode, HandleOptions, Message, ProtocolError, Response, adapter::MessageKind,
 };
 
 use crate::{
     HttpParts,
     body::{self, HttpResponse},
-    check::{media, mirrors::Mirrors, upload},
+    check::{mcp_headers::McpHeaders, media, upload},
     events::{self, Outcome},
     handler::{Route, Settings},
     refusal::{Refusal, cut_short},
@@ -88,22 +88,25 @@ impl Exchange<'_> {
         mut parts: Parts,
         mut options: HandleOptions,
     ) -> Result<Checked, Refusal> {
-        let mirrors = Mirrors::read(&parts.headers);
-        let agreed = mirrors.check(&message).map_err(|error| {
+        let method = message.method().and_then(|name| self.settings.endpoint.method_info(name));
+        let mcp_headers = McpHeaders::read(&parts.headers);
+        let agreed = mcp_headers.check(&message, method).map_err(|error| {
             // A response's id is one of the server's.
             let id = message.id().filter(|_| message.kind() == MessageKind::Request);
             Refusal::new(StatusCode::BAD_REQUEST, Response::refusal(id, error))
         })?;
-        options = options.param_headers(mirrors.params);
+        options = options.param_headers(mcp_headers.params);
         if let Some(revision) = agreed.revision {
             options = options.revision(revision);
         }
         let may_stream = !self.settings.is_json_only
-            && (message.wants_progress() || message.kind() == MessageKind::Batch)
+            && (message.wants_progress()
+                || method.is_some_and(|method| method.streams)
+                || message.kind() == MessageKind::Batch)
             && media::accepts_events(&parts.headers);
 
         let protection = self.settings.endpoint.protection();
-        if protection.is_some_and(|protection| protection.resource.is_some()) {
+        if protection.is_some_and(|protection| !protection.is_own_login()) {
             parts.headers.remove(AUTHORIZATION);
         }
         let mut extensions = std::mem::take(&mut parts.extensions);
@@ -151,6 +154,7 @@ impl Exchange<'_> {
 fn status_of(code: ErrorCode, kind: MessageKind, is_self_describing: bool) -> StatusCode {
     match code {
         ErrorCode::UNAVAILABLE => StatusCode::SERVICE_UNAVAILABLE,
+        ErrorCode::RATE_LIMITED => StatusCode::TOO_MANY_REQUESTS,
         ErrorCode::HEADER_MISMATCH | ErrorCode::UNSUPPORTED_REVISION => StatusCode::BAD_REQUEST,
         _ if kind == MessageKind::Batch => StatusCode::BAD_REQUEST,
         _ if !is_self_describing => StatusCode::OK,

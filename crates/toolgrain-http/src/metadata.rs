@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use http::{Method, StatusCode, Uri};
 use serde_json::json;
-use toolgrain_core::Protection;
+use toolgrain_core::adapter::Protection;
 
 use crate::{
     body::{self, HttpResponse},

@@ -15,10 +15,15 @@ pub(crate) struct Refusal(Box<http::Response<Response>>);
 
 impl Refusal {
     pub(crate) fn new(status: StatusCode, response: Response) -> Self {
-        let is_transient = status == StatusCode::SERVICE_UNAVAILABLE;
+        let wait = response.error().and_then(ProtocolError::retry_after);
+        let seconds = wait.map(|wait| wait.as_secs() + u64::from(wait.subsec_nanos() > 0));
+        let seconds = seconds.or((status == StatusCode::SERVICE_UNAVAILABLE).then_some(1));
         let mut refusal = Self(Box::new(http::Response::new(response)));
         *refusal.0.status_mut() = status;
-        if is_transient { refusal.with(RETRY_AFTER, HeaderValue::from(1)) } else { refusal }
+        match seconds {
+            Some(seconds) => refusal.with(RETRY_AFTER, seconds.into()),
+            None => refusal,
+        }
     }
 
     pub(crate) fn invalid(status: StatusCode, text: impl Into<String>) -> Self {

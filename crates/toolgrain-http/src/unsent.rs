@@ -14,7 +14,7 @@ use bytes::{BufMut, Bytes};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
-use toolgrain_core::{Reservation, Response};
+use toolgrain_core::{Response, adapter::Reservation};
 
 const CHUNK_BYTES: usize = 96 << 10;
 

@@ -1,12 +1,11 @@
 //! Cuts a byte stream into lines, and never holds more of one than the limit.
 
 use bytes::{Buf, Bytes, BytesMut};
-use toolgrain_core::ParseError;
+use toolgrain_core::{ParseError, adapter::BYTE_ORDER_MARK};
 
 const READ_BYTES: usize = 64 << 10;
 /// A longer line does not leave its buffer behind for the life of the connection.
 const RESTING_BYTES: usize = 2 << 20;
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// What is kept of either end of a line that is too long: enough to find its id, whether or not it
 /// has a byte-order mark and a carriage return.
 const KEPT_BYTES: usize = ParseError::END_BYTES + BYTE_ORDER_MARK.len() + b"\r".len();

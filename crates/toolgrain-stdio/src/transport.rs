@@ -2,10 +2,9 @@
 
 use std::{
     fmt,
-    future::{pending, poll_fn},
+    future::pending,
     io::{self, ErrorKind},
     pin::Pin,
-    task::Poll,
 };
 
 use bytes::{Buf, Bytes};
@@ -152,29 +151,11 @@ async fn read(mut input: Input, callbacks: &Callbacks) -> io::Result<()> {
                 Ok(message) => callbacks.message(message),
                 Err(error) => callbacks.parse_failure(error),
             }
-            // Otherwise `ready` would yield as `yield_now` does.
-            if !tokio::task::coop::has_budget_remaining() {
-                requeue().await;
-            }
-            callbacks.ready().await;
+            callbacks.ready_within_burst().await;
         }
-        requeue().await;
+        callbacks.ready().await;
     }
     Ok(())
-}
-
-/// Has an idle worker take over reading. Otherwise this worker goes on to the last call with no
-/// other awake, and a handler that blocks stops all input. `yield_now` wakes no worker.
-async fn requeue() {
-    let mut has_waited = false;
-    poll_fn(|cx| {
-        if std::mem::replace(&mut has_waited, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
 }
 
 fn has_left(error: &io::Error) -> bool {

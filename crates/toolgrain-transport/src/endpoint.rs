@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use toolgrain_core::{
-    AuthError, AuthScope, BoxError, Credentials, HandleOptions, Lifecycle, Limits, ListChanges,
-    Message, Protection, Response, Server,
+    AuthError, AuthScope, BoxError, Credentials, HandleOptions, Identity, Message, Response,
+    Server,
+    adapter::{Lifecycle, Limits, ListChanges, MethodInfo, Protection},
 };
 
 /// What answers messages: a [`Server`], or your own wrapper around one.
@@ -20,6 +21,12 @@ pub trait Endpoint: Send + Sync + 'static {
         &'a self,
         credentials: Credentials<'a>,
     ) -> BoxFuture<'a, Result<AuthScope, AuthError>>;
+
+    /// Admits a caller whom the program vouches for, for one call of [`handle`](Self::handle).
+    fn authorize_as(&self, identity: Identity) -> Result<AuthScope, AuthError>;
+
+    /// What the method of this name has declared, if the server has it.
+    fn method_info(&self, method: &str) -> Option<MethodInfo>;
 
     /// How the server is protected, if it has `auth`.
     fn protection(&self) -> Option<&Protection>;
@@ -47,6 +54,14 @@ impl Endpoint for Server {
         credentials: Credentials<'a>,
     ) -> BoxFuture<'a, Result<AuthScope, AuthError>> {
         Box::pin(Server::authorize(self, credentials))
+    }
+
+    fn authorize_as(&self, identity: Identity) -> Result<AuthScope, AuthError> {
+        Server::authorize_as(self, identity)
+    }
+
+    fn method_info(&self, method: &str) -> Option<MethodInfo> {
+        Server::method_info(self, method)
     }
 
     fn protection(&self) -> Option<&Protection> {
@@ -80,6 +95,14 @@ impl<E: Endpoint + ?Sized> Endpoint for Arc<E> {
         credentials: Credentials<'a>,
     ) -> BoxFuture<'a, Result<AuthScope, AuthError>> {
         E::authorize(self, credentials)
+    }
+
+    fn authorize_as(&self, identity: Identity) -> Result<AuthScope, AuthError> {
+        E::authorize_as(self, identity)
+    }
+
+    fn method_info(&self, method: &str) -> Option<MethodInfo> {
+        E::method_info(self, method)
     }
 
     fn protection(&self) -> Option<&Protection> {

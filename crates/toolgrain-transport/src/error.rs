@@ -2,7 +2,7 @@
 
 use std::{error::Error, fmt, sync::Arc};
 
-use toolgrain_core::BoxError;
+use toolgrain_core::{AuthError, BoxError};
 
 /// Why a transport was refused, or how it failed.
 #[derive(Clone)]
@@ -14,6 +14,8 @@ pub enum TransportError {
     Closed,
     /// The server has `auth`, and a message transport carries no credentials.
     Protected,
+    /// The server refuses the identity that the connection was given.
+    Unauthorized(AuthError),
     /// The transport itself failed.
     Failed(Arc<dyn Error + Send + Sync>),
 }
@@ -31,8 +33,9 @@ impl fmt::Display for TransportError {
             Self::Claimed => "the server has a transport already; give each its own `server.fork()`",
             Self::Closed => "the server is closed; `server.fork()` gives an open one",
             Self::Protected => {
-                "the server has `auth`, and a message transport carries no credentials; serve it over HTTP"
+                "the server has `auth`, and a message transport carries no credentials; serve it over HTTP, or name the caller with `serve_as` or `connect_as`"
             }
+            Self::Unauthorized(cause) => return write!(f, "the server refuses the identity: {cause}"),
             Self::Failed(cause) => return cause.fmt(f),
         })
     }

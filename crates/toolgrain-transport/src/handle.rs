@@ -2,13 +2,14 @@
 
 use std::{
     fmt,
-    panic::AssertUnwindSafe,
     sync::{Arc, OnceLock},
 };
 
-use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
-use toolgrain_core::{BoxError, Lifecycle};
+use toolgrain_core::{
+    BoxError,
+    adapter::{Lifecycle, caught},
+};
 
 use crate::{Endpoint, TransportError};
 
@@ -144,15 +145,4 @@ impl Drop for Claim {
             self.handle.endpoint().lifecycle().release();
         }
     }
-}
-
-/// Turns a panic in a transport's or an endpoint's code into its error.
-pub(crate) async fn caught<T>(
-    future: impl Future<Output = Result<T, BoxError>>,
-) -> Result<T, BoxError> {
-    AssertUnwindSafe(future).catch_unwind().await.unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| panic.downcast_ref().copied()).unwrap_or("no message");
-        Err(format!("it panicked: {text}").into())
-    })
 }

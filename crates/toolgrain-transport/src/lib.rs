@@ -40,7 +40,7 @@ mod signal;
 #[cfg(feature = "signal")]
 pub use crate::signal::StopSignals;
 pub use crate::{
-    connection::{Callbacks, Transport, connect},
+    connection::{Callbacks, Transport, connect, connect_as},
     endpoint::Endpoint,
     error::TransportError,
     handle::TransportHandle,

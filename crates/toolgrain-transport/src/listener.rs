@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use toolgrain_core::BoxError;
+use toolgrain_core::{BoxError, adapter::caught};
 
-use crate::{
-    Endpoint, TransportError, TransportHandle,
-    handle::{Claim, caught},
-};
+use crate::{Endpoint, TransportError, TransportHandle, handle::Claim};
 
 /// Carries independent requests, as HTTP does. Each has its own checks, scope and cancellation.
 ///

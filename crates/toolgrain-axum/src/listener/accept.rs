@@ -13,7 +13,7 @@ use tokio::{
     task::{self, JoinSet},
     time::sleep,
 };
-use toolgrain_core::Lifecycle;
+use toolgrain_core::adapter::Lifecycle;
 
 use super::{activity::Activity, connection::Connections};
 

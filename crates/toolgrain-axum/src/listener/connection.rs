@@ -26,7 +26,7 @@ use super::{
     activity::Activity,
     limits::Limits,
     linger::{Lent, lend},
-    outbox::Outbox,
+    stall::StallWatch,
 };
 
 /// The most that a request's head may take. Over HTTP/1.1, it is also the size of the read buffer.
@@ -103,11 +103,14 @@ impl Connections {
         let mut stream =
             TimeoutWriter::new(InspectReader::new(stream, move |read| reader.note_read(read)));
         stream.set_timeout(Some(write_timeout));
-        let outbox = Arc::new(Outbox::default());
+        let stall_watch = Arc::new(StallWatch::default());
         let service = service_fn(|mut request: Request<Incoming>| {
-            let (outbox, busy) = (outbox.clone(), activity.begin_request(request.version()));
+            let (stall_watch, busy) =
+                (stall_watch.clone(), activity.begin_request(request.version()));
             request.extensions_mut().insert(ConnectInfo(peer));
-            self.app.call(request).map_ok(|response| response.map(|body| outbox.watch(body, busy)))
+            self.app
+                .call(request)
+                .map_ok(|response| response.map(|body| stall_watch.watch(body, busy)))
         });
         let stream = TokioIo::new(Box::pin(stream));
         let mut connection = pin!(self.http.serve_connection_with_upgrades(stream, service));
@@ -118,7 +121,7 @@ impl Connections {
                 sleep(FIRST_REQUEST_PATIENCE).await;
             }
         };
-        let mut stalled = pin!(outbox.stalled(write_timeout));
+        let mut stalled = pin!(stall_watch.stalled(write_timeout));
         let may_finish = async {
             tokio::select! {
                 () = closing => activity.has_begun(),

@@ -5,7 +5,7 @@ mod activity;
 mod connection;
 mod limits;
 mod linger;
-mod outbox;
+mod stall;
 
 use std::{fmt, io, net::SocketAddr, sync::Arc, time::Duration};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::Identity;
+use super::identity::Identity;
 
 type Rule = Arc<dyn Fn(&Identity) -> bool + Send + Sync>;
 
@@ -23,6 +23,11 @@ impl Access {
 
     pub(crate) fn is_restricted(&self) -> bool {
         !self.scopes.is_empty() || !self.rules.is_empty()
+    }
+
+    /// Whether this has a visibility rule that `other` does not share by being in the same group.
+    pub(crate) fn has_rule_beyond(&self, other: &Self) -> bool {
+        !self.rules.iter().all(|rule| other.rules.iter().any(|shared| Arc::ptr_eq(rule, shared)))
     }
 
     pub(crate) fn is_visible_to(&self, identity: Option<&Identity>) -> bool {
@@ -54,7 +59,7 @@ macro_rules! guarding_methods {
         /// it does not exist.
         pub fn visible_if(
             mut self,
-            rule: impl Fn(&$crate::Identity) -> bool + Send + Sync + 'static,
+            rule: impl Fn(&$crate::auth::identity::Identity) -> bool + Send + Sync + 'static,
         ) -> Self {
             self.$spec.access.rules.push(std::sync::Arc::new(rule));
             self

@@ -3,14 +3,14 @@
 use std::time::SystemTime;
 
 use super::{
-    Protection, Source,
+    Source,
     access::Access,
-    scope::{BearerToken, Caller},
+    identity::Identity,
+    protection::Protection,
+    scope::{BearerToken, Caller, Credentials},
+    verifier::VerifyError,
 };
-use crate::{
-    AuthError, BoxError, Credentials, Identity, ToolError, VerifyError,
-    handler::{caught, error::with_causes},
-};
+use crate::protocol::{BoxError, auth_error::AuthError, panic::caught, with_causes};
 
 /// A shorter token is no secret, and taking it out of an error would only garble the text.
 const MIN_SECRET_BYTES: usize = 8;
@@ -26,7 +26,7 @@ impl Guard {
     pub(crate) async fn identify(
         &self,
         credentials: Credentials<'_>,
-    ) -> Result<Result<Caller, AuthError>, ToolError> {
+    ) -> Result<Result<Caller, AuthError>, BoxError> {
         caught(async {
             let identity = match (&self.source, credentials.token) {
                 (Source::External(find), None) => credentials.extensions.and_then(find),
@@ -47,7 +47,7 @@ impl Guard {
                         }
                         Err(VerifyError::Denied) => return Ok(Err(AuthError::Denied)),
                         Err(VerifyError::Unavailable(cause)) => {
-                            return Err(without_token(cause, token).into());
+                            return Err(without_token(cause, token));
                         }
                     }
                 }
@@ -69,7 +69,7 @@ impl Guard {
         caller.identity = caller.identity.map(|identity| self.with_implied_scopes(identity));
         check_expiry(&caller)?;
         if caller.identity.is_some() || !anything_is_public {
-            self.require(caller.identity.as_ref(), &[])?;
+            self.protection.require_sign_in(caller.identity.as_ref())?;
         }
         Ok(caller)
     }
@@ -80,30 +80,11 @@ impl Guard {
         identity: Option<&Identity>,
         access: &Access,
     ) -> Result<(), AuthError> {
-        if access.is_public { Ok(()) } else { self.require(identity, &access.scopes) }
-    }
-
-    /// Requires a signed-in caller with the server's scopes and `more`.
-    pub(crate) fn require(
-        &self,
-        identity: Option<&Identity>,
-        more: &[String],
-    ) -> Result<(), AuthError> {
-        let needed = || self.protection.required_scopes.iter().chain(more);
-        if identity.is_some_and(|identity| needed().all(|scope| identity.has_scope(scope))) {
-            return Ok(());
-        }
-        let mut scopes = Vec::new();
-        for scope in needed() {
-            if !scopes.contains(scope) {
-                scopes.push(scope.clone());
-            }
-        }
-        Err(if identity.is_some() {
-            AuthError::InsufficientScope { scopes }
+        if access.is_public {
+            Ok(())
         } else {
-            AuthError::Missing { scopes }
-        })
+            self.protection.require(identity, &access.scopes).map(drop)
+        }
     }
 
     fn with_implied_scopes(&self, mut identity: Identity) -> Identity {

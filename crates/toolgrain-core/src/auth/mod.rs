@@ -1,19 +1,23 @@
 //! Authorization: who is calling, and what they may use.
 
 pub(crate) mod access;
-pub(crate) mod error;
 pub(crate) mod guard;
 pub(crate) mod identity;
+pub(crate) mod protection;
 pub(crate) mod scope;
+pub(crate) mod url;
 pub(crate) mod verifier;
 
 use std::fmt;
 
 use futures_util::future::BoxFuture;
-use http::{Extensions, Uri};
+use http::Extensions;
 
-use crate::{Identity, TokenVerifier, VerifyError};
 use guard::Guard;
+use identity::Identity;
+use protection::Protection;
+use url::SafeUrl;
+use verifier::{TokenVerifier, VerifyError};
 
 /// How a server's callers are identified, and what all of them must hold.
 ///
@@ -32,33 +36,6 @@ use guard::Guard;
 /// ```
 #[must_use]
 pub struct Auth(Guard);
-
-/// What adapters need to know of a protected server to challenge a caller and publish metadata.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Protection {
-    /// The server's public URL, if it takes bearer tokens; `None` with [`Auth::external`].
-    pub resource: Option<String>,
-    /// Who issues the tokens. With none, no metadata is published.
-    pub authorization_servers: Vec<String>,
-    /// The scopes that every signed-in caller must hold.
-    pub required_scopes: Vec<String>,
-    /// The scopes that clients are told to ask for, and that a caller need not hold.
-    pub advertised_scopes: Vec<String>,
-}
-
-impl Protection {
-    /// What to tell a client to ask for: the scopes that it `needs`, then the advertised ones.
-    pub fn scopes_to_request<'a>(&'a self, needs: &'a [String]) -> Vec<&'a str> {
-        let mut scopes = Vec::new();
-        for scope in needs.iter().chain(&self.advertised_scopes).map(String::as_str) {
-            if !scopes.contains(&scope) {
-                scopes.push(scope);
-            }
-        }
-        scopes
-    }
-}
 
 type FindIdentity = dyn Fn(&Extensions) -> Option<Identity> + Send + Sync;
 
@@ -154,15 +131,18 @@ impl Auth {
     pub(crate) fn build(self, mistakes: &mut Vec<String>) -> Guard {
         let Protection { resource, authorization_servers, required_scopes, advertised_scopes } =
             &self.0.protection;
-        for url in resource.iter().chain(authorization_servers).filter(|url| !is_safe_url(url)) {
-            mistakes.push(format!(
-                "auth: {url:?} must be an HTTPS URL, or HTTP on loopback, with no user, query or fragment"
-            ));
+        for url in resource.iter().chain(authorization_servers) {
+            if let Err(why) = SafeUrl::parse_identifier(url) {
+                mistakes.push(format!(
+                    "auth: {url:?} must be an HTTPS URL, or HTTP on loopback: {why}"
+                ));
+            }
         }
-        if resource.is_none() && !authorization_servers.is_empty() {
+        let is_own_login = self.0.protection.is_own_login();
+        if is_own_login && !authorization_servers.is_empty() {
             mistakes.push("auth: `Auth::external` publishes no metadata, so it takes no `authorization_servers`".into());
         }
-        if resource.is_none() && !advertised_scopes.is_empty() {
+        if is_own_login && !advertised_scopes.is_empty() {
             mistakes.push(
                 "auth: `Auth::external` sends no challenge, so it takes no `advertised_scopes`"
                     .into(),
@@ -174,21 +154,6 @@ impl Auth {
         }
         self.0
     }
-}
-
-fn is_safe_url(url: &str) -> bool {
-    let Ok(uri) = url.parse::<Uri>() else { return false };
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_loopback = host.eq_ignore_ascii_case("localhost")
-        || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
-    let is_encrypted =
-        uri.scheme_str() == Some("https") || (uri.scheme_str() == Some("http") && is_loopback);
-    let has_user = uri.authority().is_some_and(|authority| authority.as_str().contains('@'));
-    is_encrypted
-        && !host.is_empty()
-        && !has_user
-        && url.is_ascii()
-        && !url.contains(['#', '?', '"', '\\', '{', '}'])
 }
 
 impl fmt::Debug for Auth {

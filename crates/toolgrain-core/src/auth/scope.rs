@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use http::Extensions;
 
-use crate::{Context, FromContext, Identity, Requirements, ToolError, handler::extract::look_up};
+use super::identity::Identity;
 
 /// What a request offers to [`Server::authorize`](crate::Server::authorize). A `&str` converts
 /// into it, as a bearer token.
@@ -76,14 +76,6 @@ impl BearerToken {
     /// The token's text.
     pub fn expose(&self) -> &str {
         &self.0
-    }
-}
-
-impl FromContext for BearerToken {
-    look_up!(|context| context.0.request.caller.token.clone(), "the caller sent no bearer token");
-
-    fn declare(requirements: &mut Requirements) {
-        Identity::declare(requirements);
     }
 }
 

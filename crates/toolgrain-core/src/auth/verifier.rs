@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::{BoxError, Identity};
+use super::identity::Identity;
+use crate::protocol::BoxError;
 
 /// Decides who a bearer token stands for.
 ///

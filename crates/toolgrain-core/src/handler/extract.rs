@@ -9,7 +9,14 @@ use http::Extensions;
 use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::{Context, Identity, ToolError, ToolErrorKind, schema::derive::Derived};
+use crate::{
+    auth::{identity::Identity, scope::BearerToken},
+    call::{
+        context::Context,
+        error::{ToolError, ToolErrorKind},
+    },
+    schema::derive::Derived,
+};
 
 /// A handler's parameter, made from the call.
 ///
@@ -115,11 +122,15 @@ pub struct Extension<T>(pub T);
 /// Implements both forms of an extractor that looks a value up.
 macro_rules! look_up {
     (|$context:ident| $find:expr, $missing:expr) => {
-        async fn from_context(context: &Context) -> Result<Self, ToolError> {
+        async fn from_context(
+            context: &$crate::call::context::Context,
+        ) -> Result<Self, $crate::call::error::ToolError> {
             Ok(Self::optional_from_context(context).await?.ok_or_else(|| $missing)?)
         }
 
-        async fn optional_from_context($context: &Context) -> Result<Option<Self>, ToolError> {
+        async fn optional_from_context(
+            $context: &$crate::call::context::Context,
+        ) -> Result<Option<Self>, $crate::call::error::ToolError> {
             Ok($find)
         }
     };
@@ -128,7 +139,7 @@ pub(crate) use look_up;
 
 impl<T: Clone + Send + Sync + 'static> FromContext for State<T> {
     look_up!(
-        |context| context.0.entry.state.get().cloned().map(Self),
+        |context| context.entry().state.get().cloned().map(Self),
         format!("the server has no state of type `{}`", type_name::<T>())
     );
 
@@ -150,6 +161,14 @@ impl FromContext for Identity {
 
     fn declare(requirements: &mut Requirements) {
         requirements.identity = true;
+    }
+}
+
+impl FromContext for BearerToken {
+    look_up!(|context| context.request().caller.token.clone(), "the caller sent no bearer token");
+
+    fn declare(requirements: &mut Requirements) {
+        Identity::declare(requirements);
     }
 }
 

@@ -1,16 +1,18 @@
 //! Handlers: async functions whose parameters are extractors.
 
-pub(crate) mod context;
-pub(crate) mod error;
 pub(crate) mod extract;
-pub(crate) mod progress;
 pub(crate) mod reply;
 
-use std::panic::AssertUnwindSafe;
-
-use futures_util::{FutureExt, future::BoxFuture};
-
-use crate::{Context, FromContext, IntoReply, Requirements, ToolError};
+use crate::{
+    call::{
+        context::Context,
+        error::ToolError,
+        outcome::{Outcome, Work},
+    },
+    protocol::panic::catch,
+};
+use extract::{FromContext, Requirements};
+use reply::IntoReply;
 
 /// An async function or closure of up to eight extractors.
 ///
@@ -68,9 +70,6 @@ impl_for_arity!(A B C D E G);
 impl_for_arity!(A B C D E G H);
 impl_for_arity!(A B C D E G H I);
 
-/// A running handler.
-pub(crate) type Work<O> = BoxFuture<'static, Result<O, ToolError>>;
-
 /// A handler with its types erased, but for what it gives.
 pub(crate) struct BoxHandler<O> {
     pub(crate) requirements: Requirements,
@@ -90,23 +89,14 @@ impl<O: 'static> BoxHandler<O> {
             let handler = handler.clone();
             Box::pin(async move {
                 let params = P::from_context(&context).await?;
-                handler.call(params).await.into_reply()
+                handler.call(params).await.into_reply().map(Outcome::Complete)
             })
         };
         Self { requirements, start: Box::new(start) }
     }
 
     pub(crate) fn start(&self, context: Context) -> Work<O> {
-        error::catch(|| (self.start)(context))
-            .unwrap_or_else(|panic| Box::pin(async { Err(panic) }))
+        catch(|| (self.start)(context))
+            .unwrap_or_else(|panic| Box::pin(async { Err(panic.into()) }))
     }
-}
-
-/// Awaits users' code, with a panic turned into its error.
-pub(crate) fn caught<O>(
-    work: impl Future<Output = Result<O, ToolError>>,
-) -> impl Future<Output = Result<O, ToolError>> {
-    AssertUnwindSafe(work)
-        .catch_unwind()
-        .map(|result| result.unwrap_or_else(|panic| Err(ToolError::panic(&*panic))))
 }

@@ -1,17 +1,18 @@
 //! Content blocks: what tools return and prompts hold.
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{
     json::{self, Writer},
     listing::{annotating_methods, describing_methods, meta_method},
-    revision::Feature,
+    revision::{Feature, Revision},
 };
-use crate::Revision;
 
 /// A side of a conversation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Role {
     /// The person.
@@ -31,7 +32,8 @@ impl Role {
 
 /// One block of text, an image, audio, a link to a resource, or a resource's contents.
 ///
-/// A client whose revision lacks the kind gets text that describes the block.
+/// A client whose revision lacks the kind gets text that describes the block. With serde, a block is
+/// the protocol's JSON in the latest revision, so any part of it can be read and rewritten.
 ///
 /// ```
 /// use toolgrain_core::{Content, ResourceLink, Role};
@@ -48,7 +50,7 @@ impl Role {
 #[must_use]
 pub struct Content {
     kind: Kind,
-    fields: Map<String, Value>,
+    pub(super) fields: Map<String, Value>,
 }
 
 #[derive(Clone, Debug)]
@@ -93,6 +95,18 @@ impl Content {
     pub fn as_text(&self) -> Option<&str> {
         match &self.kind {
             Kind::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The text of a text block, or of an embedded resource.
+    pub(crate) fn text_mut(&mut self) -> Option<&mut String> {
+        match &mut self.kind {
+            Kind::Text(text) => Some(text),
+            Kind::Resource(contents) => match &mut contents.body {
+                Body::Text(text) => Some(text),
+                Body::Blob(_) => None,
+            },
             _ => None,
         }
     }
@@ -202,7 +216,7 @@ pub struct ResourceContents {
     uri: String,
     mime_type: Option<String>,
     body: Body,
-    fields: Map<String, Value>,
+    pub(super) fields: Map<String, Value>,
 }
 
 #[derive(Clone, Debug)]
@@ -254,7 +268,7 @@ impl ResourceContents {
 }
 
 /// One message of a prompt, or of a conversation for a model to continue.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PromptMessage {
     role: Role,
     pub(crate) content: Content,

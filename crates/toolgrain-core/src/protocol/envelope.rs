@@ -4,11 +4,13 @@ use bytes::Bytes;
 use jsonschema::{JsonType, json::Node as _};
 
 use super::{
+    id::RequestId,
     json::{self, Node},
+    message::MessageKind,
     meta_key,
-    method::Method,
+    parse_error::ParseError,
+    revision::Revision,
 };
-use crate::{MessageKind, ParseError, RequestId, Revision};
 
 /// Every report repeats the token, so a longer one gets no reports.
 const MAX_PROGRESS_TOKEN_BYTES: usize = 1024;
@@ -17,8 +19,7 @@ const MAX_PROGRESS_TOKEN_BYTES: usize = 1024;
 pub(crate) struct Envelope {
     pub(super) kind: MessageKind,
     pub(crate) id: Option<RequestId>,
-    pub(crate) method: Option<Method>,
-    pub(crate) target: Option<String>,
+    pub(crate) method: Option<Box<str>>,
     pub(crate) progress_token: Option<RequestId>,
     /// The text of `_meta`.
     pub(crate) meta: Option<Bytes>,
@@ -35,7 +36,6 @@ impl Envelope {
             kind,
             id,
             method: None,
-            target: None,
             progress_token: None,
             meta: None,
             revision: None,
@@ -84,18 +84,15 @@ impl Envelope {
 
         let kind = if id.is_some() { MessageKind::Request } else { MessageKind::Notification };
         let mut envelope = Self::new(kind, id);
-        let method = Method::named(&method);
         for (name, value) in params.into_iter().flat_map(json::members) {
             if name == "_meta" && !value.is_null() {
                 envelope.meta = Some(json::slice(text, value));
                 envelope.read_meta(value);
             } else if matches!(&*name, "inputResponses" | "requestState") {
                 envelope.may_resume = true;
-            } else if Some(&*name) == method.target_key() {
-                envelope.target = value.as_string().map(Into::into);
             }
         }
-        envelope.method = Some(method);
+        envelope.method = Some(method.into());
         Ok(envelope)
     }
 

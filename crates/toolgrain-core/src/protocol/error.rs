@@ -1,11 +1,13 @@
 //! JSON-RPC errors.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::json::clip;
-use crate::{AuthError, Revision};
+use super::{auth_error::AuthError, json::clip, revision::Revision};
+
+/// The member of an error's `data` that says when to try again.
+const RETRY_AFTER: &str = "retryAfterMs";
 
 /// The code of a JSON-RPC error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +36,8 @@ impl ErrorCode {
     pub const UNAUTHORIZED: Self = Self(-31001);
     /// The server is closed or full; nothing ran, so it is safe to try again. Toolgrain's own code.
     pub const UNAVAILABLE: Self = Self(-31002);
+    /// The caller has sent too many requests; nothing ran. Toolgrain's own code.
+    pub const RATE_LIMITED: Self = Self(-31003);
 }
 
 impl fmt::Display for ErrorCode {
@@ -88,7 +92,25 @@ impl ProtocolError {
         Self::new(ErrorCode::UNAVAILABLE, "The server is shutting down. The request did not run.")
     }
 
-    pub(crate) fn with_data(mut self, data: Value) -> Self {
+    /// The refusal of a caller who must `wait` before it sends more. Over HTTP, it is a 429.
+    pub fn rate_limited(message: impl Into<String>, wait: Duration) -> Self {
+        let millis = u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
+        Self::new(ErrorCode::RATE_LIMITED, message).with_data(json!({ RETRY_AFTER: millis }))
+    }
+
+    /// How long the caller must wait, if it is [rate-limited](Self::rate_limited).
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.data()?[RETRY_AFTER].as_u64().map(Duration::from_millis)
+    }
+
+    /// The error's `data`.
+    pub fn data(&self) -> Option<&Value> {
+        self.0.data.as_ref()
+    }
+
+    /// Sets the error's `data`, which the peer is shown.
+    #[must_use]
+    pub fn with_data(mut self, data: Value) -> Self {
         self.0.data = Some(data);
         self
     }

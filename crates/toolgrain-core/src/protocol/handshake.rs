@@ -6,8 +6,12 @@ use jsonschema::json::Node as _;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{json, method::Method};
-use crate::{Message, MessageKind, Revision};
+use super::{
+    json,
+    message::{Message, MessageKind},
+    method,
+    revision::Revision,
+};
 
 /// Capabilities are kept as a tree, many times their size. Larger ones count as none.
 const MAX_CAPABILITIES_BYTES: usize = 64 << 10;
@@ -24,7 +28,7 @@ impl Handshake {
     /// The handshake that `message` makes, if it is a well-formed `initialize` request.
     pub fn of(message: &Message) -> Option<Self> {
         let is_initialize = message.kind() == MessageKind::Request
-            && message.envelope.method == Some(Method::Initialize)
+            && message.method() == Some(method::INITIALIZE)
             && message.revision(None).is_ok_and(Revision::has_handshake);
         if !is_initialize {
             return None;

@@ -8,6 +8,8 @@ use jsonschema_value::LazyInstance;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::BoxError;
+
 /// A value inside a scanned document.
 pub(crate) type Node<'a> = JsonTextNode<'a>;
 
@@ -63,6 +65,17 @@ pub(crate) fn small_tree(node: Node<'_>) -> Option<Value> {
     (values(node) <= MAX_VALUES).then(|| node.to_value().into_owned())
 }
 
+/// The text of an object with these members, whose values are copied as they were sent.
+pub(crate) fn object_text<'a>(members: impl Iterator<Item = (Cow<'a, str>, Node<'a>)>) -> Bytes {
+    let mut out = Writer::new();
+    out.raw("{");
+    for (name, value) in members {
+        out.element().string(&name).raw(":").raw(text(value));
+    }
+    out.raw("}");
+    out.into_bytes()
+}
+
 /// The fields of a `json!({..})` literal.
 pub(crate) fn object(value: Value) -> Map<String, Value> {
     match value {
@@ -80,12 +93,12 @@ pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
 }
 
 /// The length of the longest start of `text` that has at most `limit` bytes.
-fn char_boundary(text: &str, limit: usize) -> usize {
+pub(crate) fn char_boundary(text: &str, limit: usize) -> usize {
     (0..=limit.min(text.len())).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0)
 }
 
 /// Serializes a user's value on one line, which stdio and event streams rely on.
-pub(crate) fn to_line(value: &impl Serialize) -> Result<String, crate::BoxError> {
+pub(crate) fn to_line(value: &impl Serialize) -> Result<String, BoxError> {
     struct OneLine;
     impl serde_json::ser::Formatter for OneLine {
         fn write_raw_fragment<W: ?Sized + io::Write>(

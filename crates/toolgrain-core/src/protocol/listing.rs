@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::{json::Writer, revision::Feature};
-use crate::Revision;
+use super::{
+    json::Writer,
+    revision::{Feature, Revision},
+};
 
 /// An icon that a host may show.
 #[derive(Clone, Debug)]
@@ -90,7 +92,7 @@ macro_rules! describing_methods {
         }
 
         /// Adds an icon.
-        pub fn icon(mut self, icon: $crate::Icon) -> Self {
+        pub fn icon(mut self, icon: $crate::protocol::listing::Icon) -> Self {
             icon.add_to(&mut self.$($fields).+);
             self
         }
@@ -113,8 +115,8 @@ macro_rules! meta_method {
 macro_rules! annotating_methods {
     ($($fields:tt).+) => {
         /// Says whom this is meant for.
-        pub fn audience(self, roles: impl IntoIterator<Item = $crate::Role>) -> Self {
-            self.annotate("audience", roles.into_iter().map($crate::Role::as_str).collect())
+        pub fn audience(self, roles: impl IntoIterator<Item = $crate::protocol::content::Role>) -> Self {
+            self.annotate("audience", roles.into_iter().map($crate::protocol::content::Role::as_str).collect())
         }
 
         /// Says how much this matters, from 0 (optional) to 1 (required).

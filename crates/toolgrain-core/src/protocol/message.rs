@@ -1,6 +1,6 @@
 //! Incoming messages: one scan serves the envelope, the depth limit and validation.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use bytes::{Buf, Bytes};
 use jsonschema::json::{Array as _, JsonTextDocument, Node as _};
@@ -8,15 +8,18 @@ use serde_json::Value;
 
 use super::{
     envelope::Envelope,
+    error::ProtocolError,
+    id::RequestId,
     json::{self, Node},
-    meta_key,
-    method::Method,
-    revision::Feature,
+    limits::Limits,
+    meta_key, method,
+    parse_error::ParseError,
+    revision::{Feature, Revision},
     scan::scan,
 };
-use crate::{Limits, ParseError, ProtocolError, RequestId, Reservation, Revision};
 
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+/// What some editors and shells write before UTF-8 text. A message may begin with it.
+pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 self_cell::self_cell! {
     struct Scan {
@@ -93,12 +96,12 @@ impl Message {
 
     /// The method of a request or a notification.
     pub fn method(&self) -> Option<&str> {
-        self.envelope.method.as_ref().map(Method::as_str)
+        self.envelope.method.as_deref()
     }
 
-    /// The tool's or prompt's name, or the resource's URI, that the request acts on.
-    pub fn target(&self) -> Option<&str> {
-        self.envelope.target.as_deref()
+    /// The parameter `key`, if it is a string.
+    pub fn string_param(&self, key: &str) -> Option<Cow<'_, str>> {
+        self.param(key)?.as_string()
     }
 
     /// The length of the message's text, in bytes.
@@ -116,16 +119,6 @@ impl Message {
         if self.size() > limit { Err(ProtocolError::too_large(limit)) } else { Ok(()) }
     }
 
-    /// Adds the message's text, and what parsing it can cost, to `reservation`.
-    ///
-    /// # Errors
-    ///
-    /// When the server holds too much already.
-    pub fn reserve(&self, reservation: &mut Reservation) -> Result<(), ProtocolError> {
-        reservation.grow(self.size())?;
-        reservation.grow_to_parse(self.scan.borrow_owner())
-    }
-
     /// Whether the client sent a progress token.
     pub fn wants_progress(&self) -> bool {
         self.envelope.progress_token.is_some()
@@ -133,13 +126,13 @@ impl Message {
 
     /// Whether this is `initialize` or `ping`, which are about the connection and run no handler.
     pub fn is_connection_upkeep(&self) -> bool {
-        matches!(self.envelope.method, Some(Method::Initialize | Method::Ping))
+        matches!(self.method(), Some(method::INITIALIZE | method::PING))
     }
 
     /// The request that this message cancels, if it is `notifications/cancelled`.
     pub fn cancels(&self) -> Option<RequestId> {
-        let is_cancellation = self.kind() == MessageKind::Notification
-            && self.envelope.method == Some(Method::Cancelled);
+        let is_cancellation =
+            self.kind() == MessageKind::Notification && self.method() == Some(method::CANCELLED);
         is_cancellation.then(|| RequestId::read(self.param("requestId")?)).flatten()
     }
 
@@ -159,13 +152,13 @@ impl Message {
     ///
     /// When it is such a request but lacks a required field.
     pub fn is_self_describing(&self, outer: Option<Revision>) -> Result<bool, ProtocolError> {
-        let Envelope { revision, has_capabilities, method, .. } = &self.envelope;
+        let Envelope { revision, has_capabilities, .. } = &self.envelope;
         let is_self_describing = match (revision, outer) {
             (Some(Ok(stated)), _) if stated.has_handshake() => false,
             (Some(_), _) => true,
-            (None, _) if *method == Some(Method::Initialize) => false,
+            (None, _) if self.method() == Some(method::INITIALIZE) => false,
             (None, Some(outer)) => !outer.has_handshake(),
-            (None, None) => *has_capabilities || *method == Some(Method::Discover),
+            (None, None) => *has_capabilities || self.method() == Some(method::DISCOVER),
         };
         if is_self_describing && (revision.is_none() || !has_capabilities) {
             return Err(ProtocolError::invalid_params(format!(
@@ -178,11 +171,7 @@ impl Message {
     }
 
     /// Splits a batch into its messages. `revision` is the one that the transport knows.
-    ///
-    /// # Errors
-    ///
-    /// When the revision has no batches, or the batch is empty or too long.
-    pub fn split_batch(
+    pub(crate) fn split_batch(
         &self,
         revision: Option<Revision>,
         limits: &Limits,
@@ -204,7 +193,7 @@ impl Message {
         let parse = |node| {
             let message = Self::parse(self.slice(node))?;
             let fits = message.kind() != MessageKind::Batch
-                && message.envelope.method != Some(Method::Initialize)
+                && message.method() != Some(method::INITIALIZE)
                 && message.stated_revision().is_none_or(|stated| stated == revision.as_str());
             if fits {
                 return Ok(message);
@@ -228,6 +217,10 @@ impl Message {
                     .map_or(Revision::UNSTATED, |outer| outer.min(Revision::LAST_WITH_HANDSHAKE)))
             }
         }
+    }
+
+    pub(crate) fn text(&self) -> &[u8] {
+        self.scan.borrow_owner()
     }
 
     pub(crate) fn root(&self) -> Node<'_> {

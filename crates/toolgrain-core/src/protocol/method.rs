@@ -1,66 +1,31 @@
-//! The methods that a server knows.
+//! The methods that are about the connection itself. All others are in a server's table.
 
-macro_rules! methods {
-    ($($variant:ident = $name:literal,)*) => {
-        #[derive(Clone, Debug, PartialEq, Eq)]
-        pub(crate) enum Method {
-            $($variant,)*
-            Other(Box<str>),
-        }
+pub(crate) const CANCELLED: &str = "notifications/cancelled";
+pub(crate) const DISCOVER: &str = "server/discover";
+pub(crate) const INITIALIZE: &str = "initialize";
+pub(crate) const PING: &str = "ping";
 
-        impl Method {
-            pub(crate) fn named(name: &str) -> Self {
-                match name {
-                    $($name => Self::$variant,)*
-                    _ => Self::Other(name.into()),
-                }
-            }
-
-            /// The name of a known method. Telemetry uses it, where a peer must not choose names.
-            pub(crate) fn known_name(&self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                    Self::Other(_) => "_OTHER",
-                }
-            }
-        }
-    };
+/// What a method has declared of itself, for the checks that every method gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MethodInfo {
+    /// The method's name.
+    pub name: &'static str,
+    /// The parameter that names what it acts on. Over HTTP, `Mcp-Name` repeats it.
+    pub target_key: Option<&'static str>,
+    /// Whether it can stop to ask the client a question.
+    pub can_ask: bool,
+    /// Whether it can send notifications besides progress.
+    pub streams: bool,
 }
 
-methods! {
-    CallTool = "tools/call",
-    Cancelled = "notifications/cancelled",
-    Complete = "completion/complete",
-    Discover = "server/discover",
-    GetPrompt = "prompts/get",
-    Initialize = "initialize",
-    ListPrompts = "prompts/list",
-    ListResources = "resources/list",
-    ListTemplates = "resources/templates/list",
-    ListTools = "tools/list",
-    Ping = "ping",
-    ReadResource = "resources/read",
-}
-
-impl Method {
-    pub(crate) fn as_str(&self) -> &str {
-        match self {
-            Self::Other(name) => name,
-            known => known.known_name(),
-        }
+impl MethodInfo {
+    pub(crate) const fn plain(name: &'static str) -> Self {
+        Self { name, target_key: None, can_ask: false, streams: false }
     }
 
-    /// Whether the protocol lets the method stop to ask the client something.
-    pub(crate) fn can_ask(&self) -> bool {
-        self.target_key().is_some()
-    }
-
-    /// The parameter that names what the method acts on.
-    pub(crate) fn target_key(&self) -> Option<&'static str> {
-        match self {
-            Self::CallTool | Self::GetPrompt => Some("name"),
-            Self::ReadResource => Some("uri"),
-            _ => None,
-        }
+    /// A method that runs the definition which `target_key` names, and lets it ask.
+    pub(crate) const fn calling(name: &'static str, target_key: &'static str) -> Self {
+        Self { target_key: Some(target_key), can_ask: true, ..Self::plain(name) }
     }
 }

@@ -1,18 +1,32 @@
 //! What travels on the wire: messages in, responses out, and the revisions that shape them.
 
+pub(crate) mod auth_error;
 pub(crate) mod content;
+pub(crate) mod content_serde;
 mod envelope;
 pub(crate) mod error;
 pub(crate) mod handshake;
 pub(crate) mod id;
 pub(crate) mod json;
+pub(crate) mod limits;
 pub(crate) mod listing;
 pub(crate) mod message;
 pub(crate) mod method;
+pub(crate) mod panic;
 pub(crate) mod parse_error;
 pub(crate) mod response;
 pub(crate) mod revision;
 pub(crate) mod scan;
+
+/// Any error.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The text of `error` and of each of its causes.
+pub(crate) fn with_causes(error: &BoxError) -> String {
+    let first: &dyn std::error::Error = &**error;
+    let causes = std::iter::successors(Some(first), |cause| (*cause).source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
 
 /// The keys that the protocol reserves in `_meta`.
 pub(crate) mod meta_key {

@@ -5,7 +5,11 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Number;
 
-use crate::{ErrorCode, ProtocolError, RequestId, Response};
+use super::{
+    error::{ErrorCode, ProtocolError},
+    id::RequestId,
+    response::Response,
+};
 
 /// Why bytes are not a [`Message`](crate::Message). Converts into the [`Response`] for the peer.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -4,8 +4,7 @@ use std::fmt;
 
 use bytes::Bytes;
 
-use super::json::Writer;
-use crate::{ProtocolError, RequestId};
+use super::{error::ProtocolError, id::RequestId, json::Writer, limits::SMALL_BYTES};
 
 /// A finished JSON-RPC response, or a batch of them: one line of JSON.
 #[derive(Clone)]
@@ -31,7 +30,7 @@ impl Response {
     }
 
     /// Joins the responses to a batch. A batch with nothing to answer gets no reply.
-    pub fn batch(responses: Vec<Self>) -> Option<Self> {
+    pub(crate) fn batch(responses: Vec<Self>) -> Option<Self> {
         let mut rest = Vec::new();
         for response in responses {
             rest.extend(response.into_pieces());
@@ -70,6 +69,11 @@ impl Response {
     /// The same text in pieces, which spares a batch its copy.
     pub fn into_pieces(self) -> impl Iterator<Item = Bytes> {
         std::iter::once(self.start).chain(self.rest)
+    }
+
+    /// Whether it takes more than a small request may.
+    pub fn is_large(&self) -> bool {
+        self.size() > SMALL_BYTES
     }
 
     /// The length of the text, in bytes.

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde_json::{Map, Value};
 
-use crate::{ErrorCode, ProtocolError};
+use super::error::{ErrorCode, ProtocolError};
 
 /// A revision of the Model Context Protocol. Later revisions compare greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,7 +29,6 @@ pub(crate) enum Feature {
     Audio,
     Batches,
     CacheHints,
-    CompletionsCapability,
     ElicitationIds,
     Forms,
     MultipleChoice,
@@ -59,6 +58,7 @@ impl Revision {
     /// The revision of a request that names none and follows no handshake.
     pub const UNSTATED: Self = Self::V2025_03_26;
 
+    pub(crate) const OLDEST: Self = Self::V2024_11_05;
     pub(crate) const LAST_WITH_HANDSHAKE: Self = Self::V2025_11_25;
 
     /// The revision's name on the wire, such as `2026-07-28`.
@@ -88,9 +88,7 @@ impl Revision {
         match feature {
             Batches => self == Self::V2025_03_26,
             ElicitationIds => self == Self::V2025_11_25,
-            Audio | CompletionsCapability | ProgressMessages | ToolAnnotations => {
-                self >= Self::V2025_03_26
-            }
+            Audio | ProgressMessages | ToolAnnotations => self >= Self::V2025_03_26,
             Forms | ResourceLinks | StructuredOutput | Titles => self >= Self::V2025_06_18,
             MultipleChoice | UrlVisits => self >= Self::V2025_11_25,
             AnyStructuredOutput | CacheHints | RoundTrips | SelfDescribingResults => {

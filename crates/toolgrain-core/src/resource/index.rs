@@ -9,7 +9,7 @@ use super::{
     route::{Route, asks_more},
     uri::{Uri, key_of},
 };
-use crate::{catalog::Table, server::request::Request};
+use crate::{call::request::Request, registry::shelf::Shelf};
 
 /// Room for the automaton of many thousands of templates.
 const MAX_AUTOMATON_BYTES: usize = 256 << 20;
@@ -29,12 +29,12 @@ pub(crate) struct ResourceIndex {
 
 impl ResourceIndex {
     pub(crate) fn new(
-        templates: &Table<ResourceEntry>,
-        fixed: &Table<ResourceEntry>,
+        templates: &Shelf<ResourceEntry>,
+        fixed: &Shelf<ResourceEntry>,
         mistakes: &mut Vec<String>,
     ) -> Self {
         // An invalid URI is a mistake already.
-        let all = || templates.values().chain(fixed.values()).filter(|it| it.template.is_valid());
+        let all = || templates.all().chain(fixed.all()).filter(|it| it.template.is_valid());
         let mut ranked: Vec<_> = all().filter(|resource| resource.is_template).cloned().collect();
         ranked.sort_by_key(|resource| resource.template.rank);
         let paths = RegexSetBuilder::new(ranked.iter().map(|it| &it.template.path.source))
@@ -51,8 +51,8 @@ impl ResourceIndex {
             }),
             listers: all().filter(|resource| resource.lister.is_some()).cloned().collect(),
         };
-        for (text, resource) in fixed {
-            let Ok(uri) = Uri::parse(text) else { continue };
+        for resource in fixed.all() {
+            let Ok(uri) = Uri::parse(&resource.entry.key) else { continue };
             index.fixed.insert(key_of(&uri.normal()).into(), resource.clone());
             index.fixed_by_path.entry(key_of(&uri.path).into()).or_default().push(resource.clone());
         }
@@ -79,7 +79,7 @@ impl ResourceIndex {
             }
             route.guards.push(resource);
         }
-        if request.server.guard().is_some() {
+        if request.guard().is_some() {
             // Fixed text in a query can rank a template above one that says more of the path.
             let path_rank = route.chosen.map(|chosen| chosen.template.path_rank);
             route.guards.extend(templates.filter(|it| Some(it.template.path_rank) < path_rank));

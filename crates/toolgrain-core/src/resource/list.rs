@@ -5,60 +5,45 @@ use std::{collections::BTreeMap, sync::Arc};
 use futures_util::future::join_all;
 use serde_json::Value;
 
-use super::{ResourceEntry, index::ResourceIndex};
+use super::{ResourceEntry, Resources, index::ResourceIndex};
 use crate::{
-    Context, Page, ResourceLink, Response,
-    ask::dialogue::Dialogue,
-    catalog::Catalog,
-    handler::error::catch,
-    schema::input::NO_ARGUMENTS,
-    server::{
-        dispatch::is_large,
-        request::Request,
-        rounds::{Outcome, run},
-        supervise::Holds,
+    call::{
+        admission::Admission, context::Context, error::ToolError, outcome::Outcome,
+        request::Request, rounds::run,
+    },
+    protocol::{content::ResourceLink, error::ProtocolError, panic::catch},
+    registry::{
+        page::Page,
+        table::{Incoming, Plan},
     },
 };
 
-/// An accepted `resources/list`.
-pub(crate) struct ListCall {
-    request: Request,
-    page: Page,
-    catalog: Arc<Catalog>,
-    /// The places in the catalog of the listers that this caller may use.
-    listers: Vec<usize>,
-    fixed: BTreeMap<String, String>,
-}
-
-impl ListCall {
-    pub(crate) fn accept(mut request: Request, page: Page, catalog: Arc<Catalog>) -> Self {
-        // Several handlers share the request's one progress token, and could not keep it increasing.
-        request.progress = None;
-        let all = catalog.resource_index.listers.iter().enumerate();
-        let listers = all
-            .filter(|(_, resource)| request.find("resource", Some(*resource)).is_ok())
-            .map(|(index, _)| index)
-            .collect();
-        let fixed = page
-            .of(&catalog.resources, &request)
-            .into_iter()
-            .map(|(uri, listing)| (uri.into(), listing.into()))
-            .collect();
-        Self { request, page, catalog, listers, fixed }
+pub(super) fn accept(
+    incoming: Incoming<'_>,
+    resources: &Arc<Resources>,
+) -> Result<Plan, ProtocolError> {
+    let Incoming { message, mut request, admission, .. } = incoming;
+    let page = Page::requested(message, &request)?;
+    let fixed = page.of(&resources.fixed, &request);
+    if resources.index.listers.is_empty() {
+        return Ok(Plan::Reply(page.reply(&request, "resources", &fixed, false)));
     }
-
-    pub(crate) async fn finish(self, holds: &Holds) -> Option<Response> {
-        let Self { request, page, catalog, listers, fixed: mut items } = self;
-        let request = &request;
-        let index = &catalog.resource_index;
-        let all = &index.listers;
-        let runs = listers.iter().map(|&at| list_page(&all[at], index, request, &page, holds));
+    let mut items: BTreeMap<String, String> =
+        fixed.into_iter().map(|(uri, listing)| (uri.into(), listing.into())).collect();
+    // Several handlers share the request's one progress token, and could not keep it increasing.
+    request.progress_token = None;
+    let may_use =
+        |it: &&Arc<ResourceEntry>| request.sees(&it.entry) && request.permit(&it.entry).is_ok();
+    let listers: Vec<_> = resources.index.listers.iter().filter(may_use).cloned().collect();
+    let resources = resources.clone();
+    let response = async move {
+        let runs =
+            listers.iter().map(|it| list_page(it, &resources.index, &request, &page, &admission));
         let mut links = Vec::new();
-        for outcome in join_all(runs.collect::<Vec<_>>()).await {
-            match outcome? {
-                Outcome::Done(more) => links.extend(more),
-                Outcome::Failed(error) => return Some(request.fail(&error)),
-                Outcome::Reply(response) => return Some(response),
+        for listed in join_all(runs.collect::<Vec<_>>()).await {
+            match listed? {
+                Ok(more) => links.extend(more),
+                Err(error) => return Some(request.fail(&error)),
             }
         }
         sort(&mut links);
@@ -68,13 +53,14 @@ impl ListCall {
         }
         let items: Vec<_> =
             items.iter().map(|(uri, listing)| (uri.as_str(), listing.as_str())).collect();
-        let reply = page.reply(request, "resources", &items, !all.is_empty());
+        let reply = page.reply(&request, "resources", &items, true);
         // Listing had no effect, so it can still be refused.
-        Some(match request.server.lifecycle().check_room_for_large() {
-            Err(refusal) if is_large(&reply) => request.refuse(refusal),
+        Some(match request.lifecycle().check_room_for_large() {
+            Err(refusal) if reply.is_large() => request.refuse(refusal),
             _ => reply,
         })
-    }
+    };
+    Ok(Plan::Run { entry: None, response: Box::pin(response) })
 }
 
 /// The links that one lister adds to `page`, less those that the caller may not read.
@@ -83,17 +69,19 @@ async fn list_page(
     index: &ResourceIndex,
     request: &Request,
     page: &Page,
-    holds: &Holds,
-) -> Option<Outcome<Vec<ResourceLink>>> {
-    let Some(lister) = &resource.lister else { return Some(Outcome::Done(Vec::new())) };
+    admission: &Admission,
+) -> Option<Result<Vec<ResourceLink>, ToolError>> {
+    let Some(lister) = &resource.lister else { return Some(Ok(Vec::new())) };
     let (mut shown, mut page) = (Vec::new(), page.clone());
     loop {
         let mut own = request.clone();
         own.extensions.insert(page.clone());
-        let context = Context::new(own, resource.entry.clone(), NO_ARGUMENTS, Dialogue::default());
-        let mut links = match run(&context, holds, || lister.start(context.clone())).await? {
-            Outcome::Done(links) => links,
-            ending => return Some(ending),
+        let context = Context::bare(own, &resource.entry);
+        let mut links = match run(&context, admission, || lister.start(context.clone())).await? {
+            Ok(Outcome::Complete(links)) => links,
+            // A listing cannot ask, and no layer wraps it.
+            Ok(_) => Vec::new(),
+            Err(error) => return Some(Err(error)),
         };
         links.retain(|link| page.after.as_deref().is_none_or(|after| link.uri() > after));
         let may_have_more = links.len() >= page.limit;
@@ -104,11 +92,11 @@ async fn list_page(
         let room = page.limit - shown.len();
         // Users' visibility rules run in here.
         if let Err(panic) = catch(|| shown.extend(readable.take(room))) {
-            return Some(Outcome::Failed(context.report(panic)));
+            return Some(Err(context.report(panic.into())));
         }
         // A page that lost links is filled from the lister's next, or the list would end early.
         if !may_have_more || shown.len() == page.limit {
-            return Some(Outcome::Done(shown));
+            return Some(Ok(shown));
         }
         tokio::task::yield_now().await;
     }

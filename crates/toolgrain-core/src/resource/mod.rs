@@ -1,9 +1,10 @@
 //! Resources: data that a client reads by its URI.
 
 pub(crate) mod index;
-pub(crate) mod list;
+mod list;
 mod pattern;
-pub(crate) mod read;
+mod read;
+mod reply;
 mod route;
 mod spelling;
 mod template;
@@ -13,17 +14,24 @@ mod variables;
 use std::{fmt, sync::Arc};
 
 use crate::{
-    CacheHint, FromContext, Handler, IntoReply, ResourceContents, ResourceLink,
     auth::access::guarding_methods,
-    catalog::{
-        compiler::Compiler,
-        entry::{Entry, Listed, Spec},
-        group::Inherited,
+    call::entry::Entry,
+    handler::{BoxHandler, Handler, extract::FromContext, reply::IntoReply},
+    protocol::{
+        content::{ResourceContents, ResourceLink},
+        listing::{CacheHint, annotating_methods, describing_methods, meta_method},
+        method::MethodInfo,
     },
-    completion::{Completers, completing_method},
-    handler::{BoxHandler, reply::Contents},
-    protocol::listing::{annotating_methods, describing_methods, meta_method},
+    registry::{
+        compiler::{Compiler, Inherited, Spec},
+        completers::{Completers, completing_method},
+        page::list_method,
+        shelf::{Listed, Shelf},
+        table::{Capability, CapabilityKind, MethodEntry, MethodTable},
+    },
 };
+use index::ResourceIndex;
+use reply::Contents;
 use template::Template;
 use variables::Variables;
 
@@ -180,7 +188,46 @@ pub(crate) struct ResourceEntry {
 }
 
 impl Listed for ResourceEntry {
+    const MAY_SHARE_NAME: bool = false;
+
     fn entry(&self) -> &Arc<Entry> {
         &self.entry
     }
+}
+
+/// A server's resources and templates.
+pub(crate) struct Resources {
+    pub(crate) fixed: Shelf<ResourceEntry>,
+    pub(crate) templates: Arc<Shelf<ResourceEntry>>,
+    pub(crate) index: ResourceIndex,
+}
+
+impl Resources {
+    pub(crate) fn new<'a>(
+        all: impl Iterator<Item = &'a Arc<ResourceEntry>> + Clone,
+        mistakes: &mut Vec<String>,
+    ) -> Self {
+        let fixed = Shelf::new(all.clone().filter(|resource| !resource.is_template), mistakes);
+        let templates = Shelf::new(all.filter(|resource| resource.is_template), mistakes);
+        Self {
+            index: ResourceIndex::new(&templates, &fixed, mistakes),
+            fixed,
+            templates: Arc::new(templates),
+        }
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<ResourceEntry>> {
+        self.fixed.all().chain(self.templates.all())
+    }
+}
+
+pub(crate) fn register(table: &mut MethodTable, resources: &Arc<Resources>) {
+    table.add_capability(Capability::new("resources", CapabilityKind::List));
+    let templates = resources.templates.clone();
+    table.add_method(list_method("resources/templates/list", "resourceTemplates", templates));
+    let (listed, read) = (resources.clone(), resources.clone());
+    let info = MethodInfo::plain("resources/list");
+    table.add_method(MethodEntry::new(info, move |incoming| list::accept(incoming, &listed)));
+    let info = MethodInfo::calling("resources/read", "uri");
+    table.add_method(MethodEntry::new(info, move |incoming| read::accept(incoming, &read.index)));
 }

@@ -1,72 +1,67 @@
 //! `resources/read`.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::{ResourceEntry, uri::Uri};
+use super::{ResourceEntry, index::ResourceIndex, reply::Contents, uri::Uri};
 use crate::{
-    CacheHint, Context, Message, ProtocolError, Response,
-    ask::dialogue::Dialogue,
-    catalog::Catalog,
-    protocol::json::clip,
+    call::{context::Context, error::ToolError, request::Request, rounds::respond},
+    protocol::{error::ProtocolError, json::clip, listing::CacheHint, response::Response},
+    registry::table::{Incoming, Plan},
     schema::input::NO_ARGUMENTS,
-    server::{request::Request, rounds::run, supervise::Holds},
 };
 
-/// An accepted `resources/read`.
-pub(crate) struct ReadCall(pub(crate) Context, Arc<ResourceEntry>);
-
-impl ReadCall {
-    pub(crate) fn accept(
-        message: &Message,
-        request: Request,
-        catalog: &Catalog,
-    ) -> Result<Self, ProtocolError> {
-        let invalid = |text| ProtocolError::invalid_params(text).with_data(uri_data(&request));
-        let uri =
-            Uri::parse(&request.target).map_err(|text| request.unless_anonymous(invalid(text)))?;
-        let route = catalog.resource_index.route(&uri, &request);
-        let Some(resource) = route.chosen.cloned() else {
-            return Err(request.unless_anonymous(if uri.had_dot_segments {
-                invalid("A URI must stay within its path: no `.` or `..` segment.".into())
-            } else {
-                not_found(&request)
-            }));
-        };
-        route.permit(&request)?;
-        let arguments = resource.arguments(&uri).map_err(invalid)?;
-        let dialogue = Dialogue::resume(message, &request, &arguments)?;
-        // This comes last, so that the answer is the one for a URI at which the handler finds nothing.
-        if route.is_hidden(&request) {
-            return Err(not_found(&request));
-        }
-        Ok(Self(Context::new(request, resource.entry.clone(), arguments, dialogue), resource))
+pub(super) fn accept(incoming: Incoming<'_>, index: &ResourceIndex) -> Result<Plan, ProtocolError> {
+    let Incoming { message, request, admission, .. } = incoming;
+    let invalid = |text| ProtocolError::invalid_params(text).with_data(uri_data(&request));
+    let uri =
+        Uri::parse(&request.target).map_err(|text| request.unless_anonymous(invalid(text)))?;
+    let route = index.route(&uri, &request);
+    let Some(resource) = route.chosen.cloned() else {
+        return Err(request.unless_anonymous(if uri.had_dot_segments {
+            invalid("A URI must stay within its path: no `.` or `..` segment.".into())
+        } else {
+            not_found(&request)
+        }));
+    };
+    route.permit(&request)?;
+    let arguments = resource.arguments(&uri).map_err(invalid)?;
+    let context = Context::begin(message, request, &resource.entry, arguments, &admission)?;
+    // This comes last, so that the answer is the one for a URI at which the handler finds nothing.
+    if route.is_hidden(context.request()) {
+        return Err(not_found(context.request()));
     }
+    Ok(Plan::run(&resource.entry.clone(), async move {
+        let start = || resource.handler.start(context.clone());
+        respond(&context, &admission, start, |result| reply(result, &resource, &context)).await
+    }))
+}
 
-    pub(crate) async fn finish(self, holds: &Holds) -> Option<Response> {
-        let Self(context, resource) = &self;
-        let request = &context.0.request;
-        let outcome = run(context, holds, || resource.handler.start(context.clone())).await?;
-        Some(outcome.reply(request, |contents| {
-            let Some(contents) = contents else { return request.refuse(not_found(request)) };
-            let mime_type = resource.entry.fields.get("mimeType").and_then(Value::as_str);
-            // What depends on a user's answers is not part of a cache's key.
-            let cache = if context.0.dialogue.lock().has_answers() {
-                CacheHint::default()
-            } else {
-                resource.cache.private_if(context.identity().is_some())
-            };
-            request.reply(|out| {
-                out.key("contents").array(contents, |out, mut contents| {
-                    contents.complete(&request.target, mime_type);
-                    contents.write(out, request.revision);
-                });
-                cache.write(out, request.revision);
-            })
-        }))
-    }
+fn reply(
+    result: Result<Contents, ToolError>,
+    resource: &ResourceEntry,
+    context: &Context,
+) -> Response {
+    let request = context.request();
+    let contents = match result {
+        Ok(Some(contents)) => contents,
+        Ok(None) => return request.refuse(not_found(request)),
+        Err(error) => return request.fail(&error),
+    };
+    let mime_type = resource.entry.fields.get("mimeType").and_then(Value::as_str);
+    // What depends on a user's answers is not part of a cache's key.
+    let cache = if context.dialogue().has_answers() {
+        CacheHint::default()
+    } else {
+        resource.cache.private_if(context.identity().is_some())
+    };
+    request.reply(|out| {
+        out.key("contents").array(contents, |out, mut contents| {
+            contents.complete(&request.target, mime_type);
+            contents.write(out, request.revision);
+        });
+        cache.write(out, request.revision);
+    })
 }
 
 impl ResourceEntry {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{ResourceEntry, index::ResourceIndex, uri::Uri};
-use crate::{ProtocolError, server::request::Request};
+use crate::{call::request::Request, protocol::error::ProtocolError};
 
 /// Where one caller's read of a URI goes.
 #[derive(Default)]
@@ -40,7 +40,7 @@ fn is_alternative(chosen: &ResourceEntry, hidden: &ResourceEntry) -> bool {
     hidden.is_template
         && chosen.template.rank == hidden.template.rank
         && (chosen.template.path.source == hidden.template.path.source
-            || has_own_rule(chosen, hidden))
+            || chosen.entry.access.has_rule_beyond(&hidden.entry.access))
 }
 
 /// Whether a caller who may read `other` can be refused `resource`.
@@ -48,19 +48,13 @@ pub(super) fn asks_more(resource: &ResourceEntry, other: &ResourceEntry) -> bool
     let (access, lesser) = (&resource.entry.access, &other.entry.access);
     (lesser.is_public && !access.is_public)
         || access.scopes.iter().any(|scope| !lesser.scopes.contains(scope))
-        || has_own_rule(resource, other)
-}
-
-/// Whether `resource` has a visibility rule that `other` does not share by being in its group.
-fn has_own_rule(resource: &ResourceEntry, other: &ResourceEntry) -> bool {
-    let is_shared = |rule| other.entry.access.rules.iter().any(|other| Arc::ptr_eq(rule, other));
-    !resource.entry.access.rules.iter().all(is_shared)
+        || access.has_rule_beyond(lesser)
 }
 
 impl ResourceIndex {
     /// Whether a listing or a completion may name `uri` to this caller.
     pub(super) fn may_show(&self, uri: &str, request: &Request) -> bool {
-        request.server.guard().is_none()
+        request.guard().is_none()
             || Uri::parse(uri).is_ok_and(|uri| {
                 let route = self.route(&uri, request);
                 route.permit(request).is_ok() && !route.is_hidden(request)

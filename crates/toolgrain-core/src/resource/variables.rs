@@ -9,9 +9,10 @@ use super::{
     template::{STAND_IN, Values},
 };
 use crate::{
-    Requirements,
-    catalog::{compiler::Compiler, entry::Entry},
+    call::entry::Entry,
+    handler::extract::Requirements,
     protocol::json::{Writer, clip},
+    registry::compiler::Compiler,
     schema::{self, input::InputSchema},
 };
 

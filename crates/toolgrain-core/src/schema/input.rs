@@ -20,13 +20,11 @@ use super::{
     repair::{Repaired, repair},
     strings,
 };
-use crate::{
-    Revision,
-    handler::error::catch,
-    protocol::{
-        json::{self, Node, Writer},
-        scan::scan,
-    },
+use crate::protocol::{
+    json::{self, Node, Writer},
+    panic::catch,
+    revision::Revision,
+    scan::scan,
 };
 
 /// What a model is told that the whole of its input is called.

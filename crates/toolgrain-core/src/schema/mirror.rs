@@ -5,9 +5,9 @@ use jsonschema::json::Node as _;
 use serde_json::Value;
 
 use super::{each_subschema, properties};
-use crate::{
-    ErrorCode, ProtocolError,
-    protocol::json::{self, Node},
+use crate::protocol::{
+    error::{ErrorCode, ProtocolError},
+    json::{self, Node},
 };
 
 const KEYWORD: &str = "x-mcp-header";

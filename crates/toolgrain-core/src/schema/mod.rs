@@ -7,6 +7,7 @@ mod explain;
 mod hazards;
 pub(crate) mod input;
 pub(crate) mod mirror;
+pub(crate) mod no_arguments;
 mod order;
 pub(crate) mod output;
 mod places;
@@ -16,6 +17,8 @@ mod repair;
 mod simplify;
 
 use serde_json::{Map, Value};
+
+use crate::protocol::revision::Revision;
 
 /// A schema that is an object, as opposed to `true` or `false`.
 pub(crate) type Keywords = Map<String, Value>;
@@ -86,7 +89,7 @@ fn spell_out(schema: &mut Value) {
 }
 
 /// A tool's schema as `revision` can list it.
-fn listed(schema: &Value, revision: crate::Revision) -> Value {
+fn listed(schema: &Value, revision: Revision) -> Value {
     let mut schema = schema.clone();
     if revision.has_handshake()
         && let Some(Value::Object(properties)) = schema.get_mut("properties")

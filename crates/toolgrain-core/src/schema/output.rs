@@ -11,7 +11,10 @@ use super::{
     publish::output::{admit_every_value, published_output},
     readings::readings,
 };
-use crate::{BoxError, Revision, protocol::revision::Feature};
+use crate::protocol::{
+    BoxError,
+    revision::{Feature, Revision},
+};
 
 /// Before 2026-07-28, output that is not an object goes under this key of one.
 pub(crate) const WRAPPER_KEY: &str = "result";

@@ -1,80 +1,104 @@
-//! What the server says about itself: `initialize` and `server/discover`.
+//! What the server says about itself: `initialize`, `server/discover` and `ping`.
+
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::request::Request;
 use crate::{
-    Response, Revision,
-    catalog::Offers,
-    protocol::{json::Writer, meta_key, revision::Feature},
+    call::request::Request,
+    protocol::{
+        error::ProtocolError,
+        handshake::Handshake,
+        json::Writer,
+        meta_key,
+        method::{self, MethodInfo},
+        response::Response,
+        revision::Revision,
+    },
+    registry::table::{Capability, CapabilityKind, Incoming, MethodEntry, MethodTable, Plan},
 };
 
 pub(super) struct About {
-    pub(super) name: String,
-    info: Map<String, Value>,
-    instructions: Option<String>,
-    /// The `_meta` member that names the server in each result, serialized once.
-    pub(super) signature: String,
+    /// The name, the version, and what else describes the server.
+    pub(super) info: Map<String, Value>,
+    pub(super) instructions: Option<String>,
 }
 
 impl About {
-    pub(super) fn new(
-        name: String,
-        version: String,
-        mut info: Map<String, Value>,
-        instructions: Option<String>,
-    ) -> Self {
-        let signature = format!(
-            r#""{}":{}"#,
-            meta_key::SERVER_INFO,
-            json!({ "name": name, "version": version })
-        );
-        info.extend([("name".into(), name.clone().into()), ("version".into(), version.into())]);
-        Self { name, info, instructions, signature }
+    /// The `_meta` member that names the server in each result.
+    pub(super) fn signature(&self) -> String {
+        let info = json!({ "name": self.info["name"], "version": self.info["version"] });
+        format!(r#""{}":{info}"#, meta_key::SERVER_INFO)
     }
 
-    pub(super) fn initialize(
+    /// Adds the three methods, which name the capabilities that `table` has by now.
+    pub(super) fn register(self: &Arc<Self>, table: &mut MethodTable, lists_may_change: bool) {
+        let with_handshake = Revision::OLDEST..=Revision::LAST_WITH_HANDSHAKE;
+        let ping = MethodEntry::new(MethodInfo::plain(method::PING), |incoming| {
+            Ok(Plan::Reply(incoming.request.reply(|_| {})))
+        });
+        table.add_method(ping.only_in(with_handshake.clone()));
+
+        let (about, capabilities) = (self.clone(), table.capabilities().to_vec());
+        let initialize = MethodEntry::new(MethodInfo::plain(method::INITIALIZE), move |incoming| {
+            about.initialize(&incoming, &capabilities, lists_may_change).map(Plan::Reply)
+        });
+        table.add_method(initialize.only_in(with_handshake));
+
+        let (about, capabilities) = (self.clone(), table.capabilities().to_vec());
+        let discover = MethodEntry::new(MethodInfo::plain(method::DISCOVER), move |incoming| {
+            Ok(Plan::Reply(about.discover(&incoming.request, &capabilities)))
+        });
+        table.add_method(discover.only_in(Revision::V2026_07_28..=Revision::LATEST));
+    }
+
+    fn initialize(
         &self,
-        request: &Request,
-        offers: Offers,
-        revision: Revision,
-    ) -> Response {
-        request.reply(|out| {
+        Incoming { message, request, .. }: &Incoming<'_>,
+        capabilities: &[Capability],
+        lists_may_change: bool,
+    ) -> Result<Response, ProtocolError> {
+        let Some(Handshake { revision, .. }) = Handshake::of(message) else {
+            return Err(ProtocolError::invalid_params(
+                "`params.protocolVersion` must be a string.",
+            ));
+        };
+        let announces =
+            lists_may_change && request.peer.as_ref().is_some_and(|peer| peer.is_two_way());
+        Ok(request.reply(|out| {
             out.key("protocolVersion").string(revision.as_str());
             out.key("serverInfo").value(&revision.known_fields(&self.info).into());
-            self.write_offers(out, offers, revision, request.peer.is_some());
-        })
+            self.write_offer(out, &advertised(capabilities, revision, announces));
+        }))
     }
 
-    pub(super) fn discover(&self, request: &Request, offers: Offers) -> Response {
+    fn discover(&self, request: &Request, capabilities: &[Capability]) -> Response {
         let meta = Map::from_iter([(meta_key::SERVER_INFO.to_owned(), self.info.clone().into())]);
         request.reply_with_meta("complete", Some(&meta), |out| {
             out.key("supportedVersions").value(&Revision::names());
-            self.write_offers(out, offers, request.revision, false);
-            request.server.list_cache().write(out, request.revision);
+            self.write_offer(out, &advertised(capabilities, request.revision, false));
+            request.list_cache().write(out, request.revision);
         })
     }
 
-    fn write_offers(&self, out: &mut Writer, offers: Offers, revision: Revision, can_notify: bool) {
-        let list = if offers.list_changes && can_notify { r#"{"listChanged":true}"# } else { "{}" };
-        let capabilities = [
-            ("tools", offers.tools, list),
-            ("resources", offers.resources, list),
-            ("prompts", offers.prompts, list),
-            (
-                "completions",
-                offers.completions && revision.has(Feature::CompletionsCapability),
-                "{}",
-            ),
-        ];
-        out.key("capabilities").raw("{");
-        for (name, _, settings) in capabilities.into_iter().filter(|(_, is_offered, _)| *is_offered)
-        {
-            out.key(name).raw(settings);
-        }
-        out.raw("}");
+    fn write_offer(&self, out: &mut Writer, capabilities: &Value) {
+        out.key("capabilities").value(capabilities);
         if let Some(instructions) = &self.instructions {
             out.key("instructions").string(instructions);
         }
     }
+}
+
+fn advertised(capabilities: &[Capability], revision: Revision, announces_changes: bool) -> Value {
+    let mut all = json!({});
+    for Capability { name, settings, kind, .. } in
+        capabilities.iter().filter(|it| it.since <= revision)
+    {
+        match kind {
+            CapabilityKind::Extension => all["extensions"][name] = settings.clone(),
+            CapabilityKind::List if announces_changes => all[name] = json!({ "listChanged": true }),
+            CapabilityKind::List | CapabilityKind::Plain => all[name] = settings.clone(),
+        }
+    }
+    all
 }

@@ -5,18 +5,35 @@ use std::{fmt, sync::Arc, time::Duration};
 use serde_json::{Map, Value};
 
 use super::{
-    Shared,
+    Server, Shared,
     about::About,
+    catalog::{Definitions, Foundation},
     changes::LiveCatalog,
-    report::{self, OnError},
+    group::{Group, Surroundings},
+    plugins::{self, BoxPlugin},
 };
 use crate::{
-    Auth, BuildError, CacheHint, ErrorReport, Group, Lifecycle, Limits, Prompt, Resource, Server,
-    Tool, ToolLayer, ask::seal::Keys, catalog::compiler::Compiler,
-    protocol::listing::describing_methods,
+    auth::Auth,
+    call::{
+        ask::seal::Keys,
+        environment::{Environment, Settings},
+        lifecycle::Lifecycle,
+        report::{ErrorReport, ErrorSink},
+    },
+    prompt::Prompt,
+    protocol::{
+        limits::Limits,
+        listing::{CacheHint, describing_methods},
+    },
+    registry::{
+        compiler::{BuildError, Compiler},
+        plugin::Plugin,
+    },
+    resource::Resource,
+    tool::{Tool, service::ToolLayer},
 };
 
-/// Builds a [`Server`]. The order of the calls matters only among layers.
+/// Builds a [`Server`]. The order of the calls matters only among layers, and among plugins.
 #[must_use]
 pub struct ServerBuilder {
     name: String,
@@ -32,7 +49,8 @@ pub struct ServerBuilder {
     repair: bool,
     secrets: Option<Vec<Vec<u8>>>,
     accepts_answers_without_state: bool,
-    on_error: OnError,
+    errors: ErrorSink,
+    plugins: Vec<BoxPlugin>,
 }
 
 macro_rules! limit_methods {
@@ -61,7 +79,8 @@ impl ServerBuilder {
             repair: true,
             secrets: None,
             accepts_answers_without_state: false,
-            on_error: Box::new(report::log),
+            errors: ErrorSink::default(),
+            plugins: Vec::new(),
         }
     }
 
@@ -121,6 +140,21 @@ impl ServerBuilder {
         Self { root: self.root.timeout(limit), ..self }
     }
 
+    /// Cuts a tool's result whose text is longer than `bytes`. By default, none is cut.
+    ///
+    /// The text is that of its blocks and its structured output together, after middleware. The
+    /// model gets the beginning, the real size, that the call did run, and advice to narrow it. A
+    /// result with structured output that is cut is an error with none, since clients check it.
+    pub fn max_result_text(self, bytes: usize) -> Self {
+        Self { root: self.root.max_result_text(bytes), ..self }
+    }
+
+    /// Adds a [plugin](crate::plugin).
+    pub fn plugin(mut self, plugin: impl Plugin) -> Self {
+        self.plugins.push(Box::new(|registry| plugin.register(registry)));
+        self
+    }
+
     /// Protects the server.
     pub fn auth(mut self, auth: Auth) -> Self {
         self.auth = Some(auth);
@@ -130,7 +164,7 @@ impl ServerBuilder {
     /// Takes each error that is hidden from clients, once. The default is a `tracing` error, or a
     /// line on stderr if no subscriber would take that.
     pub fn on_error(mut self, on_error: impl Fn(&ErrorReport) + Send + Sync + 'static) -> Self {
-        self.on_error = Box::new(on_error);
+        self.errors = ErrorSink::new(on_error);
         self
     }
 
@@ -209,24 +243,44 @@ impl ServerBuilder {
             self.max_running_calls.unwrap_or(usual.max(max_concurrent_calls));
         let mut compiler = Compiler::new(self.auth.is_some(), self.repair);
         self.limits.check(&mut compiler.mistakes);
-        let shared = Shared {
-            about: About::new(self.name, self.version, self.info, self.instructions),
+        self.info.extend([
+            ("name".into(), self.name.clone().into()),
+            ("version".into(), self.version.into()),
+        ]);
+        let about = Arc::new(About { info: self.info, instructions: self.instructions });
+        let keys = self.secrets.map(|secrets| Keys::derive(&secrets, &mut compiler.mistakes));
+        let settings = Settings {
+            name: self.name,
+            signature: about.signature(),
             guard: self.auth.map(|auth| auth.build(&mut compiler.mistakes)),
-            keys: self
-                .secrets
-                .map(|secrets| Keys::derive(&secrets, &mut compiler.mistakes))
-                .unwrap_or_default(),
-            accepts_answers_without_state: self.accepts_answers_without_state,
-            catalog: LiveCatalog::new(self.root, self.replaceable, &mut compiler),
             limits: self.limits,
             list_cache: self.list_cache,
-            on_error: self.on_error,
+            keys: keys.unwrap_or_default(),
+            accepts_answers_without_state: self.accepts_answers_without_state,
+            errors: self.errors,
+        };
+
+        let (root, mut registry) =
+            plugins::register(self.plugins, self.root, settings.errors.clone());
+        compiler.mistakes.append(&mut registry.mistakes);
+        let mut definitions = Definitions::default();
+        let surroundings = root.compile(&Surroundings::default(), &mut compiler, &mut definitions);
+        let mut foundation =
+            Foundation { about, definitions, plugins: registry.table, has_public_method: false };
+        for method in registry.methods {
+            let (method, entry) = method.compile(&surroundings.0, &mut compiler);
+            foundation.plugins.add_method(method);
+            foundation.has_public_method |= entry.access.is_public;
+        }
+        let shared = Shared {
+            catalog: LiveCatalog::new(foundation, surroundings, self.replaceable, &mut compiler),
+            gates: registry.gates,
             #[cfg(feature = "opentelemetry")]
             metrics: super::otel::Metrics::new(),
         };
         compiler.finish()?;
-        let lifecycle = Lifecycle::new(shared.limits.clone());
-        Ok(Server::new(Arc::new(shared), lifecycle))
+        let lifecycle = Lifecycle::new(settings.limits.clone());
+        Ok(Server::new(Arc::new(shared), Environment { settings: Arc::new(settings), lifecycle }))
     }
 }
 

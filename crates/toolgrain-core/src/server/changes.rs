@@ -6,25 +6,33 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use super::{
+    Server,
+    catalog::{Catalog, Definitions, Foundation},
+    group::{Group, Surroundings},
+};
 use crate::{
-    BuildError, Group, Server,
-    catalog::{Catalog, Definitions, compiler::Compiler, group::Inherited},
-    protocol::response::server_message,
+    protocol::{method::MethodInfo, response::server_message},
+    registry::compiler::{BuildError, Compiler},
 };
 
 pub(super) struct LiveCatalog {
     current: watch::Sender<Arc<Catalog>>,
-    fixed: Definitions,
+    foundation: Foundation,
     /// Locked for the whole of a replacement, so that two cannot undo each other.
     replaceable: Mutex<BTreeMap<String, Definitions>>,
-    inherited: Inherited,
+    surroundings: Surroundings,
     repair: bool,
 }
 
 impl LiveCatalog {
-    pub(super) fn new(root: Group, groups: Vec<(String, Group)>, compiler: &mut Compiler) -> Self {
-        let mut fixed = Definitions::default();
-        let inherited = root.compile(&Inherited::default(), compiler, &mut fixed);
+    /// `surroundings` is what the replaceable `groups` inherit from the server.
+    pub(super) fn new(
+        foundation: Foundation,
+        surroundings: Surroundings,
+        groups: Vec<(String, Group)>,
+        compiler: &mut Compiler,
+    ) -> Self {
         let mut replaceable = BTreeMap::new();
         for (name, group) in groups {
             if replaceable.contains_key(&name) {
@@ -32,18 +40,14 @@ impl LiveCatalog {
                     .mistakes
                     .push(format!("the replaceable group {name:?} is defined more than once"));
             }
-            group.compile(&inherited, compiler, replaceable.entry(name).or_default());
+            group.compile(&surroundings, compiler, replaceable.entry(name).or_default());
         }
-        let current = watch::Sender::new(Arc::new(Catalog::assemble(
-            &fixed,
-            &replaceable,
-            &mut compiler.mistakes,
-        )));
+        let catalog = Catalog::assemble(&foundation, &replaceable, &mut compiler.mistakes);
         Self {
-            current,
-            fixed,
+            current: watch::Sender::new(Arc::new(catalog)),
+            foundation,
             replaceable: Mutex::new(replaceable),
-            inherited,
+            surroundings,
             repair: compiler.repair,
         }
     }
@@ -61,16 +65,16 @@ impl Server {
     /// As [`build`](crate::ServerBuilder::build), or when there is no such group. Nothing changes then.
     pub fn replace_group(&self, name: &str, group: Group) -> Result<(), BuildError> {
         let live = &self.0.shared.catalog;
-        let mut compiler = Compiler::new(self.guard().is_some(), live.repair);
+        let mut compiler = Compiler::new(self.protection().is_some(), live.repair);
         let mut definitions = Definitions::default();
-        group.compile(&live.inherited, &mut compiler, &mut definitions);
+        group.compile(&live.surroundings, &mut compiler, &mut definitions);
 
         let mut replaceable = live.replaceable.lock();
         let mut proposed = replaceable.clone();
         if proposed.insert(name.to_owned(), definitions).is_none() {
             compiler.mistakes.push(format!("no `replaceable_group` has the name {name:?}"));
         }
-        let catalog = Catalog::assemble(&live.fixed, &proposed, &mut compiler.mistakes);
+        let catalog = Catalog::assemble(&live.foundation, &proposed, &mut compiler.mistakes);
         compiler.finish()?;
         *replaceable = proposed;
         live.current.send_replace(Arc::new(catalog));
@@ -82,6 +86,11 @@ impl Server {
         let mut receiver = self.0.shared.catalog.current.subscribe();
         let seen = receiver.borrow_and_update().clone();
         ListChanges { receiver, seen }
+    }
+
+    /// What the method of this name has declared, if the server has it. Adapters use this.
+    pub fn method_info(&self, name: &str) -> Option<MethodInfo> {
+        self.0.shared.catalog.current.borrow().table.method(name).map(|method| method.info)
     }
 
     pub(super) fn catalog(&self) -> Arc<Catalog> {

@@ -1,35 +1,39 @@
-//! `handle`: every check of a request comes first, with no await, and only then does anything run.
+//! `handle`: the checks that every request gets, then its method's own, and only then its handler.
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tracing::Instrument;
 
-use super::{holds::Holds, options::SharedOptions, request::Request, telemetry::Observation};
+use super::{
+    Server,
+    options::{HandleOptions, SharedOptions},
+    telemetry::Observation,
+};
 use crate::{
-    AuthError, AuthScope, Context, ErrorCode, HandleOptions, Handshake, Message, MessageKind, Page,
-    ProtocolError, Reservation, Response, Server, ToolCall,
-    auth::{guard::check_expiry, scope::Caller},
-    completion::CompletionCall,
-    handler::error::catch,
-    prompt::PromptCall,
-    protocol::method::Method,
-    resource::{list::ListCall, read::ReadCall},
+    auth::{
+        guard::check_expiry,
+        scope::{AuthScope, Caller},
+    },
+    call::{admission::Admission, memory::Reservation, request::Request},
+    protocol::{
+        auth_error::AuthError,
+        error::{ErrorCode, ProtocolError},
+        id::RequestId,
+        message::{Message, MessageKind},
+        panic::{Panic, catch, caught},
+        response::Response,
+    },
+    registry::{
+        gate::Arrival,
+        table::{Incoming, MethodEntry, Plan},
+    },
 };
 
 /// A request that has been checked, and what is left to do for it.
 pub(super) struct Accepted {
     observation: Observation,
-    plan: Result<(Plan, Holds), Response>,
-}
-
-enum Plan {
-    Reply(Response),
-    CallTool(ToolCall),
-    GetPrompt(PromptCall),
-    ReadResource(ReadCall),
-    ListResources(Box<ListCall>),
-    Complete(CompletionCall),
+    plan: Result<Plan, Response>,
 }
 
 impl Server {
@@ -52,9 +56,12 @@ impl Server {
     /// # }
     /// ```
     pub async fn handle(&self, message: Message, options: HandleOptions) -> Option<Response> {
-        let caller = self.caller(options.auth);
+        let mut caller = self.caller(options.auth);
         if message.kind() == MessageKind::Batch {
             return Box::pin(self.handle_batch(message, caller, options.shared)).await;
+        }
+        if !self.0.shared.gates.is_empty() {
+            caller = Box::pin(self.pass_gates(&message, caller, &options.shared)).await;
         }
         self.accept(message, caller, options.shared)?.finish().await
     }
@@ -72,6 +79,26 @@ impl Server {
         }
     }
 
+    /// Gives the caller back, unless a plugin's gate refuses the request.
+    pub(super) async fn pass_gates(
+        &self,
+        message: &Message,
+        caller: Result<Caller, ProtocolError>,
+        options: &SharedOptions,
+    ) -> Result<Caller, ProtocolError> {
+        let caller = caller?;
+        let (MessageKind::Request, Some(method)) = (message.kind(), message.method()) else {
+            return Ok(caller);
+        };
+        let request =
+            Arrival { method, identity: caller.identity.as_ref(), extensions: &options.extensions };
+        for gate in &self.0.shared.gates {
+            let admitted = caught(async { Ok(gate.admit(request).await) }).await;
+            admitted.map_err(|panic| self.crashed(message.id(), panic))??;
+        }
+        Ok(caller)
+    }
+
     /// Checks a request. The message is dropped here, so a slow handler does not hold its scan.
     pub(super) fn accept(
         &self,
@@ -84,15 +111,15 @@ impl Server {
         {
             return None;
         }
-        let mut observation = Observation::begin(self, &message, options.revision);
+        let catalog = self.catalog();
+        let method = catalog.table.method(message.method()?);
+        let mut observation =
+            Observation::begin(self, &message, method.map(|it| it.info), options.revision);
         // Users' visibility rules run in here.
-        let plan = catch(|| self.plan(&mut message, caller?, options)).unwrap_or_else(|panic| {
-            let error = self.report_failure("request", None, message.id(), panic);
-            Err(ProtocolError::new(ErrorCode::INTERNAL_ERROR, error.read_only_text()))
-        });
+        let plan = catch(|| self.plan(&mut message, method, caller?, options))
+            .unwrap_or_else(|panic| Err(self.crashed(message.id(), panic)));
         observation.name(match &plan {
-            Ok((Plan::CallTool(call), _)) => Some(call.name()),
-            Ok((Plan::GetPrompt(call), _)) => Some(call.name()),
+            Ok(Plan::Run { entry, .. }) => entry.as_deref(),
             _ => None,
         });
         Some(Accepted {
@@ -104,92 +131,55 @@ impl Server {
     fn plan(
         &self,
         message: &mut Message,
+        method: Option<&MethodEntry>,
         caller: Caller,
         options: SharedOptions,
-    ) -> Result<(Plan, Holds), ProtocolError> {
+    ) -> Result<Plan, ProtocolError> {
         let in_flight = self.lifecycle().admit()?;
         message.check_size(self.limits())?;
-        let holds = Holds {
+        let admission = Admission {
             _in_flight: in_flight,
             memory: options.memory.map_or_else(|| self.reserve(message), Ok)?,
             _permit: options.hold,
             is_in_batch: options.is_in_batch,
         };
         let revision = message.revision(options.revision)?;
-        let envelope = &mut message.envelope;
-        let (Some(id), Some(method)) = (envelope.id.clone(), envelope.method.clone()) else {
-            unreachable!("a request has an id and a method");
+        let refuse = |error| self.settings().unless_anonymous(&caller, error);
+        let Some(method) = method.filter(|method| method.revisions.contains(&revision)) else {
+            return Err(refuse(ProtocolError::method_not_found(
+                message.method().unwrap_or_default(),
+            )));
         };
-        let missing_target = method.target_key().filter(|_| envelope.target.is_none());
+        let target = method.info.target_key.map(|key| {
+            let missing =
+                || ProtocolError::invalid_params(format!("`params.{key}` must be a string."));
+            message.string_param(key).map(String::from).ok_or_else(|| refuse(missing()))
+        });
         let request = Request {
-            server: self.clone(),
-            method,
-            id,
+            environment: self.0.environment.clone(),
+            method: method.info,
+            id: message.id().cloned().expect("a request has an id"),
             revision,
-            target: envelope.target.take().unwrap_or_default(),
-            progress: envelope.progress_token.take().zip(options.progress),
-            meta: envelope.meta.take(),
+            target: target.transpose()?.unwrap_or_default(),
+            progress_token: message.envelope.progress_token.take(),
+            meta: message.envelope.meta.take(),
             caller,
             handshake: options.handshake,
             extensions: options.extensions,
             cancel: options.cancel,
             peer: options.peer,
         };
-        if let Some(key) = missing_target {
-            return Err(request.unless_anonymous(ProtocolError::invalid_params(format!(
-                "`params.{key}` must be a string."
-            ))));
+        let batch_memory = options.is_in_batch.then(|| admission.memory.clone());
+        let param_headers = options.param_headers.as_ref();
+        let plan = (method.accept)(Incoming { message, request, admission, param_headers })?;
+        // Making such a reply had no effect, so it can still be refused.
+        if let Plan::Reply(reply) = &plan
+            && (reply.is_large() || options.is_in_batch)
+        {
+            self.lifecycle().check_room_for_large()?;
+            batch_memory.inspect(|memory| memory.lock().add(reply.size()));
         }
-
-        let catalog = self.catalog();
-        let (offers, about) = (catalog.offers, &self.0.shared.about);
-        let page = || Page::requested(message, &request);
-        let plan = match request.method {
-            Method::CallTool if offers.tools => Plan::CallTool(ToolCall::accept(
-                message,
-                request,
-                &catalog,
-                options.param_headers.as_ref(),
-            )?),
-            Method::GetPrompt if offers.prompts => {
-                Plan::GetPrompt(PromptCall::accept(message, request, &catalog)?)
-            }
-            Method::ReadResource if offers.resources => {
-                Plan::ReadResource(ReadCall::accept(message, request, &catalog)?)
-            }
-            Method::Complete if offers.completions => {
-                Plan::Complete(CompletionCall::accept(message, request, &catalog)?)
-            }
-            Method::ListTools if offers.tools => {
-                Plan::Reply(page()?.list(&request, "tools", &catalog.tools))
-            }
-            Method::ListPrompts if offers.prompts => {
-                Plan::Reply(page()?.list(&request, "prompts", &catalog.prompts))
-            }
-            Method::ListTemplates if offers.resources => {
-                Plan::Reply(page()?.list(&request, "resourceTemplates", &catalog.templates))
-            }
-            Method::ListResources if offers.resources => {
-                let page = page()?;
-                Plan::ListResources(Box::new(ListCall::accept(request, page, catalog)))
-            }
-            Method::Discover if !revision.has_handshake() => {
-                Plan::Reply(about.discover(&request, offers))
-            }
-            Method::Ping if revision.has_handshake() => Plan::Reply(request.reply(|_| {})),
-            Method::Initialize if revision.has_handshake() => {
-                let handshake = Handshake::of(message).ok_or_else(|| {
-                    ProtocolError::invalid_params("`params.protocolVersion` must be a string.")
-                })?;
-                Plan::Reply(about.initialize(&request, offers, handshake.revision))
-            }
-            _ => {
-                return Err(request
-                    .unless_anonymous(ProtocolError::method_not_found(request.method.as_str())));
-            }
-        };
-        self.count(&plan, message, &holds)?;
-        Ok((plan, holds))
+        Ok(plan)
     }
 
     pub(super) fn reserve(
@@ -197,64 +187,15 @@ impl Server {
         message: &Message,
     ) -> Result<Arc<Mutex<Reservation>>, ProtocolError> {
         let mut reservation = self.lifecycle().reserve();
-        message.reserve(&mut reservation)?;
+        reservation.grow_for(message)?;
         Ok(Arc::new(Mutex::new(reservation)))
     }
 
-    /// Counts the memory that the plan needs beyond its message.
-    fn count(&self, plan: &Plan, message: &Message, holds: &Holds) -> Result<(), ProtocolError> {
-        match (plan, plan.context()) {
-            // Making this reply had no effect, so it can still be refused.
-            (Plan::Reply(reply), _) if holds.is_in_batch || is_large(reply) => {
-                self.lifecycle().check_room_for_large()?;
-                holds.memory.lock().add(reply.size());
-                Ok(())
-            }
-            // Repair can find JSON in a string whose escapes hid its cost.
-            (_, Some(context)) if !message.holds(&context.0.arguments) => {
-                holds.memory.lock().grow_to_parse(&context.0.arguments)
-            }
-            _ => Ok(()),
-        }
+    /// The refusal of a request whose check panicked.
+    fn crashed(&self, id: Option<&RequestId>, panic: Panic) -> ProtocolError {
+        let error = self.settings().errors.report_failure("request", None, id, panic.into());
+        ProtocolError::new(ErrorCode::INTERNAL_ERROR, error.read_only_text())
     }
-}
-
-impl Plan {
-    /// The call of the one handler that the plan runs.
-    fn context(&self) -> Option<&Context> {
-        match self {
-            Self::CallTool(call) => Some(call.context()),
-            Self::GetPrompt(call) => Some(&call.0),
-            Self::ReadResource(call) => Some(&call.0),
-            Self::Complete(call) => Some(&call.context),
-            Self::Reply(_) | Self::ListResources(_) => None,
-        }
-    }
-
-    async fn run(self, holds: &Holds) -> Option<Response> {
-        let entry = self.context().map(|context| context.0.entry.clone());
-        let response = match self {
-            Self::Reply(response) => return Some(response),
-            Self::CallTool(call) => call.finish(holds).await,
-            // Boxed, to keep the future of a tool's call small.
-            Self::GetPrompt(call) => Box::pin(call.finish(holds)).await,
-            Self::ReadResource(call) => Box::pin(call.finish(holds)).await,
-            Self::ListResources(call) => Box::pin(call.finish(holds)).await,
-            Self::Complete(call) => Box::pin(call.finish(holds)).await,
-        }?;
-        if let Some(entry) = entry.filter(|_| is_large(&response)) {
-            entry.has_large_replies.store(true, Relaxed);
-        }
-        // It waits for the rest of its batch. A single reply is its transport's to count.
-        if holds.is_in_batch {
-            holds.memory.lock().add(response.size());
-        }
-        Some(response)
-    }
-}
-
-pub(crate) fn is_large(response: &Response) -> bool {
-    response.size() > Reservation::SMALL_BYTES
 }
 
 impl Accepted {
@@ -265,10 +206,17 @@ impl Accepted {
     }
 
     pub(super) async fn finish(self) -> Option<Response> {
-        let span = self.observation.span.clone();
         let response = match self.plan {
-            Err(response) => Some(response),
-            Ok((plan, holds)) => plan.run(&holds).instrument(span).await,
+            Err(response) | Ok(Plan::Reply(response)) => Some(response),
+            Ok(Plan::Run { entry, response }) => {
+                let response = response.instrument(self.observation.span.clone()).await;
+                if let Some(entry) =
+                    entry.filter(|_| response.as_ref().is_some_and(Response::is_large))
+                {
+                    entry.has_large_replies.store(true, Relaxed);
+                }
+                response
+            }
         };
         self.observation.end(response.as_ref());
         response

@@ -1,21 +1,16 @@
 //! The server: its definitions, its life cycle, and the way of a message through it.
 
 mod about;
-mod batch;
+pub(crate) mod batch;
 pub(crate) mod builder;
+mod catalog;
 pub(crate) mod changes;
-pub(crate) mod dispatch;
-pub(crate) mod holds;
-pub(crate) mod lifecycle;
-pub(crate) mod limits;
-pub(crate) mod memory;
+mod dispatch;
+pub(crate) mod group;
 pub(crate) mod options;
 #[cfg(feature = "opentelemetry")]
 mod otel;
-pub(crate) mod report;
-pub(crate) mod request;
-pub(crate) mod rounds;
-pub(crate) mod supervise;
+mod plugins;
 mod telemetry;
 
 use std::{
@@ -27,13 +22,21 @@ use std::{
 };
 
 use crate::{
-    AuthError, AuthScope, CacheHint, Credentials, Lifecycle, Limits, Protection, ServerBuilder,
-    ask::seal::Keys,
-    auth::{guard::Guard, scope::Caller},
+    auth::{
+        guard::Guard,
+        identity::Identity,
+        protection::Protection,
+        scope::{AuthScope, Caller, Credentials},
+    },
+    call::{
+        environment::{Environment, Settings},
+        lifecycle::Lifecycle,
+    },
+    protocol::{BoxError, auth_error::AuthError, limits::Limits},
+    registry::gate::BoxGate,
 };
-use about::About;
+use builder::ServerBuilder;
 use changes::LiveCatalog;
-use report::OnError;
 
 /// An MCP server. Cloning is cheap, and gives the same server.
 ///
@@ -45,19 +48,13 @@ pub struct Server(Arc<Instance>);
 struct Instance {
     id: u64,
     shared: Arc<Shared>,
-    lifecycle: Lifecycle,
+    environment: Arc<Environment>,
 }
 
-/// What a server has in common with its forks.
+/// What a server has in common with its forks, besides its settings.
 struct Shared {
-    about: About,
     catalog: LiveCatalog,
-    guard: Option<Guard>,
-    limits: Limits,
-    list_cache: CacheHint,
-    keys: Keys,
-    accepts_answers_without_state: bool,
-    on_error: OnError,
+    gates: Vec<Box<dyn BoxGate>>,
     #[cfg(feature = "opentelemetry")]
     metrics: otel::Metrics,
 }
@@ -68,9 +65,13 @@ impl Server {
         ServerBuilder::new(name.into(), version.into())
     }
 
-    fn new(shared: Arc<Shared>, lifecycle: Lifecycle) -> Self {
+    fn new(shared: Arc<Shared>, environment: Environment) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self(Arc::new(Instance { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), shared, lifecycle }))
+        Self(Arc::new(Instance {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            shared,
+            environment: Arc::new(environment),
+        }))
     }
 
     /// A new, open and unclaimed server with the same definitions: one for each WebSocket, or stdio
@@ -78,7 +79,8 @@ impl Server {
     /// shares `max_held_bytes` and `max_running_calls` with this one.
     #[must_use]
     pub fn fork(&self) -> Self {
-        Self::new(self.0.shared.clone(), self.lifecycle().fork())
+        let (settings, lifecycle) = (self.0.environment.settings.clone(), self.lifecycle().fork());
+        Self::new(self.0.shared.clone(), Environment { settings, lifecycle })
     }
 
     /// Checks a caller's credentials, for one call of [`handle`](Self::handle) on this server.
@@ -96,12 +98,22 @@ impl Server {
             None => Err("`authorize` was called on a server with no `auth`".into()),
         };
         self.scope_for(identified.unwrap_or_else(|error| {
-            self.report_failure("authorization", None, None, error);
+            self.settings().errors.report("authorization", error);
             Err(AuthError::Unavailable)
         })?)
     }
 
-    pub(crate) fn scope_for(&self, caller: Caller) -> Result<AuthScope, AuthError> {
+    /// As [`authorize`](Self::authorize), for a caller whom the program itself vouches for, as the
+    /// user who started a stdio server. No credentials are checked.
+    ///
+    /// # Errors
+    ///
+    /// When the identity has expired, or lacks the server's scopes.
+    pub fn authorize_as(&self, identity: Identity) -> Result<AuthScope, AuthError> {
+        self.scope_for(Caller { identity: Some(identity), token: None })
+    }
+
+    fn scope_for(&self, caller: Caller) -> Result<AuthScope, AuthError> {
         let caller = match self.guard() {
             Some(guard) => guard.admit(caller, self.catalog().anything_is_public)?,
             None => caller,
@@ -121,12 +133,12 @@ impl Server {
 
     /// Whether the server is claimed or closed, and what it holds. Adapters use this.
     pub fn lifecycle(&self) -> &Lifecycle {
-        &self.0.lifecycle
+        &self.0.environment.lifecycle
     }
 
     /// The limits in force.
     pub fn limits(&self) -> &Limits {
-        &self.0.shared.limits
+        &self.settings().limits
     }
 
     /// How the server is protected, if it has `auth`.
@@ -134,32 +146,24 @@ impl Server {
         self.guard().map(|guard| &guard.protection)
     }
 
-    pub(crate) fn guard(&self) -> Option<&Guard> {
-        self.0.shared.guard.as_ref()
+    /// Passes a transport's error to [`on_error`](crate::ServerBuilder::on_error). Adapters use this.
+    pub fn report(&self, error: BoxError) {
+        self.settings().errors.report("transport", error);
     }
 
-    pub(crate) fn name(&self) -> &str {
-        &self.0.shared.about.name
+    fn settings(&self) -> &Settings {
+        &self.0.environment.settings
     }
 
-    pub(crate) fn keys(&self) -> &Keys {
-        &self.0.shared.keys
-    }
-
-    pub(crate) fn accepts_answers_without_state(&self) -> bool {
-        self.0.shared.accepts_answers_without_state
-    }
-
-    /// On a protected server, even a list that is the same for all is not for strangers.
-    pub(crate) fn list_cache(&self) -> CacheHint {
-        self.0.shared.list_cache.private_if(self.guard().is_some())
+    fn guard(&self) -> Option<&Guard> {
+        self.settings().guard.as_ref()
     }
 }
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Server")
-            .field("name", &self.name())
+            .field("name", &self.settings().name)
             .field("protection", &self.protection())
             .finish_non_exhaustive()
     }

@@ -8,7 +8,13 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    AuthScope, Handshake, ParamHeaders, Peer, Reservation, Revision, handler::progress::Sink,
+    auth::scope::AuthScope,
+    call::{
+        memory::Reservation,
+        peer::{FnPeer, Peer},
+    },
+    protocol::{handshake::Handshake, revision::Revision},
+    schema::mirror::ParamHeaders,
 };
 
 /// What [`Server::handle`](crate::Server::handle) needs besides the message.
@@ -26,7 +32,6 @@ pub(super) struct SharedOptions {
     pub(super) extensions: Extensions,
     pub(super) revision: Option<Revision>,
     pub(super) handshake: Option<Handshake>,
-    pub(super) progress: Option<Sink>,
     pub(super) peer: Option<Arc<dyn Peer>>,
     pub(super) param_headers: Option<ParamHeaders>,
     pub(super) memory: Option<Arc<Mutex<Reservation>>>,
@@ -72,14 +77,14 @@ impl HandleOptions {
         self
     }
 
-    /// Takes each `notifications/progress` message, if the request has a progress token. `send`
-    /// must not block. It is never called after `handle` returns.
-    pub fn progress(mut self, send: impl Fn(Bytes) + Send + Sync + 'static) -> Self {
-        self.shared.progress = Some(Arc::new(send));
-        self
+    /// Takes the call's notifications: its progress, if the request has a progress token, and those of
+    /// a plugin's method. `send` must not block. It is never called after `handle` returns.
+    pub fn progress(self, send: impl Fn(Bytes) + Send + Sync + 'static) -> Self {
+        self.peer(Arc::new(FnPeer(send)))
     }
 
-    /// Sets the way back to the client, by which revisions before 2026-07-28 ask their questions.
+    /// Sets the way out to the client, in place of [`progress`](Self::progress). Revisions before
+    /// 2026-07-28 also ask their questions by it.
     pub fn peer(mut self, peer: Arc<dyn Peer>) -> Self {
         self.shared.peer = Some(peer);
         self
@@ -92,7 +97,7 @@ impl HandleOptions {
     }
 
     /// Hands over the message's share of `max_held_bytes`, for a transport that counted its text
-    /// and [its parsing](Reservation::grow_to_parse) as it arrived. Otherwise `handle` counts them.
+    /// and [its parsing](Reservation::grow_for) as it arrived. Otherwise `handle` counts them.
     pub fn reservation(mut self, reservation: Reservation) -> Self {
         self.shared.memory = Some(Arc::new(Mutex::new(reservation)));
         self

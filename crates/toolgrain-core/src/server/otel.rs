@@ -10,7 +10,8 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::{Message, Server, protocol::json};
+use super::Server;
+use crate::protocol::{json, message::Message};
 
 /// The bucket bounds, in seconds, that the conventions advise.
 const BOUNDS: [f64; 14] =

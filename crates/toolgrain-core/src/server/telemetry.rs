@@ -5,16 +5,24 @@ use std::borrow::Cow;
 
 use tracing::{Span, field::Empty};
 
+use super::Server;
 use crate::{
-    ErrorCode, Handshake, Message, ProtocolError, RequestId, Response, Revision, Server,
-    protocol::{json::clip, method::Method},
+    call::entry::Entry,
+    protocol::{
+        error::{ErrorCode, ProtocolError},
+        handshake::Handshake,
+        id::RequestId,
+        json::clip,
+        message::Message,
+        method::MethodInfo,
+        response::Response,
+        revision::Revision,
+    },
 };
 
 pub(super) struct Observation {
     pub(super) span: Span,
     method: &'static str,
-    /// The attribute for the name of what the method acts on.
-    target_key: &'static str,
     is_answered: bool,
     #[cfg(feature = "opentelemetry")]
     measurement: super::otel::Measurement,
@@ -22,10 +30,16 @@ pub(super) struct Observation {
 
 impl Observation {
     #[cfg_attr(not(feature = "opentelemetry"), expect(unused_variables))]
-    pub(super) fn begin(server: &Server, message: &Message, outer: Option<Revision>) -> Self {
-        let known = message.envelope.method.as_ref();
-        let method = known.map_or("", Method::known_name);
-        let is_tool_call = known == Some(&Method::CallTool);
+    pub(super) fn begin(
+        server: &Server,
+        message: &Message,
+        known: Option<MethodInfo>,
+        outer: Option<Revision>,
+    ) -> Self {
+        // A peer must not choose the names in telemetry.
+        let method = known.map_or("_OTHER", |known| known.name);
+        let is_tool_call = method == "tools/call";
+        let uri = || (method == "resources/read").then(|| message.string_param("uri")).flatten();
         let revision = || {
             let negotiated = Handshake::of(message).map(|handshake| handshake.revision);
             negotiated.or_else(|| message.revision(outer).ok()).map(Revision::as_str)
@@ -37,7 +51,7 @@ impl Observation {
             otel.status_code = Empty,
             mcp.method.name = method,
             mcp.protocol.version = revision(),
-            mcp.resource.uri = message.target().filter(|_| known == Some(&Method::ReadResource)).map(uri_text).as_deref(),
+            mcp.resource.uri = uri().as_deref().map(uri_text).as_deref(),
             jsonrpc.request.id = message.id().map(id_text),
             gen_ai.operation.name = is_tool_call.then_some("execute_tool"),
             gen_ai.tool.name = Empty,
@@ -56,23 +70,24 @@ impl Observation {
             ),
             span,
             method,
-            target_key: if is_tool_call { "gen_ai.tool.name" } else { "gen_ai.prompt.name" },
             is_answered: false,
         }
     }
 
-    /// Names the span, with the tool or prompt if it exists: a peer must not choose names.
-    pub(super) fn name(&mut self, target: Option<&str>) {
-        #[cfg(feature = "opentelemetry")]
-        target.inspect(|target| self.measurement.add(self.target_key, target));
-        match target {
-            _ if self.span.is_disabled() => &self.span,
-            Some(target) => self
-                .span
-                .record(self.target_key, target)
-                .record("otel.name", format!("{} {target}", self.method)),
-            None => self.span.record("otel.name", self.method),
+    /// Names the span, with the tool or the prompt that runs.
+    pub(super) fn name(&mut self, running: Option<&Entry>) {
+        let (key, target) = match (self.method, running) {
+            ("tools/call", Some(tool)) => ("gen_ai.tool.name", &tool.key),
+            ("prompts/get", Some(prompt)) => ("gen_ai.prompt.name", &prompt.key),
+            _ => {
+                self.span.record("otel.name", self.method);
+                return;
+            }
         };
+        self.add(key, target);
+        if !self.span.is_disabled() {
+            self.span.record("otel.name", format!("{} {target}", self.method));
+        }
     }
 
     pub(super) fn end(mut self, response: Option<&Response>) {
@@ -109,7 +124,7 @@ impl Drop for Observation {
     }
 }
 
-/// The conventions name the first five codes; the last is ours, and stands for HTTP's 401 and 403.
+/// The conventions name the first five codes; the others are ours, for HTTP's 401, 403 and 429.
 fn is_servers_fault(code: ErrorCode) -> bool {
     ![
         ErrorCode::PARSE_ERROR,
@@ -118,6 +133,7 @@ fn is_servers_fault(code: ErrorCode) -> bool {
         ErrorCode::INVALID_PARAMS,
         ErrorCode::RESOURCE_NOT_FOUND,
         ErrorCode::UNAUTHORIZED,
+        ErrorCode::RATE_LIMITED,
     ]
     .contains(&code)
 }

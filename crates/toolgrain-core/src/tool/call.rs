@@ -1,169 +1,62 @@
 //! `tools/call`: the checks, then middleware and handler, then the check of the output.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
+use bytes::Bytes;
 use jsonschema::json::{Array as _, Node as _};
-use serde::de::DeserializeOwned;
-use tower::ServiceExt;
 
-use super::{ToolEntry, no_arguments};
+use super::{
+    ToolEntry, layered::ToolCall, output::ToolOutput, service::ToolResult, shorten::shorten,
+};
 use crate::{
-    Context, Identity, Message, ParamHeaders, ProtocolError, Response, ToolAnnotations, ToolError,
-    ToolOutput, ToolService,
-    ask::dialogue::Dialogue,
-    catalog::Catalog,
-    handler::{Work, caught},
-    protocol::json::Node,
-    schema::input::NO_ARGUMENTS,
-    server::{
-        request::Request,
-        rounds::{Outcome, run},
-        supervise::Holds,
+    call::{context::Context, rounds::respond},
+    protocol::{error::ProtocolError, json::Node, response::Response},
+    registry::{
+        shelf::Shelf,
+        table::{Incoming, Plan},
     },
+    schema::{input::NO_ARGUMENTS, no_arguments},
 };
 
-/// A call of a tool, as [middleware](crate::middleware) sees it. The caller is authorized already.
-#[derive(Clone)]
-pub struct ToolCall {
-    context: Context,
-    tool: Arc<ToolEntry>,
-    /// How many of the tool's stacks of layers the call has entered.
-    depth: usize,
-    /// Why the handler will not run. Middleware still sees the call, to log or limit it.
-    invalid: Option<Arc<str>>,
+pub(super) fn accept(
+    incoming: Incoming<'_>,
+    tools: &Shelf<ToolEntry>,
+) -> Result<Plan, ProtocolError> {
+    let tool = tools.find("tool", &incoming.request)?.clone();
+    let checked = check_arguments(&tool, &incoming)?;
+    let Incoming { message, request, admission, .. } = incoming;
+    // Invalid arguments still pass through middleware, as they were sent.
+    let as_sent = || message.param("arguments").map_or(NO_ARGUMENTS, |sent| message.slice(sent));
+    let (arguments, invalid) = match checked {
+        Ok(arguments) => (arguments, None),
+        Err(text) => (as_sent(), Some(Arc::from(text))),
+    };
+    let context = Context::begin(message, request, &tool.entry, arguments, &admission)?;
+    Ok(Plan::run(&tool.entry.clone(), async move {
+        let start = || ToolCall::start(&context, &tool, invalid.clone());
+        respond(&context, &admission, start, |result| reply(result, &tool, &context)).await
+    }))
 }
 
-impl ToolCall {
-    /// The tool's name, with its groups' prefixes.
-    pub fn name(&self) -> &str {
-        &self.tool.entry.key
+/// Gives the text that the handler may read, or what the model is told is wrong with it.
+fn check_arguments(
+    tool: &ToolEntry,
+    incoming: &Incoming<'_>,
+) -> Result<Result<Bytes, String>, ProtocolError> {
+    let Incoming { message, request, param_headers, .. } = incoming;
+    let sent = message.param("arguments");
+    let input = match &tool.entry.input {
+        None if tool.refuses_unknown => no_arguments::schema_for(sent, tool.repair),
+        input => input.as_deref(),
+    };
+    let Some(input) = input else { return Ok(Ok(NO_ARGUMENTS)) };
+    if let Some(headers) = param_headers {
+        input.mirrors.check(sent, headers, !request.revision.has_handshake())?;
     }
-
-    /// The tool's annotations.
-    pub fn annotations(&self) -> ToolAnnotations {
-        self.tool.annotations
-    }
-
-    /// The caller, on a protected server, unless the caller is anonymous.
-    pub fn identity(&self) -> Option<&Identity> {
-        self.context.identity()
-    }
-
-    /// The arguments that the handler will get, after any repair. If they are not valid, they are
-    /// as sent, and the handler will not run.
-    ///
-    /// # Errors
-    ///
-    /// When they do not fit `T`. They always fit `serde_json::Value`.
-    pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
-        match &self.tool.entry.input {
-            Some(_) => self.context.arguments(),
-            None => serde_json::from_slice(&self.context.0.arguments)
-                .map_err(|error| ToolError::invalid_arguments(error.to_string())),
-        }
-    }
-
-    /// The rest of the call: its extensions, revision and cancellation.
-    pub fn context(&self) -> &Context {
-        &self.context
-    }
-
-    pub(crate) fn accept(
-        message: &Message,
-        request: Request,
-        catalog: &Catalog,
-        headers: Option<&ParamHeaders>,
-    ) -> Result<Self, ProtocolError> {
-        let tool = request.find("tool", catalog.tools.get(&request.target))?.clone();
-        let sent = message.param("arguments");
-        let input = match &tool.entry.input {
-            None if tool.refuses_unknown => no_arguments::schema_for(sent, tool.repair),
-            input => input.as_deref(),
-        };
-        let checked = match input {
-            None => Ok(NO_ARGUMENTS),
-            Some(input) => {
-                if let Some(headers) = headers {
-                    input.mirrors.check(sent, headers, !request.revision.has_handshake())?;
-                }
-                match sent {
-                    None => input.check_text(NO_ARGUMENTS),
-                    Some(sent) if may_mean_an_object(sent) => {
-                        input.check(sent, message.slice(sent))
-                    }
-                    Some(_) => {
-                        return Err(ProtocolError::invalid_params(
-                            "`arguments` must be an object.",
-                        ));
-                    }
-                }
-            }
-        };
-        let (arguments, invalid) = match checked {
-            Ok(arguments) => (arguments, None),
-            Err(text) => (sent.map_or(NO_ARGUMENTS, |sent| message.slice(sent)), Some(text.into())),
-        };
-        let dialogue = Dialogue::resume(message, &request, &arguments)?;
-        Ok(Self {
-            context: Context::new(request, tool.entry.clone(), arguments, dialogue),
-            tool,
-            depth: 0,
-            invalid,
-        })
-    }
-
-    pub(crate) async fn finish(self, holds: &Holds) -> Option<Response> {
-        let output = match run(&self.context, holds, || self.clone().proceed()).await? {
-            Outcome::Reply(response) => return Some(response),
-            Outcome::Done(output) => self.checked(output),
-            Outcome::Failed(error) => Err(error),
-        };
-        let output = output.unwrap_or_else(|error| {
-            let is_read_only = self.tool.annotations.read_only == Some(true);
-            let text = if is_read_only { error.read_only_text() } else { error.text() };
-            ToolOutput::new().content(text).failed()
-        });
-        let request = &self.context.0.request;
-        let mut response = request.reply_with_meta("complete", output.meta_entries(), |out| {
-            output.write(out, request.revision, self.tool.output.as_deref());
-        });
-        response.is_tool_error = output.is_error();
-        Some(response)
-    }
-
-    fn checked(&self, output: ToolOutput) -> Result<ToolOutput, ToolError> {
-        match self.tool.output.as_ref().map_or(Ok(()), |schema| output.check(schema)) {
-            Ok(()) => Ok(output),
-            Err(error) => Err(self.context.report(error)),
-        }
-    }
-
-    /// Enters the next stack of layers, or after the last, the handler.
-    pub(super) fn proceed(mut self) -> Work<ToolOutput> {
-        if let Some(layers) = self.tool.layers.get(self.depth).cloned() {
-            self.depth += 1;
-            return Box::pin(async move {
-                let Ok(result) = ToolService::clone(&layers).oneshot(self).await;
-                result
-            });
-        }
-        if let Some(text) = self.invalid {
-            return Box::pin(async move { Err(ToolError::invalid_arguments(text.to_string())) });
-        }
-        if self.depth == 0 {
-            return self.tool.handler.start(self.context);
-        }
-        // A layer may have held the call back until nobody waits for it any more.
-        if self.context.is_cancelled() {
-            return Box::pin(async {
-                Err(ToolError::new("The call was cancelled before it ran."))
-            });
-        }
-        // Middleware sees a panic and an open question as results, so that it can log them.
-        Box::pin(async move {
-            let result = caught(self.tool.handler.start(self.context.clone())).await;
-            self.context.0.dialogue.lock().interrupt(result)
-        })
+    match sent {
+        None => Ok(input.check_text(NO_ARGUMENTS)),
+        Some(sent) if may_mean_an_object(sent) => Ok(input.check(sent, message.slice(sent))),
+        Some(_) => Err(ProtocolError::invalid_params("`arguments` must be an object.")),
     }
 }
 
@@ -174,11 +67,23 @@ fn may_mean_an_object(sent: Node<'_>) -> bool {
         || sent.as_array().is_some_and(|array| array.len() == 0)
 }
 
-impl fmt::Debug for ToolCall {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ToolCall")
-            .field("name", &self.name())
-            .field("context", &self.context)
-            .finish_non_exhaustive()
+fn reply(result: ToolResult, tool: &ToolEntry, context: &Context) -> Response {
+    let (request, schema) = (context.request(), tool.output.as_deref());
+    let checked = result.and_then(|output| match schema.map(|schema| output.check(schema)) {
+        Some(Err(error)) => Err(context.report(error)),
+        _ => Ok(output),
+    });
+    let mut output = checked.unwrap_or_else(|error| {
+        let is_read_only = tool.annotations.read_only == Some(true);
+        let text = if is_read_only { error.read_only_text() } else { error.text() };
+        ToolOutput::new().content(text).failed()
+    });
+    if let Some(limit) = tool.settings.max_result_text {
+        shorten(&mut output, limit);
     }
+    let mut response = request.reply_with_meta("complete", output.meta_entries(), |out| {
+        output.write(out, request.revision, schema);
+    });
+    response.is_tool_error = output.is_error();
+    response
 }

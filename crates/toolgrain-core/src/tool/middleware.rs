@@ -29,7 +29,11 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use tower::{Layer, Service, ServiceExt};
 
-use crate::{BoxError, ToolCall, ToolResult, ToolService};
+use super::{
+    layered::ToolCall,
+    service::{ToolResult, ToolService},
+};
+use crate::protocol::BoxError;
 
 /// Makes a layer from an async function of the call and the rest of the stack.
 pub fn from_fn<F, Fut>(function: F) -> FromFnLayer<F>

@@ -1,11 +1,13 @@
 //! Tools: their definition, their output, and the way of a call.
 
-pub(crate) mod call;
+mod call;
+pub(crate) mod layered;
 pub mod middleware;
 mod names;
-pub(crate) mod no_arguments;
 pub(crate) mod output;
+mod reply;
 pub(crate) mod service;
+mod shorten;
 
 use std::{fmt, sync::Arc};
 
@@ -13,21 +15,25 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    FromContext, Handler, IntoReply, Revision, ToolLayer, ToolOutput, ToolService,
     auth::access::guarding_methods,
-    catalog::{
-        compiler::Compiler,
-        entry::{Entry, Listed, Spec},
-        group::Inherited,
-    },
-    handler::BoxHandler,
+    call::entry::Entry,
+    handler::{BoxHandler, Handler, extract::FromContext, reply::IntoReply},
     protocol::{
         json::Writer,
         listing::{describing_methods, meta_method},
-        revision::Feature,
+        method::MethodInfo,
+        revision::{Feature, Revision},
     },
-    schema::{input::InputSchema, output::OutputSchema},
+    registry::{
+        compiler::{Compiler, Inherited, Spec},
+        page::list_method,
+        shelf::{Listed, Shelf},
+        table::{Capability, CapabilityKind, MethodEntry, MethodTable},
+    },
+    schema::{input::InputSchema, no_arguments, output::OutputSchema},
 };
+use output::ToolOutput;
+use service::{ToolLayer, ToolService};
 
 /// A function that a model can call.
 ///
@@ -57,7 +63,7 @@ pub struct Tool {
     output_schema: Option<Value>,
     refuses_unknown: bool,
     annotations: ToolAnnotations,
-    layers: Option<ToolService>,
+    settings: ToolSettings,
 }
 
 /// Hints about what a tool does. `None` leaves the protocol's cautious default.
@@ -93,7 +99,7 @@ impl Tool {
             output_schema: None,
             refuses_unknown: true,
             annotations: ToolAnnotations::default(),
-            layers: None,
+            settings: ToolSettings::default(),
         }
     }
 
@@ -146,7 +152,14 @@ impl Tool {
 
     /// Wraps this tool's calls in [middleware](crate::middleware). A layer added later is further out.
     pub fn layer(mut self, layer: impl ToolLayer) -> Self {
-        self.layers = Some(layer.wrap(self.layers.take().unwrap_or_default()));
+        self.settings.add_layer(layer);
+        self
+    }
+
+    /// Cuts a result whose text is longer than `bytes`, in place of its group's or the server's
+    /// limit. See [`ServerBuilder::max_result_text`](crate::ServerBuilder::max_result_text).
+    pub fn max_result_text(mut self, bytes: usize) -> Self {
+        self.settings.max_result_text = Some(bytes);
         self
     }
 
@@ -154,7 +167,12 @@ impl Tool {
     meta_method!(spec.fields);
     guarding_methods!(spec);
 
-    pub(crate) fn compile(self, inherited: &Inherited, compiler: &mut Compiler) -> Arc<ToolEntry> {
+    pub(crate) fn compile(
+        self,
+        inherited: &Inherited,
+        outer: &ToolSettings,
+        compiler: &mut Compiler,
+    ) -> Arc<ToolEntry> {
         let mut entry = compiler.entry("tool", None, self.spec, inherited);
         let requirements = &self.handler.requirements;
         compiler.check(&entry, requirements, 1);
@@ -182,7 +200,7 @@ impl Tool {
             entry: Arc::new(entry),
             handler: self.handler,
             annotations: self.annotations,
-            layers: inherited.layers.iter().cloned().chain(self.layers.map(Arc::new)).collect(),
+            settings: self.settings.within(outer),
         })
     }
 }
@@ -201,8 +219,37 @@ pub(crate) struct ToolEntry {
     refuses_unknown: bool,
     repair: bool,
     annotations: ToolAnnotations,
-    /// The server's, the groups' and the tool's own, outermost first.
+    settings: ToolSettings,
+}
+
+/// What a server, a group and a tool can each set for tools.
+#[derive(Clone, Default)]
+pub(crate) struct ToolSettings {
+    /// One stack each from the server, the groups and the tool, outermost first.
     layers: Vec<Arc<ToolService>>,
+    pub(crate) max_result_text: Option<usize>,
+}
+
+impl ToolSettings {
+    pub(crate) fn add_layer(&mut self, layer: impl ToolLayer) {
+        let inner = self.layers.pop().map(Arc::unwrap_or_clone).unwrap_or_default();
+        self.layers.push(Arc::new(layer.wrap(inner)));
+    }
+
+    pub(crate) fn within(self, outer: &Self) -> Self {
+        Self {
+            layers: outer.layers.iter().cloned().chain(self.layers).collect(),
+            max_result_text: self.max_result_text.or(outer.max_result_text),
+        }
+    }
+}
+
+pub(crate) fn register(table: &mut MethodTable, tools: &Arc<Shelf<ToolEntry>>) {
+    table.add_capability(Capability::new("tools", CapabilityKind::List));
+    table.add_method(list_method("tools/list", "tools", tools.clone()));
+    let tools = tools.clone();
+    let info = MethodInfo::calling("tools/call", "name");
+    table.add_method(MethodEntry::new(info, move |incoming| call::accept(incoming, &tools)));
 }
 
 impl Listed for ToolEntry {

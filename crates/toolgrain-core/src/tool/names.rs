@@ -1,6 +1,6 @@
 //! Names that the protocol allows, but that make a host refuse the server.
 
-use crate::{catalog::entry::Entry, protocol::json::clip, schema::properties};
+use crate::{call::entry::Entry, protocol::json::clip, schema::properties};
 
 const MAX_LEN: usize = 64;
 

@@ -1,19 +1,25 @@
 //! A tool's whole result.
 
-use serde::Serialize;
+use std::convert::Infallible;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
 
 use crate::{
-    Content, Revision, ToolError, ToolErrorKind,
+    call::{error::ToolError, outcome::Outcome},
     protocol::{
+        content::Content,
+        content_serde::serialize_written,
         json::{self, Writer},
         listing::meta_method,
-        revision::Feature,
+        revision::{Feature, Revision},
     },
     schema::output::{OutputSchema, WRAPPER_KEY},
 };
 
 /// Everything that a tool can return, for when one of the simple return types is not enough.
+///
+/// Middleware can read and change every part of it. With serde, it is the protocol's JSON.
 ///
 /// ```
 /// use toolgrain_core::{ToolError, ToolOutput};
@@ -29,6 +35,8 @@ pub struct ToolOutput {
     structured: Option<String>,
     is_error: bool,
     fields: Map<String, Value>,
+    /// Set if the run did not complete. The rest is then empty.
+    incomplete: Option<Box<Outcome<Infallible>>>,
 }
 
 impl ToolOutput {
@@ -49,8 +57,7 @@ impl ToolOutput {
     ///
     /// When `value` cannot be serialized as JSON.
     pub fn structured(mut self, value: &impl Serialize) -> Result<Self, ToolError> {
-        let text = json::to_line(value)
-            .map_err(|cause| ToolError::hidden(ToolErrorKind::BadOutput, cause))?;
+        let text = json::to_line(value).map_err(ToolError::bad_output)?;
         self.structured = Some(text);
         Ok(self)
     }
@@ -78,8 +85,40 @@ impl ToolOutput {
         self.is_error
     }
 
-    /// The `_meta` entries, which the reply joins with the server's own.
-    pub(crate) fn meta_entries(&self) -> Option<&Map<String, Value>> {
+    /// The content blocks, to change, add to or remove.
+    pub fn blocks_mut(&mut self) -> &mut Vec<Content> {
+        &mut self.content
+    }
+
+    /// Removes the structured output, and gives its JSON text. A tool with an output schema must
+    /// then get another, or be marked as failed.
+    pub fn take_structured(&mut self) -> Option<String> {
+        self.structured.take()
+    }
+
+    /// Marks the result as a failure, or as none.
+    pub fn set_error(&mut self, is_error: bool) {
+        self.is_error = is_error;
+    }
+
+    /// Whether the handler stopped to [ask a question](crate::ask), and will run again. Such an output
+    /// is no result: it is empty, and the client gets the question whatever a layer makes of it.
+    pub fn needs_input(&self) -> bool {
+        matches!(self.incomplete.as_deref(), Some(Outcome::NeedsInput))
+    }
+
+    /// What came of the run. `From` turns it back into an output.
+    pub fn into_outcome(self) -> Outcome<Self> {
+        match self.incomplete.as_deref() {
+            None => Outcome::Complete(self),
+            Some(Outcome::NeedsInput) => Outcome::NeedsInput,
+            Some(Outcome::Plugin(result)) => Outcome::Plugin(result.clone()),
+            Some(Outcome::Complete(never)) => match *never {},
+        }
+    }
+
+    /// The `_meta` entries.
+    pub fn meta_entries(&self) -> Option<&Map<String, Value>> {
         self.fields.get("_meta")?.as_object()
     }
 
@@ -89,7 +128,7 @@ impl ToolOutput {
             None if self.is_error => Ok(()),
             None => Err("the tool has an output schema, but gave no structured output".into()),
         };
-        outcome.map_err(|cause| ToolError::hidden(ToolErrorKind::BadOutput, cause))
+        outcome.map_err(ToolError::bad_output)
     }
 
     pub(crate) fn write(
@@ -130,5 +169,55 @@ impl ToolOutput {
         if self.is_error {
             out.key("isError").raw("true");
         }
+    }
+}
+
+/// A layer answers in a tool's place with `Outcome::Plugin(result).into()`.
+impl From<Outcome<Self>> for ToolOutput {
+    fn from(outcome: Outcome<Self>) -> Self {
+        let incomplete = match outcome {
+            Outcome::Complete(output) => return output,
+            Outcome::NeedsInput => Outcome::NeedsInput,
+            Outcome::Plugin(result) => Outcome::Plugin(result),
+        };
+        Self { incomplete: Some(Box::new(incomplete)), ..Self::new() }
+    }
+}
+
+impl Serialize for ToolOutput {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        if self.incomplete.is_some() {
+            return Err(serde::ser::Error::custom("the call has not completed"));
+        }
+        serialize_written(to, |out, revision| {
+            out.raw("{").fields(&self.fields);
+            out.key("content").array(&self.content, |out, block| block.write(out, revision));
+            if let Some(output) = &self.structured {
+                out.key("structuredContent").raw(output);
+            }
+            out.key("isError").value(&self.is_error.into()).raw("}");
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for ToolOutput {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Sent {
+            #[serde(default)]
+            content: Vec<Content>,
+            is_error: Option<bool>,
+            #[serde(rename = "_meta")]
+            meta: Option<Map<String, Value>>,
+        }
+
+        let mut fields = Map::deserialize(from)?;
+        // Taken out first, since `null` is a value here, and not an absence.
+        let structured = fields.remove("structuredContent").map(|value| value.to_string());
+        let Sent { content, is_error, meta } =
+            Sent::deserialize(fields).map_err(de::Error::custom)?;
+        let fields = meta.map(|meta| ("_meta".to_owned(), meta.into())).into_iter().collect();
+        Ok(Self { content, structured, is_error: is_error == Some(true), fields, incomplete: None })
     }
 }

@@ -15,7 +15,11 @@ use tower::{
     util::BoxCloneSyncService,
 };
 
-use crate::{BoxError, ToolCall, ToolError, ToolErrorKind, ToolOutput};
+use super::{layered::ToolCall, output::ToolOutput};
+use crate::{
+    call::error::{ToolError, ToolErrorKind},
+    protocol::BoxError,
+};
 
 /// The response of a [`ToolService`]: a tool's failure travels in it.
 pub type ToolResult = Result<ToolOutput, ToolError>;

@@ -1,12 +1,9 @@
 //! The `Host` check, which keeps a web page from reaching a local server by DNS rebinding.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use http::{StatusCode, header::HOST, request::Parts, uri::Authority};
-use toolgrain_core::{ErrorCode, ProtocolError, Response};
+use toolgrain_core::{ErrorCode, ProtocolError, Response, adapter::catch};
 use toolgrain_transport::Endpoint;
 
 use crate::refusal::Refusal;
@@ -95,10 +92,8 @@ impl AllowedHosts {
     fn ask_predicate(&self, host: &Host, endpoint: &dyn Endpoint) -> Result<bool, Refusal> {
         let Some(allows) = &self.predicate else { return Ok(false) };
         let text = if host.has_default_port() { host.name() } else { host.0.as_str() };
-        catch_unwind(AssertUnwindSafe(|| allows(&text.to_ascii_lowercase()))).map_err(|panic| {
-            let formatted = panic.downcast_ref::<String>().map(String::as_str);
-            let cause = formatted.or(panic.downcast_ref().copied()).unwrap_or("no message");
-            endpoint.report(format!("`allow_host_if` panicked: {cause}").into());
+        catch(|| allows(&text.to_ascii_lowercase())).map_err(|panic| {
+            endpoint.report(format!("`allow_host_if` {panic}").into());
             let text = "The server failed to check the request's host.";
             let error = ProtocolError::new(ErrorCode::INTERNAL_ERROR, text);
             Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, Response::refusal(None, error))

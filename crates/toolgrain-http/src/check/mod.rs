@@ -2,8 +2,8 @@
 
 pub(crate) mod bearer;
 pub(crate) mod host;
+pub(crate) mod mcp_headers;
 pub(crate) mod media;
-pub(crate) mod mirrors;
 pub(crate) mod origin;
 pub(crate) mod upload;
 

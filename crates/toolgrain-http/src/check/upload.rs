@@ -7,7 +7,7 @@ use http::{StatusCode, request::Parts};
 use http_body::Body;
 use http_body_util::{BodyExt, LengthLimitError};
 use tokio::time::{Instant, sleep_until};
-use toolgrain_core::{BoxError, ParseError, Reservation};
+use toolgrain_core::{BoxError, ParseError, adapter::Reservation};
 use toolgrain_transport::Endpoint;
 
 use crate::refusal::Refusal;

@@ -14,7 +14,7 @@ use crate::{
     provider::{Client, ProviderUrl, Refreshed, discover, within},
 };
 
-pub(super) struct Endpoint {
+pub(super) struct Introspector {
     client: Arc<Client>,
     location: Location,
     authorization: HeaderValue,
@@ -26,7 +26,7 @@ enum Location {
     Discovered(Refreshed<ProviderUrl>),
 }
 
-impl Endpoint {
+impl Introspector {
     pub(super) fn new(settings: &Settings) -> Self {
         let client = Arc::new(Client::new());
         let timeout = settings.timeout;

@@ -10,7 +10,7 @@ use http::HeaderValue;
 use tokio::time::Instant;
 use toolgrain_core::{Identity, TokenVerifier, VerifyError};
 
-use self::{endpoint::Endpoint, pending::Pending, queue::Queue};
+use self::{endpoint::Introspector, pending::Pending, queue::Queue};
 use crate::{
     ConfigError,
     cache::{self, TokenCache},
@@ -48,7 +48,7 @@ pub struct IntrospectionVerifier(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
-    endpoint: Endpoint,
+    endpoint: Introspector,
     /// Stamped with the time at which the provider was asked.
     verified: TokenCache<Instant>,
     pending: Pending<Verdict>,
@@ -150,7 +150,7 @@ impl IntrospectionVerifier {
 
     fn from_settings(settings: Settings) -> Self {
         Self(Arc::new(Shared {
-            endpoint: Endpoint::new(&settings),
+            endpoint: Introspector::new(&settings),
             settings,
             verified: TokenCache::new(),
             pending: Pending::new(),

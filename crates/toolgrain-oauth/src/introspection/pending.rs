@@ -3,11 +3,10 @@
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
-use tokio::sync::watch;
 
-use crate::{cache::Key, error::ProviderError};
+use crate::{cache::Key, provider::Flight};
 
-type Answers<T> = Arc<Mutex<HashMap<Key, watch::Receiver<Option<T>>>>>;
+type Answers<T> = Arc<Mutex<HashMap<Key, Flight<T>>>>;
 
 pub(super) struct Pending<T>(Answers<T>);
 
@@ -17,8 +16,8 @@ impl<T: Clone + Send + Sync + 'static> Pending<T> {
     }
 
     /// The answer to come about `key`, if someone has asked.
-    pub(super) fn join(&self, key: &Key) -> Option<Answer<T>> {
-        self.0.lock().get(key).cloned().map(Answer)
+    pub(super) fn join(&self, key: &Key) -> Option<Flight<T>> {
+        self.0.lock().get(key).filter(|answer| answer.is_running()).cloned()
     }
 
     /// The answer to come about `key`. Runs `ask` for it unless someone else already has.
@@ -26,28 +25,19 @@ impl<T: Clone + Send + Sync + 'static> Pending<T> {
         &self,
         key: Key,
         ask: impl Future<Output = T> + Send + 'static,
-    ) -> Answer<T> {
-        let (sender, ours) = watch::channel(None);
-        let answer = self.0.lock().entry(key.clone()).or_insert_with(|| ours.clone()).clone();
-        if answer.same_channel(&ours) {
-            let listing = Listing { answers: self.0.clone(), key };
-            // A task of its own, so that it outlives the request that began it.
-            tokio::spawn(async move {
-                let answer = ask.await;
-                drop(listing);
-                sender.send_replace(Some(answer));
-            });
+    ) -> Flight<T> {
+        let mut answers = self.0.lock();
+        if let Some(answer) = answers.get(&key).filter(|answer| answer.is_running()) {
+            return answer.clone();
         }
-        Answer(answer)
-    }
-}
-
-pub(super) struct Answer<T>(watch::Receiver<Option<T>>);
-
-impl<T: Clone> Answer<T> {
-    pub(super) async fn wait(mut self) -> Result<T, ProviderError> {
-        let answer = self.0.wait_for(Option::is_some).await;
-        answer.ok().and_then(|answer| answer.clone()).ok_or_else(ProviderError::interrupted)
+        let (listed, listed_key) = (self.0.clone(), key.clone());
+        let answer = Flight::begin(async move {
+            // Made inside the task: a runtime that is shutting down drops this future under the lock.
+            let _listing = Listing { answers: listed, key: listed_key };
+            ask.await
+        });
+        answers.insert(key, answer.clone());
+        answer
     }
 }
 

@@ -3,6 +3,7 @@
 mod client;
 mod connect;
 mod discovery;
+mod flight;
 mod refreshed;
 mod url;
 mod waiting;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 pub(crate) use client::Client;
 pub(crate) use discovery::discover;
+pub(crate) use flight::Flight;
 pub(crate) use refreshed::{Refreshed, Version};
 pub(crate) use url::ProviderUrl;
 pub(crate) use waiting::WaitingRoom;

@@ -3,8 +3,9 @@
 use std::{pin::Pin, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use tokio::{sync::watch, time::Instant};
+use tokio::time::Instant;
 
+use super::Flight;
 use crate::error::ProviderError;
 
 /// From this age, a use starts a fetch and does not wait for it.
@@ -46,8 +47,7 @@ struct State<T> {
     failure: Option<ProviderError>,
     last_begun: u64,
     last_finished: u64,
-    /// Closed when the last fetch's task ends, in whatever way.
-    done: Option<watch::Receiver<()>>,
+    last_fetch: Option<Flight<()>>,
     /// When the fetches made so far will have been paid for, at one for each interval.
     paid_up_at: Instant,
 }
@@ -62,7 +62,7 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
             failure: None,
             last_begun: 0,
             last_finished: 0,
-            done: None,
+            last_fetch: None,
             paid_up_at: Instant::now(),
         };
         Self { fetch: Box::new(move || Box::pin(fetch())), state: Arc::new(Mutex::new(state)) }
@@ -87,7 +87,7 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
     pub(crate) async fn newer_than(&self, number: u64) -> Result<Arc<Version<T>>, ProviderError> {
         let mut has_waited = false;
         loop {
-            let mut done = {
+            let fetch = {
                 let mut state = self.state.lock();
                 if let Some(version) = self.usable(&mut state, number) {
                     return Ok(version);
@@ -95,11 +95,11 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
                 if has_waited && let Some(failure) = &state.failure {
                     return Err(failure.clone());
                 }
-                let done = self.join_or_begin(&mut state);
-                done.ok_or_else(|| state.failure.clone().unwrap_or_else(too_soon))?
+                let fetch = self.join_or_begin(&mut state);
+                fetch.ok_or_else(|| state.failure.clone().unwrap_or_else(too_soon))?
             };
-            // Nothing is ever sent: this ends when the channel closes.
-            let _ = done.changed().await;
+            // A fetch that was interrupted leaves no failure, so the next pass begins another.
+            _ = fetch.wait().await;
             has_waited = true;
         }
     }
@@ -116,13 +116,12 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
         Some(latest)
     }
 
-    /// Something that closes when the fetch ends, or `None` if it is too soon for another.
-    fn join_or_begin(&self, state: &mut State<T>) -> Option<watch::Receiver<()>> {
-        let is_open = |done: &&watch::Receiver<()>| done.has_changed().is_ok();
+    /// The fetch that is running, or a new one; `None` if it is too soon for another.
+    fn join_or_begin(&self, state: &mut State<T>) -> Option<Flight<()>> {
         if state.last_finished < state.last_begun
-            && let Some(done) = state.done.as_ref().filter(is_open)
+            && let Some(fetch) = state.last_fetch.as_ref().filter(|fetch| fetch.is_running())
         {
-            return Some(done.clone());
+            return Some(fetch.clone());
         }
 
         let now = Instant::now();
@@ -132,18 +131,15 @@ impl<T: Send + Sync + 'static> Refreshed<T> {
         state.paid_up_at = state.paid_up_at.max(now) + FETCH_INTERVAL;
         state.last_begun += 1;
 
-        let (running, done) = watch::channel(());
         let (fetch, number, shared) = ((self.fetch)(), state.last_begun, self.state.clone());
-        // A task of its own, so that it outlives the request that began it.
-        tokio::spawn(async move {
+        let fetch = Flight::begin(async move {
             let outcome = fetch.await;
             if let Err(error) = &outcome {
                 tracing::warn!(%error, "could not fetch from the identity provider");
             }
             shared.lock().finish(number, outcome);
-            drop(running);
         });
-        Some(state.done.insert(done).clone())
+        Some(state.last_fetch.insert(fetch).clone())
     }
 }
 

@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 use serde_json::Value;
 use toolgrain_core::{
-    ErrorCode, Group, HandleOptions, ListChanges, Prompt, Resource, Server, State, Tool,
+    ErrorCode, Group, HandleOptions, Prompt, Resource, Server, State, Tool, adapter::ListChanges,
     testing::Client,
 };
 

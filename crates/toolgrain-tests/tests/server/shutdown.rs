@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 use toolgrain_core::{
-    ErrorCode, Extension, HandleOptions, Lifecycle, State, Tool, testing::Client,
+    ErrorCode, Extension, HandleOptions, State, Tool, adapter::Lifecycle, testing::Client,
 };
 
 use crate::{

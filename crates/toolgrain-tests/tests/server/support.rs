@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use toolgrain_core::{
-    Auth, BuildError, Context, ErrorCode, HandleOptions, Handshake, Identity, Message, Peer,
-    PeerRequest, ProtocolError, RequestId, Revision, Server, ServerBuilder, Tool, ToolError,
-    VerifyError,
+    Auth, BuildError, Context, ErrorCode, HandleOptions, Identity, Message, ProtocolError,
+    RequestId, Revision, Server, ServerBuilder, Tool, ToolError, VerifyError,
+    adapter::{Handshake, Peer, PeerRequest},
     ask::Form,
     testing::{Client, Reply},
     verifier_fn,
@@ -191,7 +191,7 @@ impl Sent {
         F: Future<Output = Option<Value>> + Send + 'static,
     {
         let sent = self.clone();
-        Arc::new(FnPeer(move |request: PeerRequest| -> BoxFuture<'static, _> {
+        Arc::new(FnPeer(self.clone(), move |request: PeerRequest| -> BoxFuture<'static, _> {
             let bytes = request.to_bytes(&RequestId::Number(7.into()));
             sent.push(&bytes);
             Box::pin(respond(&serde_json::from_slice(&bytes).unwrap()))
@@ -204,14 +204,22 @@ impl Sent {
     }
 }
 
-struct FnPeer<F>(F);
+struct FnPeer<F>(Sent, F);
 
 impl<F> Peer for FnPeer<F>
 where
     F: Fn(PeerRequest) -> BoxFuture<'static, Option<Value>> + Send + Sync + 'static,
 {
+    fn send(&self, notification: toolgrain_core::Bytes) {
+        self.0.push(&notification);
+    }
+
+    fn is_two_way(&self) -> bool {
+        true
+    }
+
     fn ask(&self, request: PeerRequest) -> BoxFuture<'_, Option<Message>> {
-        let response = (self.0)(request);
+        let response = (self.1)(request);
         Box::pin(async move { Some(Message::from_value(response.await?).unwrap()) })
     }
 }

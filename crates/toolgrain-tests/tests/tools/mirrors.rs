@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toolgrain_core::{HandleOptions, ParamHeaders, Revision};
+use toolgrain_core::{HandleOptions, Revision, adapter::ParamHeaders};
 use toolgrain_tests::direct;
 
 use crate::support::*;

@@ -4,7 +4,8 @@ use futures_util::future::BoxFuture;
 use serde_json::json;
 use toolgrain_core::{
     AuthError, AuthScope, BoxError, Context, Credentials, ErrorCode, Extension, HandleOptions,
-    Lifecycle, Limits, ListChanges, Message, Protection, Response, Revision, Server, Tool,
+    Identity, Message, Response, Revision, Server, Tool,
+    adapter::{Lifecycle, Limits, ListChanges, MethodInfo, Protection},
 };
 use toolgrain_tests::direct::{self, Reports};
 use toolgrain_transport::Endpoint;
@@ -138,6 +139,14 @@ impl Endpoint for Touchy {
         credentials: Credentials<'a>,
     ) -> BoxFuture<'a, Result<AuthScope, AuthError>> {
         Endpoint::authorize(&self.0, credentials)
+    }
+
+    fn authorize_as(&self, identity: Identity) -> Result<AuthScope, AuthError> {
+        self.0.authorize_as(identity)
+    }
+
+    fn method_info(&self, method: &str) -> Option<MethodInfo> {
+        self.0.method_info(method)
     }
 
     fn protection(&self) -> Option<&Protection> {

@@ -3,36 +3,47 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use toolgrain_core::{ProtocolError, Reservation, Response};
+use toolgrain_core::{
+    ProtocolError, Response,
+    adapter::{Batch, Reservation},
+};
 
 use super::outbox::{Outbox, Tally};
 
-/// Gathers the responses to a batch, and sends them when its last member is done.
-pub(super) struct Batch {
+/// A batch whose members are running. The last one to end drops it, which sends the reply.
+pub(super) struct OpenBatch {
     outbox: Arc<Outbox>,
     /// Each member keeps the whole text alive, so the batch counts it and its members do not.
     pub(super) held: Result<Reservation, ProtocolError>,
-    gathered: Mutex<Vec<Response>>,
+    /// The responses so far, and what the outbox has been told to expect for them.
+    gathered: Mutex<(Batch, usize)>,
 }
 
-impl Batch {
-    pub(super) fn new(outbox: Arc<Outbox>, held: Result<Reservation, ProtocolError>) -> Self {
-        Self { outbox, held, gathered: Mutex::default() }
+impl OpenBatch {
+    pub(super) fn new(
+        batch: Batch,
+        outbox: Arc<Outbox>,
+        held: Result<Reservation, ProtocolError>,
+    ) -> Self {
+        Self { outbox, held, gathered: Mutex::new((batch, 0)) }
     }
 
     pub(super) fn gather(&self, response: Response) {
-        self.outbox.expect(Tally::one(response.size()));
-        self.gathered.lock().push(response);
+        let cost = Tally::one(response.size()).cost();
+        self.outbox.expect(cost);
+        let (batch, expected) = &mut *self.gathered.lock();
+        *expected += cost;
+        batch.add(response);
     }
 }
 
-impl Drop for Batch {
+impl Drop for OpenBatch {
     fn drop(&mut self) {
-        let responses = std::mem::take(self.gathered.get_mut());
+        let (batch, expected) = self.gathered.get_mut();
         // Before the push, since its write is what wakes a paused reader.
-        responses.iter().for_each(|response| self.outbox.arrived(Tally::one(response.size())));
-        if let Some(joined) = Response::batch(responses) {
-            self.outbox.push(joined.into_bytes());
+        self.outbox.stop_expecting(*expected);
+        if let Some(reply) = batch.take_reply() {
+            self.outbox.push(reply.into_bytes());
         }
     }
 }

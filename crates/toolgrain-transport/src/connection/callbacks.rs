@@ -1,8 +1,9 @@
 //! What a transport tells the driver.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, future::poll_fn, sync::Arc, task::Poll};
 
-use toolgrain_core::{BoxError, Limits, Message, ParseError, Response};
+use tokio::task::coop;
+use toolgrain_core::{BoxError, Message, ParseError, Response, adapter::Limits};
 
 use super::driver::Driver;
 
@@ -44,9 +45,21 @@ impl Callbacks {
 
     /// Waits while the queue of requests is full, or too many replies are unsent. If no call leaves
     /// a full queue for a few seconds, it stops waiting, and requests that do not fit are refused.
+    ///
+    /// It also lets another thread take over reading, so that a handler which blocks stops no input.
     pub async fn ready(&self) {
+        wake_another_worker().await;
+        self.ready_within_burst().await;
+    }
+
+    /// A cheaper [`ready`](Self::ready), for between messages that one read has brought. Await
+    /// `ready` itself before the next read.
+    pub async fn ready_within_burst(&self) {
+        if !coop::has_budget_remaining() {
+            wake_another_worker().await;
+        }
         // Lets calls run even when the input never makes its reader wait.
-        tokio::task::coop::consume_budget().await;
+        coop::consume_budget().await;
         if !self.0.may_read() {
             tokio::select! {
                 () = self.0.pause() => {}
@@ -65,4 +78,18 @@ impl fmt::Debug for Callbacks {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Callbacks").finish_non_exhaustive()
     }
+}
+
+/// Puts this task at the back of the run queue, which wakes an idle worker. `yield_now` wakes none,
+/// so this worker would go on to the last call while nobody watches the input.
+async fn wake_another_worker() {
+    let mut has_waited = false;
+    poll_fn(|cx| {
+        if std::mem::replace(&mut has_waited, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }

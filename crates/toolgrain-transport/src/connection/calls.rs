@@ -5,18 +5,16 @@ use std::sync::Arc;
 use tokio::runtime::RuntimeFlavor;
 use tokio_util::sync::CancellationToken;
 use toolgrain_core::{
-    ErrorCode, HandleOptions, Handshake, Message, MessageKind, ProtocolError, RequestId,
-    Reservation, Response,
+    AuthError, BoxError, ErrorCode, HandleOptions, Message, ProtocolError, RequestId, Response,
+    adapter::{Batch, Handshake, MessageKind, Reservation, caught},
 };
 
 use super::{
-    batch::Batch,
+    batch::OpenBatch,
     driver::Driver,
-    places::Place,
-    progress::Reports,
-    queue::{Call, Greeting, Queue},
+    queue::{Call, KeptHandshake, Queue},
+    slots::Slot,
 };
-use crate::handle::caught;
 
 #[derive(Default)]
 pub(super) struct Calls {
@@ -27,7 +25,7 @@ pub(super) struct Calls {
     pub(super) resuming: usize,
     /// Whether the reader goes on though the queue is full, since no call was leaving it.
     pub(super) is_overflowing: bool,
-    pub(super) greeting: Option<Arc<Greeting>>,
+    pub(super) handshake: Option<Arc<KeptHandshake>>,
     /// Nothing runs for a transport that then fails to start.
     pub(super) is_started: bool,
 }
@@ -43,35 +41,31 @@ impl Driver {
     }
 
     fn receive_batch(&self, message: &Message) {
-        let revision = self.calls.lock().greeting.as_ref().map(|it| it.handshake.revision());
-        let limits = self.endpoint().limits();
-        let split = || message.split_batch(revision, limits);
-        let members = match message.check_size(limits).and_then(|()| split()) {
-            Ok(members) => members,
+        let revision = self.calls.lock().handshake.as_ref().map(|it| it.handshake.revision());
+        let (limits, held) = (self.endpoint().limits(), self.endpoint().lifecycle().reserve());
+        let (members, batch) = match Batch::split(message, revision, limits, held) {
+            Ok(split) => split,
             Err(error) => return self.reply(Response::refusal(None, error), None),
         };
         // Locked until `batch` is dropped, so that the connection never looks idle without its reply.
         let mut calls = self.calls.lock();
-        let batch = Arc::new(Batch::new(self.outbox.clone(), self.reserve(message)));
+        let batch = Arc::new(OpenBatch::new(batch, self.outbox.clone(), self.reserve(message)));
         for member in members {
-            match member {
-                Ok(message) => self.receive_one(&mut calls, message, Some(&batch)),
-                Err(error) => batch.gather(error.into()),
-            }
+            self.receive_one(&mut calls, member, Some(&batch));
         }
     }
 
-    fn receive_one(&self, calls: &mut Calls, message: Message, batch: Option<&Arc<Batch>>) {
+    fn receive_one(&self, calls: &mut Calls, message: Message, batch: Option<&Arc<OpenBatch>>) {
         match (message.kind(), message.id().cloned()) {
             (MessageKind::Request, Some(id)) => match self.admit(calls, &message, &id, batch) {
                 Ok(()) => {
-                    let (cancel, greeting) = (CancellationToken::new(), calls.greeting.clone());
+                    let (cancel, handshake) = (CancellationToken::new(), calls.handshake.clone());
                     let held = match batch {
                         Some(_) => Some(self.endpoint().lifecycle().reserve()),
                         None => self.reserve(&message).ok(),
                     };
                     let batch = batch.cloned();
-                    calls.queue.push(Call { message, id, cancel, greeting, batch, held });
+                    calls.queue.push(Call { message, id, cancel, handshake, batch, held });
                 }
                 Err(error) => self.reply(Response::refusal(Some(&id), error), batch),
             },
@@ -91,7 +85,7 @@ impl Driver {
         calls: &mut Calls,
         message: &Message,
         id: &RequestId,
-        batch: Option<&Arc<Batch>>,
+        batch: Option<&Arc<OpenBatch>>,
     ) -> Result<(), ProtocolError> {
         message.check_size(self.endpoint().limits())?;
         if let Some(Err(error)) = batch.map(|batch| &batch.held) {
@@ -106,11 +100,11 @@ impl Driver {
         }
         if let Some(handshake) = Handshake::of(message) {
             // One comes with the connection; any more could pile up behind slow calls.
-            let held = match calls.greeting {
+            let held = match calls.handshake {
                 Some(_) => self.reserve(message)?,
                 None => self.endpoint().lifecycle().reserve(),
             };
-            calls.greeting = Some(Arc::new(Greeting { handshake, _held: held }));
+            calls.handshake = Some(Arc::new(KeptHandshake { handshake, _held: held }));
         }
         Ok(())
     }
@@ -134,7 +128,7 @@ impl Driver {
 
     fn reserve(&self, message: &Message) -> Result<Reservation, ProtocolError> {
         let mut reservation = self.endpoint().lifecycle().reserve();
-        message.reserve(&mut reservation).map(|()| reservation)
+        reservation.grow_for(message).map(|()| reservation)
     }
 
     /// Starts as many of the queued calls as the limits allow.
@@ -172,17 +166,17 @@ impl Driver {
     }
 
     async fn answer(self: Arc<Self>, call: Call, reservation: Result<Reservation, ProtocolError>) {
-        let Call { message, id, cancel, greeting, batch, .. } = call;
-        let place = Place(self.clone());
+        let Call { message, id, cancel, handshake, batch, .. } = call;
+        let slot = Slot(self.clone());
         self.give_way_to_writer(&cancel).await;
-        let reports = message.wants_progress().then(|| Reports::new(self.outbox.clone()));
-        let response = match reservation {
-            Ok(reservation) => {
-                let options = self.options(greeting.as_deref(), reports.clone());
-                let options =
-                    options.cancel(cancel).reservation(reservation).hold((greeting, place));
+        let options = self.options(handshake.as_deref()).map_err(ProtocolError::from);
+        let response = match reservation
+            .and_then(|reservation| Ok(options?.reservation(reservation)))
+        {
+            Ok(options) => {
+                let options = options.cancel(cancel).hold((handshake, slot));
                 let handled = caught(async { Ok(self.endpoint().handle(message, options).await) });
-                handled.await.unwrap_or_else(|panic| {
+                handled.await.unwrap_or_else(|panic: BoxError| {
                     self.endpoint().report(panic);
                     let error = ProtocolError::new(ErrorCode::INTERNAL_ERROR, "The server failed.");
                     Some(Response::refusal(Some(&id), error))
@@ -190,9 +184,6 @@ impl Driver {
             }
             Err(error) => Some(Response::refusal(Some(&id), error)),
         };
-        if let Some(reports) = reports.filter(|_| response.is_some()) {
-            reports.send_last();
-        }
         // In one step, so that the id is free once the client has its reply, and the connection
         // never looks idle in between.
         let mut calls = self.calls.lock();
@@ -230,20 +221,21 @@ impl Driver {
 
     fn options(
         self: &Arc<Self>,
-        greeting: Option<&Greeting>,
-        reports: Option<Arc<Reports>>,
-    ) -> HandleOptions {
-        let mut options = HandleOptions::new().extensions(self.extensions.clone());
-        if let Some(greeting) = greeting {
-            options = options.handshake(greeting.handshake.clone()).peer(self.clone());
+        handshake: Option<&KeptHandshake>,
+    ) -> Result<HandleOptions, AuthError> {
+        let mut options =
+            HandleOptions::new().extensions(self.extensions.clone()).peer(self.clone());
+        if let Some(kept) = handshake {
+            options = options.handshake(kept.handshake.clone());
         }
-        if let Some(reports) = reports {
-            options = options.progress(move |report| reports.send(report));
+        // For each call anew, since an identity can expire.
+        if let Some(identity) = &self.identity {
+            options = options.auth(self.endpoint().authorize_as(identity.clone())?);
         }
-        options
+        Ok(options)
     }
 
-    fn reply(&self, response: Response, batch: Option<&Arc<Batch>>) {
+    fn reply(&self, response: Response, batch: Option<&Arc<OpenBatch>>) {
         match batch {
             Some(batch) => batch.gather(response),
             None => self.outbox.push(response.into_bytes()),

@@ -12,10 +12,13 @@ use std::{
 
 use parking_lot::Mutex;
 use tokio::{runtime, sync::Notify, time::sleep};
-use toolgrain_core::{BoxError, Extensions, ListChanges};
+use toolgrain_core::{
+    BoxError, Extensions, Identity,
+    adapter::{ListChanges, Peer, caught},
+};
 
-use super::{Transport, calls::Calls, outbox::Outbox, questions::Questions};
-use crate::{Endpoint, TransportHandle, handle::caught};
+use super::{Transport, calls::Calls, outbox::Outbox, peer::Questions};
+use crate::{Endpoint, TransportHandle};
 
 /// A full queue that no call leaves for this long may wait for a message that has yet to be read.
 const MAX_STANDSTILL: Duration = Duration::from_secs(3);
@@ -29,21 +32,27 @@ pub(super) struct Driver {
     /// Callbacks may come from any thread.
     pub(super) runtime: runtime::Handle,
     pub(super) extensions: Extensions,
+    /// Who every call is made by.
+    pub(super) identity: Option<Identity>,
     pub(super) calls: Mutex<Calls>,
     pub(super) starting: tokio::sync::Mutex<()>,
     pub(super) outbox: Arc<Outbox>,
     pub(super) questions: Questions,
     /// Fires when the connection may have got room, or become idle.
     pub(super) changed: Notify,
-    /// Fires when a call that waits to run again may have a place.
-    pub(super) place_freed: Notify,
+    /// Fires when a call that waits to run again may have a slot.
+    pub(super) slot_freed: Notify,
     messages_sent: AtomicU64,
     has_input_ended: AtomicBool,
     input_ended: Notify,
 }
 
 impl Driver {
-    pub(super) fn new(handle: TransportHandle, extensions: Extensions) -> Arc<Self> {
+    pub(super) fn new(
+        handle: TransportHandle,
+        extensions: Extensions,
+        identity: Option<Identity>,
+    ) -> Arc<Self> {
         let endpoint = handle.endpoint();
         let outbox =
             Outbox::new(endpoint.limits().max_queued_bytes, endpoint.lifecycle().reserve());
@@ -53,11 +62,12 @@ impl Driver {
             handle,
             runtime: runtime::Handle::current(),
             extensions,
+            identity,
             calls: Mutex::default(),
             starting: tokio::sync::Mutex::new(()),
             questions: Questions::default(),
             changed: Notify::new(),
-            place_freed: Notify::new(),
+            slot_freed: Notify::new(),
             messages_sent: AtomicU64::new(0),
             has_input_ended: AtomicBool::new(false),
             input_ended: Notify::new(),
@@ -159,11 +169,11 @@ impl Driver {
     /// Tells a client that made a handshake which lists changed. Never returns.
     async fn announce(&self, mut lists: ListChanges) {
         while let Some(notifications) = lists.next().await {
-            if self.calls.lock().greeting.is_some() {
-                notifications.into_iter().for_each(|message| self.outbox.push(message));
+            if self.calls.lock().handshake.is_some() {
+                notifications.into_iter().for_each(|message| self.send(message));
             }
             // Changes merge while a client does not read.
-            self.until(|driver| !driver.outbox.is_full()).await;
+            self.room().await;
         }
         pending().await
     }

@@ -5,20 +5,16 @@ mod callbacks;
 mod calls;
 mod driver;
 mod outbox;
-mod places;
-mod progress;
-mod questions;
+mod peer;
 mod queue;
+mod slots;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-use toolgrain_core::{BoxError, Extensions};
+use toolgrain_core::{BoxError, Extensions, Identity, adapter::caught};
 
-use crate::{
-    Endpoint, TransportError, TransportHandle,
-    handle::{Claim, caught},
-};
+use crate::{Endpoint, TransportError, TransportHandle, handle::Claim};
 pub use callbacks::Callbacks;
 use driver::Driver;
 
@@ -58,13 +54,38 @@ pub trait Transport: Send + 'static {
 /// When the server has `auth`, is closed or has a transport, or when this one fails to start.
 pub async fn connect(
     server: impl Endpoint,
-    mut transport: impl Transport,
+    transport: impl Transport,
 ) -> Result<TransportHandle, TransportError> {
     if server.protection().is_some() {
         return Err(TransportError::Protected);
     }
+    start(server, transport, None).await
+}
+
+/// As [`connect`], with every call made by `identity`, so that a server with `auth` can be served.
+///
+/// The program vouches for the peer: no credentials are checked. Scopes and expiry are.
+///
+/// # Errors
+///
+/// When the identity has expired or lacks the server's scopes, when the server is closed or has a
+/// transport, or when this one fails to start.
+pub async fn connect_as(
+    server: impl Endpoint,
+    transport: impl Transport,
+    identity: Identity,
+) -> Result<TransportHandle, TransportError> {
+    server.authorize_as(identity.clone()).map_err(TransportError::Unauthorized)?;
+    start(server, transport, Some(identity)).await
+}
+
+async fn start(
+    server: impl Endpoint,
+    mut transport: impl Transport,
+    identity: Option<Identity>,
+) -> Result<TransportHandle, TransportError> {
     let claim = Claim::new(Arc::new(server))?;
-    let driver = Driver::new(claim.handle.clone(), transport.extensions());
+    let driver = Driver::new(claim.handle.clone(), transport.extensions(), identity);
     let list_changes = driver.endpoint().list_changes();
     if let Err(cause) = caught(async { transport.start(Callbacks(driver.clone())).await }).await {
         return Err(claim.give_up(cause, async { transport.close().await }).await);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use toolgrain_core::Reservation;
+use toolgrain_core::adapter::Reservation;
 
 /// What a message costs beyond its text, so that a flood of tiny ones is bounded too.
 const OVERHEAD_BYTES: usize = 512;
@@ -18,7 +18,7 @@ const WORTH_A_WRITE_BYTES: usize = 48 << 10;
 
 pub(super) struct Outbox {
     messages: Mutex<Vec<Bytes>>,
-    /// Counts the unsent and the expected bytes against the server's `max_held_bytes`. `None`
+    /// Counts the unsent bytes against the server's `max_held_bytes`. `None`
     /// once the connection has ended.
     held: Mutex<Option<Reservation>>,
     /// Also counts what the writer has taken but not yet flushed.
@@ -88,15 +88,13 @@ impl Outbox {
             && !self.is_writing.load(Ordering::Relaxed)
     }
 
-    /// Counts a message that cannot be pushed yet, until it has [`arrived`](Self::arrived).
-    pub(super) fn expect(&self, message: Tally) {
-        self.count(|held| held.add(message.bytes));
-        self.expected_bytes.fetch_add(message.cost(), Ordering::SeqCst);
+    /// Counts the cost of a message that cannot be pushed yet.
+    pub(super) fn expect(&self, cost: usize) {
+        self.expected_bytes.fetch_add(cost, Ordering::SeqCst);
     }
 
-    pub(super) fn arrived(&self, message: Tally) {
-        self.count(|held| held.shrink(message.bytes));
-        self.expected_bytes.fetch_sub(message.cost(), Ordering::SeqCst);
+    pub(super) fn stop_expecting(&self, cost: usize) {
+        self.expected_bytes.fetch_sub(cost, Ordering::SeqCst);
     }
 
     /// Whether more may be read. What is expected pauses only the reader: it waits for other calls,

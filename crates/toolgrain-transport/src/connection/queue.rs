@@ -6,10 +6,13 @@ use std::{
 };
 
 use tokio_util::sync::CancellationToken;
-use toolgrain_core::{Handshake, Message, RequestId, Reservation};
+use toolgrain_core::{
+    Message, RequestId,
+    adapter::{Handshake, Reservation},
+};
 
 use super::{
-    batch::Batch,
+    batch::OpenBatch,
     outbox::{RESTING_CAPACITY, Tally},
 };
 
@@ -21,14 +24,14 @@ pub(super) struct Call {
     pub(super) id: RequestId,
     pub(super) cancel: CancellationToken,
     /// As it stood when the request arrived.
-    pub(super) greeting: Option<Arc<Greeting>>,
-    pub(super) batch: Option<Arc<Batch>>,
+    pub(super) handshake: Option<Arc<KeptHandshake>>,
+    pub(super) batch: Option<Arc<OpenBatch>>,
     /// `None` if the server's memory had no room for it when it arrived.
     pub(super) held: Option<Reservation>,
 }
 
 /// A handshake, which its calls keep alive after another has replaced it.
-pub(super) struct Greeting {
+pub(super) struct KeptHandshake {
     pub(super) handshake: Handshake,
     pub(super) _held: Reservation,
 }

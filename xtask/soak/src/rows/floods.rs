@@ -11,7 +11,7 @@ use tokio::{
     task::JoinSet,
     time::{interval, sleep, timeout},
 };
-use toolgrain_core::Limits;
+use toolgrain_core::adapter::Limits;
 
 use crate::{
     connection::{Connection, Head, read_reply},

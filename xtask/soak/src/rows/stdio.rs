@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
-use toolgrain_core::Limits;
+use toolgrain_core::adapter::Limits;
 
 use crate::rig::{
     Neighbour, Pipes, Subject, in_time,

@@ -11,7 +11,7 @@ use futures_util::future::try_join_all;
 use http::Version;
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, net::TcpStream, time::sleep};
-use toolgrain_core::Limits;
+use toolgrain_core::adapter::Limits;
 
 use crate::{
     connection::read_reply,

@@ -8,8 +8,8 @@ mod schema;
 
 use serde_json::{Value, json};
 use toolgrain_core::{
-    Args, Group, HandleOptions, Message, PeerRequest, Prompt, RequestId, Resource, Revision,
-    Server, Tool,
+    Args, Group, HandleOptions, Message, Prompt, RequestId, Resource, Revision, Server, Tool,
+    adapter::PeerRequest,
 };
 use toolgrain_tests::direct::{exchange, request, send};
 

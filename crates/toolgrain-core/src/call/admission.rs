@@ -1,0 +1,80 @@
+//! What a call holds of its server while it lasts, and when it may start.
+
+use std::{
+    any::Any,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
+
+use parking_lot::Mutex;
+use tokio::{sync::OwnedSemaphorePermit, time::timeout};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::{
+    context::Context,
+    memory::{PATIENCE, Reservation},
+};
+use crate::protocol::error::{ErrorCode, ProtocolError};
+
+/// One of the server's `max_running_calls`.
+pub(super) type Slot = OwnedSemaphorePermit;
+
+/// What makes a call count toward shutdown and the limits, for as long as it runs.
+#[derive(Clone)]
+pub(crate) struct Admission {
+    pub(crate) _in_flight: TaskTrackerToken,
+    /// The members of a batch share one. It drops before the permit, whose transport then finds
+    /// the room free.
+    pub(crate) memory: Arc<Mutex<Reservation>>,
+    pub(crate) _permit: Option<Arc<dyn Any + Send + Sync>>,
+    pub(crate) is_in_batch: bool,
+}
+
+impl Admission {
+    /// Takes a slot for a call that has not run yet.
+    pub(super) async fn first_slot(&self, context: &Context) -> Result<Slot, ProtocolError> {
+        let lifecycle = context.request().lifecycle();
+        // A member of a batch may have waited for its turn since it was checked.
+        if self.is_in_batch && (context.is_cancelled() || lifecycle.is_closed()) {
+            return Err(ProtocolError::closed());
+        }
+        let slot = match lifecycle.slots().clone().try_acquire_owned() {
+            Ok(slot) => slot,
+            Err(_) => Box::pin(self.wait_for_slot(context)).await?,
+        };
+        // A result's size is not known beforehand, so the definition's earlier results stand for it.
+        if self.is_in_batch || context.entry().has_large_replies.load(Relaxed) {
+            lifecycle.check_room_for_large()?;
+        }
+        Ok(slot)
+    }
+
+    async fn wait_for_slot(&self, context: &Context) -> Result<Slot, ProtocolError> {
+        let request = context.request();
+        let refusal = || {
+            let text = format!(
+                "The server runs its `max_running_calls`, {}. The request did not run; try again.",
+                request.limits().max_running_calls
+            );
+            ProtocolError::new(ErrorCode::UNAVAILABLE, text)
+        };
+        let _waiting = self.room_to_wait().ok_or_else(refusal)?;
+        tokio::select! {
+            biased;
+            () = request.lifecycle().closing() => Err(ProtocolError::closed()),
+            // Nobody reads the refusal of a call that is cancelled.
+            () = context.cancelled() => Err(refusal()),
+            slot = timeout(PATIENCE, next_slot(context)) => slot.map_err(|_| refusal()),
+        }
+    }
+
+    /// What a call must hold in place of a slot while it waits, if there is room for that.
+    pub(super) fn room_to_wait(&self) -> Option<Reservation> {
+        self.memory.lock().for_waiting().ok()
+    }
+}
+
+/// Waits for a slot, however long that takes.
+pub(super) async fn next_slot(context: &Context) -> Slot {
+    let slots = context.request().lifecycle().slots().clone();
+    slots.acquire_owned().await.expect("the semaphore is never closed")
+}

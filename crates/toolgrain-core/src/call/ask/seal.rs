@@ -1,0 +1,179 @@
+//! `requestState`: encrypted, and bound to the caller, the request and an expiry.
+//!
+//! The text is base64url of a 24-byte nonce, then the XChaCha20-Poly1305 encryption of the JSON
+//! `[expiry in Unix milliseconds, state]`. The binding is the associated data.
+
+use std::{
+    sync::LazyLock,
+    time::{Duration, SystemTime},
+};
+
+use base64_simd::URL_SAFE_NO_PAD;
+use bytes::Bytes;
+use chacha20poly1305::{
+    XChaCha20Poly1305, XNonce,
+    aead::{Aead, Generate, Key, KeyInit, Payload},
+};
+use jsonschema::{
+    JsonType,
+    json::{JsonText, Node as _},
+};
+use memchr::memmem::Finder;
+use serde::{Serialize, de::DeserializeOwned};
+use sha2::{Digest, Sha256};
+
+use super::number;
+use crate::{
+    auth::identity::Identity,
+    call::{admission::Admission, request::Request},
+    protocol::{
+        BoxError,
+        error::ProtocolError,
+        json::{self, Node, Writer},
+    },
+};
+
+const MIN_SECRET_BYTES: usize = 32;
+const NONCE_BYTES: usize = 24;
+
+static PROCESS_KEY: LazyLock<XChaCha20Poly1305> =
+    LazyLock::new(|| XChaCha20Poly1305::new(&Key::<XChaCha20Poly1305>::generate()));
+
+/// The first seals; each opens.
+#[derive(Default)]
+pub(crate) struct Keys(Vec<XChaCha20Poly1305>);
+
+impl Keys {
+    pub(crate) fn derive(secrets: &[Vec<u8>], mistakes: &mut Vec<String>) -> Self {
+        if secrets.is_empty() || secrets.iter().any(|secret| secret.len() < MIN_SECRET_BYTES) {
+            mistakes.push(format!(
+                "`state_keys` takes one or more random secrets of at least {MIN_SECRET_BYTES} bytes"
+            ));
+        }
+        let derive = |secret| {
+            XChaCha20Poly1305::new(
+                &Sha256::new()
+                    .chain_update("toolgrain request state")
+                    .chain_update(secret)
+                    .finalize(),
+            )
+        };
+        Self(secrets.iter().map(derive).collect())
+    }
+
+    fn all(&self) -> &[XChaCha20Poly1305] {
+        if self.0.is_empty() { std::slice::from_ref(&PROCESS_KEY) } else { &self.0 }
+    }
+}
+
+pub(super) fn seal(
+    state: &impl Serialize,
+    request: &Request,
+    arguments: &[u8],
+) -> Result<String, BoxError> {
+    let expiry = since_epoch().saturating_add(request.limits().answer_timeout).as_millis();
+    let plain = serde_json::to_vec(&(expiry, state))?;
+    let nonce = XNonce::generate();
+    let payload = Payload { msg: &plain, aad: &binding(request, arguments, None) };
+    let sealed = request.settings().keys.all()[0]
+        .encrypt(&nonce, payload)
+        .map_err(|_| "the request state is too large")?;
+    let text = URL_SAFE_NO_PAD.encode_to_string([nonce.as_slice(), &sealed].concat());
+    // Better to fail now than once the user has answered.
+    if text.len() + arguments.len() > request.limits().max_message_bytes {
+        return Err(format!(
+            "the answers and the results of `once` make a `requestState` of {} bytes, which could \
+             not come back within `max_message_bytes`",
+            text.len(),
+        )
+        .into());
+    }
+    Ok(text)
+}
+
+/// `sent` is the scan of the arguments before any repair.
+pub(super) fn open<T: DeserializeOwned>(
+    text: &str,
+    request: &Request,
+    arguments: &[u8],
+    sent: Option<Node<'_>>,
+    admission: &Admission,
+) -> Result<T, ProtocolError> {
+    let plain = URL_SAFE_NO_PAD.decode_to_vec(text).ok().and_then(|bytes| {
+        let (nonce, sealed) = bytes.split_first_chunk::<NONCE_BYTES>()?;
+        let binding = binding(request, arguments, sent);
+        let decrypt = |key: &XChaCha20Poly1305| {
+            key.decrypt(&(*nonce).into(), Payload { msg: sealed, aad: &binding }).ok()
+        };
+        request.settings().keys.all().iter().find_map(decrypt)
+    });
+    // The answers in there become trees, whose cost the sealed text did not show.
+    plain.iter().try_for_each(|plain| admission.memory.lock().grow_to_parse(plain))?;
+    match plain.and_then(|plain| serde_json::from_slice::<(u128, T)>(&plain).ok()) {
+        Some((expiry, state)) if since_epoch().as_millis() < expiry => Ok(state),
+        Some(_) => Err(ProtocolError::invalid_params(
+            "The `requestState` is older than the server's `answer_timeout`. Start the call again.",
+        )),
+        None => Err(ProtocolError::invalid_params(
+            "The `requestState` does not open: it was altered, belongs to another caller or call, or was \
+             sealed by a process that does not share this one's `state_keys`. Start the call again.",
+        )),
+    }
+}
+
+/// What the state is good for, the same however the client spells the arguments.
+fn binding(request: &Request, arguments: &[u8], sent: Option<Node<'_>>) -> Bytes {
+    let identity = request.caller.identity.as_ref();
+    let names = [
+        Some(&*request.settings().name),
+        request.guard().and_then(|guard| guard.protection.resource.as_deref()),
+        identity.map(Identity::subject),
+        identity.and_then(Identity::client),
+        Some(request.method.name),
+        Some(&request.target),
+    ];
+    let mut out = Writer::new();
+    out.reserve(arguments.len());
+    out.array(names, |out, name| match name {
+        Some(name) => _ = out.string(name),
+        None => _ = out.raw("null"),
+    });
+    if let Some(unrepaired) = sent.filter(|sent| *json::text(*sent) == *arguments) {
+        write_canonical(&mut out, unrepaired);
+    } else if let Ok(scan) = JsonText::parse(arguments) {
+        write_canonical(&mut out, scan.root());
+    } else {
+        out.raw(arguments);
+    }
+    out.into_bytes()
+}
+
+/// Writes `node` with its keys sorted. Anyone can cause this, so it builds no tree.
+fn write_canonical(out: &mut Writer, node: Node<'_>) {
+    match node.json_type() {
+        JsonType::Object => {
+            let mut members: Vec<_> = json::members(node).collect();
+            members.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+            out.raw("{");
+            for (key, value) in members {
+                write_canonical(out.element().string(&key).raw(":"), value);
+            }
+            out.raw("}")
+        }
+        JsonType::Array => out.array(json::children(node), write_canonical),
+        JsonType::String if has_usual_escapes(&json::text(node)) => out.raw(json::text(node)),
+        JsonType::Number => number::write(out, &String::from_utf8_lossy(&json::text(node))),
+        _ => out.value(&node.to_value()),
+    };
+}
+
+/// Whether a string is spelled as serde_json would spell it. Only two escapes leave a choice.
+fn has_usual_escapes(text: &[u8]) -> bool {
+    static CHOICES: LazyLock<[Finder<'static>; 2]> =
+        LazyLock::new(|| [r"\u", r"\/"].map(Finder::new));
+    CHOICES.iter().all(|escape| escape.find(text).is_none())
+}
+
+fn since_epoch() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}

@@ -1,0 +1,286 @@
+//! The call, as a handler sees it.
+
+use std::{fmt, future::pending, sync::Arc};
+
+use bytes::Bytes;
+use http::Extensions;
+use jsonschema::json::JsonText;
+use parking_lot::{Mutex, MutexGuard};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    admission::Admission,
+    ask::dialogue::Dialogue,
+    entry::Entry,
+    error::ToolError,
+    outcome::Outcome,
+    progress::{Notifications, Progress},
+    request::Request,
+};
+use crate::{
+    auth::identity::Identity,
+    protocol::{
+        error::ProtocolError,
+        handshake::{Client, ClientInfo},
+        id::RequestId,
+        json,
+        message::Message,
+        meta_key,
+        response::server_message,
+        revision::Revision,
+    },
+    schema::input::NO_ARGUMENTS,
+};
+
+/// The call in progress: its cancellation, progress, questions, revision and client. An extractor,
+/// and cheap to clone.
+///
+/// ```
+/// use toolgrain_core::{Context, Progress};
+///
+/// async fn count(context: Context) -> &'static str {
+///     for step in 1..=10 {
+///         if context.is_cancelled() {
+///             return "Stopped.";
+///         }
+///         context.progress(Progress::new(step.into()).total(10.0));
+///     }
+///     "Done."
+/// }
+/// ```
+#[derive(Clone)]
+pub struct Context {
+    call: Arc<Call>,
+    /// The request's extensions, once middleware has added to them.
+    extended: Option<Arc<Extensions>>,
+}
+
+struct Call {
+    request: Request,
+    entry: Arc<Entry>,
+    arguments: Bytes,
+    cancellation: CancellationToken,
+    /// `None` if the call can send none.
+    notifications: Option<Box<Notifications>>,
+    dialogue: Mutex<Dialogue>,
+}
+
+impl Context {
+    /// The call that `message` begins, or takes up again with answers. `arguments` are checked.
+    pub(crate) fn begin(
+        message: &Message,
+        request: Request,
+        entry: &Arc<Entry>,
+        arguments: Bytes,
+        admission: &Admission,
+    ) -> Result<Self, ProtocolError> {
+        // Repair can find JSON in a string whose escapes hid its cost.
+        if !message.holds(&arguments) {
+            admission.memory.lock().grow_to_parse(&arguments)?;
+        }
+        let dialogue = Dialogue::resume(message, &request, &arguments, admission)?;
+        Ok(Self::new(request, entry, arguments, dialogue))
+    }
+
+    /// A call of a handler that takes no `Args`, and cannot ask.
+    pub(crate) fn bare(request: Request, entry: &Arc<Entry>) -> Self {
+        Self::new(request, entry, NO_ARGUMENTS, Dialogue::default())
+    }
+
+    fn new(request: Request, entry: &Arc<Entry>, arguments: Bytes, dialogue: Dialogue) -> Self {
+        // A child, so that a timeout does not fire a token that the caller shares between calls.
+        let cancellation =
+            request.cancel.as_ref().map(CancellationToken::child_token).unwrap_or_default();
+        let may_notify = request.progress_token.is_some() || request.method.streams;
+        let notifications = request.peer.as_ref().filter(|_| may_notify).map(|peer| {
+            Box::new(Notifications::new(
+                peer.clone(),
+                request.progress_token.clone(),
+                request.revision,
+            ))
+        });
+        let (entry, dialogue) = (entry.clone(), Mutex::new(dialogue));
+        let call = Call { request, entry, arguments, cancellation, notifications, dialogue };
+        Self { call: Arc::new(call), extended: None }
+    }
+
+    /// The id of the request. Clients share ids, and the id of a call's next round differs.
+    pub fn request_id(&self) -> &RequestId {
+        &self.call.request.id
+    }
+
+    /// The revision in which the call is served.
+    pub fn revision(&self) -> Revision {
+        self.call.request.revision
+    }
+
+    /// The name of the tool or the prompt, or the URI that is being read.
+    pub fn target(&self) -> &str {
+        &self.call.request.target
+    }
+
+    /// The caller, on a protected server, unless the caller is anonymous.
+    pub fn identity(&self) -> Option<&Identity> {
+        self.call.request.caller.identity.as_ref()
+    }
+
+    /// What the client says it is. Over HTTP, only clients of 2026-07-28 say so with each call.
+    pub fn client_info(&self) -> Option<ClientInfo> {
+        self.client().info.clone()
+    }
+
+    /// What the client says it can do, as the protocol's JSON. Over HTTP, only clients of 2026-07-28
+    /// say so with each call; for the others it is `None`.
+    pub fn client_capabilities(&self) -> Option<Value> {
+        Some(self.client().capabilities.clone()).filter(Value::is_object)
+    }
+
+    /// An entry of the request's `_meta`. One that holds over 50,000 values counts as absent.
+    pub fn meta(&self, key: &str) -> Option<Value> {
+        let scan = JsonText::parse(self.call.request.meta.as_ref()?).ok()?;
+        json::small_tree(json::member(scan.root(), key)?)
+    }
+
+    /// What the transport, and layers around HTTP or around the tool, attached to the request.
+    pub fn extensions(&self) -> &Extensions {
+        self.extended.as_deref().unwrap_or(&self.call.request.extensions)
+    }
+
+    /// Whether nobody waits for the result any more. The handler then has the
+    /// [grace period](crate::ServerBuilder::grace_period) to return.
+    pub fn is_cancelled(&self) -> bool {
+        self.call.cancellation.is_cancelled()
+    }
+
+    /// Waits until the call is cancelled.
+    pub async fn cancelled(&self) {
+        self.call.cancellation.cancelled().await;
+    }
+
+    /// Tells the client how far the call has come, if it asked to know.
+    ///
+    /// Call it as often as you like: reports are paced, the latest is always sent before the
+    /// result, and one that does not exceed the last is ignored.
+    pub fn progress(&self, progress: Progress) {
+        if let Some(notifications) = &self.call.notifications
+            && !self.is_cancelled()
+        {
+            notifications.report(progress);
+        }
+    }
+
+    /// Sends the client a notification, ahead of the result. It waits while the client does not
+    /// read. `params` is a JSON object.
+    ///
+    /// # Errors
+    ///
+    /// When the method has not declared that it [`streams`](crate::plugin::Method::streams), the
+    /// client takes no stream, or the call is cancelled.
+    pub async fn notify(&self, method: &str, params: Value) -> Result<(), ToolError> {
+        let (true, Value::Object(params)) = (self.call.request.method.streams, params) else {
+            return Err("`notify` takes an object, in a method that declares `streams`".into());
+        };
+        let Some(notifications) = &self.call.notifications else {
+            return Err(ToolError::new("This needs a client that accepts an event stream."));
+        };
+        let notification = server_message(None, method, |out| _ = out.fields(&params));
+        tokio::select! {
+            biased;
+            () = self.cancelled() => Err(ToolError::new("The call was cancelled.")),
+            () = notifications.send(notification) => Ok(()),
+        }
+    }
+}
+
+// What the rest of core needs of a call.
+impl Context {
+    pub(crate) fn request(&self) -> &Request {
+        &self.call.request
+    }
+
+    pub(crate) fn entry(&self) -> &Entry {
+        &self.call.entry
+    }
+
+    /// The text of the arguments, after any repair.
+    pub(crate) fn argument_text(&self) -> &[u8] {
+        &self.call.arguments
+    }
+
+    pub(crate) fn dialogue(&self) -> MutexGuard<'_, Dialogue> {
+        self.call.dialogue.lock()
+    }
+
+    /// Only this clone of the context, and those made from it, see what is added.
+    pub(crate) fn extensions_mut(&mut self) -> &mut Extensions {
+        let original = || Arc::new(self.call.request.extensions.clone());
+        Arc::make_mut(self.extended.get_or_insert_with(original))
+    }
+
+    /// Reports what is hidden in `error`, and gives back what the client may see.
+    pub(crate) fn report(&self, error: ToolError) -> ToolError {
+        self.call.request.report(&self.call.entry, error)
+    }
+
+    /// A question that is open decides how a run ends, whatever the handler made of it.
+    pub(crate) fn outcome_of<T>(
+        &self,
+        result: Result<Outcome<T>, ToolError>,
+    ) -> Result<Outcome<T>, ToolError> {
+        let needs_input = self.dialogue().interrupts(&result);
+        if needs_input { Ok(Outcome::NeedsInput) } else { result }
+    }
+
+    pub(super) fn cancel(&self) {
+        self.call.cancellation.cancel();
+    }
+
+    /// Never returns.
+    pub(super) async fn send_held_back_progress(&self) {
+        match &self.call.notifications {
+            Some(notifications) => notifications.send_held_back().await,
+            None => pending().await,
+        }
+    }
+
+    /// Ends the call's notifications, and cancels it if nobody waits for its result.
+    pub(super) fn end(&self, is_awaited: bool) {
+        if let Some(notifications) = &self.call.notifications {
+            notifications.end(is_awaited);
+        }
+        if !is_awaited {
+            self.cancel();
+        }
+    }
+
+    pub(crate) fn arguments<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
+        match &self.call.entry.input {
+            Some(input) => input.read(&self.call.arguments).map_err(ToolError::invalid_arguments),
+            None => Err("an extractor reads `Args` but does not `declare` it".into()),
+        }
+    }
+
+    pub(crate) fn client(&self) -> Arc<Client> {
+        let request = self.request();
+        if let Some(handshake) =
+            request.handshake.as_ref().filter(|_| request.revision.has_handshake())
+        {
+            return handshake.client.clone();
+        }
+        let scan = request.meta.as_ref().and_then(|meta| JsonText::parse(meta).ok());
+        let entry = |key| json::member(scan.as_ref()?.root(), key);
+        Arc::new(Client::read(entry(meta_key::CLIENT_INFO), entry(meta_key::CAPABILITIES)))
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("request_id", self.request_id())
+            .field("revision", &self.revision())
+            .field("identity", &self.identity())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,221 @@
+//! The one account of what a server holds for its clients: requests, what parsing them costs,
+//! waiting calls and unsent replies.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use memchr::memchr_iter;
+use tokio::time::{Instant, sleep};
+
+use crate::protocol::{
+    error::{ErrorCode, ProtocolError},
+    limits::{Limits, SMALL_BYTES},
+    message::Message,
+};
+
+/// How long a request waits for memory, or a call for a slot, before it is refused.
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+/// A request that waits for memory looks again this often, so that giving memory back wakes nobody.
+const RETRY_INTERVAL: Duration = Duration::from_millis(20);
+
+/// What a call counts for while it waits with no slot: its future, its request's head and its
+/// small arguments.
+const WAITING_BYTES: usize = 32 << 10;
+
+/// What a `serde_json::Value` takes for each of these characters in its text. A typed value
+/// seldom takes more.
+const TREE_BYTES: [(u8, usize); 3] = [(b'{', 704), (b'[', 144), (b',', 96)];
+
+#[derive(Debug)]
+pub(super) struct Account {
+    limit: usize,
+    /// Large reservations leave an eighth of `limit` to small ones, so that a flood of them does
+    /// not shut everyone out.
+    large_limit: usize,
+    max_message_bytes: usize,
+    small: AtomicUsize,
+    /// Results can take this past `large_limit`, and even then the last eighth stays free.
+    large: AtomicUsize,
+}
+
+impl Account {
+    pub(super) fn new(limits: &Limits) -> Self {
+        let Limits { max_held_bytes: limit, max_message_bytes, .. } = *limits;
+        Self {
+            limit,
+            large_limit: (limit - limit / 8).max(max_message_bytes),
+            max_message_bytes,
+            small: AtomicUsize::new(0),
+            large: AtomicUsize::new(0),
+        }
+    }
+
+    /// Whether only small requests have room.
+    pub(super) fn is_full(&self) -> bool {
+        self.total() > self.large_limit
+    }
+
+    pub(super) fn refusal(&self) -> ProtocolError {
+        let text = format!(
+            "The server holds its `max_held_bytes`, {}. The request did not run; try again.",
+            self.limit
+        );
+        ProtocolError::new(ErrorCode::UNAVAILABLE, text)
+    }
+
+    fn total(&self) -> usize {
+        self.small.load(Relaxed) + self.large.load(Relaxed)
+    }
+
+    fn is_past_limit_for_small(&self) -> bool {
+        self.small.load(Relaxed) + self.large.load(Relaxed).min(self.large_limit) > self.limit
+    }
+
+    fn counter(&self, reserved: usize) -> &AtomicUsize {
+        if reserved > SMALL_BYTES { &self.large } else { &self.small }
+    }
+}
+
+/// A share of the server's `max_held_bytes`, which dropping gives back.
+#[derive(Debug)]
+pub struct Reservation {
+    account: Arc<Account>,
+    bytes: usize,
+}
+
+impl Reservation {
+    pub(super) fn new(account: Arc<Account>) -> Self {
+        Self { account, bytes: 0 }
+    }
+
+    /// Counts `bytes` more, before they are taken.
+    ///
+    /// # Errors
+    ///
+    /// When the server holds too much already.
+    pub fn grow(&mut self, bytes: usize) -> Result<(), ProtocolError> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        let before = self.bytes;
+        if bytes <= self.account.limit {
+            self.set(before + bytes);
+            let is_too_much = match self.bytes {
+                ..=SMALL_BYTES => self.account.is_past_limit_for_small(),
+                _ => self.account.is_full(),
+            };
+            if !is_too_much {
+                return Ok(());
+            }
+        }
+        self.set(before);
+        Err(self.account.refusal())
+    }
+
+    /// Counts `bytes` more that exist already, such as a result. It can pass the limit, and then
+    /// holds back new work.
+    pub fn add(&mut self, bytes: usize) {
+        self.set(self.bytes + bytes);
+    }
+
+    /// Gives `bytes` back.
+    pub fn shrink(&mut self, bytes: usize) {
+        self.set(self.bytes.saturating_sub(bytes));
+    }
+
+    /// Counts a message's text, and what parsing it can cost.
+    ///
+    /// # Errors
+    ///
+    /// As [`grow`](Self::grow).
+    pub fn grow_for(&mut self, message: &Message) -> Result<(), ProtocolError> {
+        self.grow(message.size())?;
+        self.grow_to_parse(message.text())
+    }
+
+    /// Counts what scanning and parsing this JSON can cost, beyond the text itself.
+    ///
+    /// A request counts for at most half of the limit more than the largest text. So one that costs
+    /// more than the whole limit is served, but never beside another such.
+    ///
+    /// # Errors
+    ///
+    /// As [`grow`](Self::grow).
+    pub fn grow_to_parse(&mut self, json: &[u8]) -> Result<(), ProtocolError> {
+        self.grow(self.parsing_cost(json))
+    }
+
+    /// As [`grow_to_parse`](Self::grow_to_parse), but waits a few seconds for room.
+    ///
+    /// # Errors
+    ///
+    /// When no room comes, or there is not even room to wait.
+    pub async fn wait_to_parse(&mut self, json: &[u8]) -> Result<(), ProtocolError> {
+        let cost = self.parsing_cost(json);
+        if self.grow(cost).is_ok() {
+            return Ok(());
+        }
+        let _waiting = self.for_waiting()?;
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            sleep(RETRY_INTERVAL).await;
+            match self.grow(cost) {
+                Err(_) if Instant::now() < deadline => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Checks that a request which is slow to arrive may keep its share.
+    ///
+    /// # Errors
+    ///
+    /// When three quarters of the limit are taken. Slow senders then give way, so that they cannot
+    /// hold the room that others need.
+    pub fn check_slow_arrival(&self) -> Result<(), ProtocolError> {
+        let Account { limit, max_message_bytes, .. } = *self.account;
+        if self.account.total() > (limit - limit / 4).max(max_message_bytes) {
+            return Err(self.account.refusal());
+        }
+        Ok(())
+    }
+
+    /// A new share for a call that waits with no slot.
+    pub(super) fn for_waiting(&self) -> Result<Self, ProtocolError> {
+        let mut waiting = Self::new(self.account.clone());
+        waiting.grow(WAITING_BYTES).map(|()| waiting)
+    }
+
+    fn parsing_cost(&self, json: &[u8]) -> usize {
+        // Characters inside strings count too, since repair reads JSON that a string holds.
+        let tree = TREE_BYTES.iter().map(|&(mark, bytes)| memchr_iter(mark, json).count() * bytes);
+        // The first bytes belong to the call's slot, and `max_running_calls` bounds those.
+        let cost = tree.fold(json.len(), usize::saturating_add).saturating_sub(SMALL_BYTES);
+        let Account { limit, large_limit, max_message_bytes, .. } = *self.account;
+        let most = (limit / 2).saturating_add(max_message_bytes).min(large_limit);
+        cost.min(most.saturating_sub(self.bytes))
+    }
+
+    fn set(&mut self, bytes: usize) {
+        let before = std::mem::replace(&mut self.bytes, bytes);
+        let (old, new) = (self.account.counter(before), self.account.counter(bytes));
+        let kept = if std::ptr::eq(old, new) { before.min(bytes) } else { 0 };
+        if bytes > kept {
+            new.fetch_add(bytes - kept, Relaxed);
+        }
+        if before > kept {
+            old.fetch_sub(before - kept, Relaxed);
+        }
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}

@@ -1,0 +1,66 @@
+//! The ways in which a call ends well.
+
+use futures_util::future::BoxFuture;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{error::ToolError, request::Request};
+use crate::protocol::{json, response::Response};
+
+/// A handler that runs, with any middleware around it.
+pub(crate) type Work<T> = BoxFuture<'static, Result<Outcome<T>, ToolError>>;
+
+/// What came of one run of a handler that did not fail.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Outcome<T> {
+    /// It has its result.
+    Complete(T),
+    /// It stopped to [ask a question](crate::ask), and will run again with the answer.
+    NeedsInput,
+    /// A plugin answered with a result of its own type.
+    Plugin(PluginResult),
+}
+
+/// A result whose fields a plugin defines.
+#[derive(Clone, Debug)]
+pub struct PluginResult {
+    result_type: &'static str,
+    meta: Option<Map<String, Value>>,
+    fields: Map<String, Value>,
+}
+
+impl PluginResult {
+    /// A result with the fields of `value`. From 2026-07-28, `result_type` is its `resultType`: the
+    /// usual one is `complete`.
+    ///
+    /// # Errors
+    ///
+    /// When `value` is not serialized as an object.
+    pub fn new(result_type: &'static str, value: &impl Serialize) -> Result<Self, ToolError> {
+        let Value::Object(mut fields) =
+            serde_json::to_value(value).map_err(ToolError::bad_output)?
+        else {
+            return Err(ToolError::bad_output("a result must be an object"));
+        };
+        fields.remove("resultType");
+        let meta = fields.remove("_meta").map(json::object);
+        Ok(Self { result_type, meta, fields })
+    }
+
+    /// The result's type.
+    pub fn result_type(&self) -> &'static str {
+        self.result_type
+    }
+
+    /// The result's fields.
+    pub fn fields(&self) -> &Map<String, Value> {
+        &self.fields
+    }
+
+    pub(crate) fn reply_to(&self, request: &Request) -> Response {
+        request.reply_with_meta(self.result_type, self.meta.as_ref(), |out| {
+            out.fields(&self.fields);
+        })
+    }
+}

@@ -1,0 +1,53 @@
+//! The one way out to a call's client, besides its result.
+
+use std::future::ready;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+
+use super::ask::by_request::PeerRequest;
+use crate::protocol::message::Message;
+
+/// The client, as a transport lets a call reach it. Progress, notifications and requests all go
+/// through this. The server skips progress while there is no room, and nothing else.
+pub trait Peer: Send + Sync + 'static {
+    /// Queues a notification, which is one line of JSON. It must not block, nor drop the message.
+    fn send(&self, notification: Bytes);
+
+    /// Whether the client keeps up with what is queued.
+    fn has_room(&self) -> bool {
+        true
+    }
+
+    /// Waits until it [has room](Self::has_room).
+    fn room(&self) -> BoxFuture<'_, ()> {
+        Box::pin(ready(()))
+    }
+
+    /// Whether the server can begin an exchange, as on a message connection: [`ask`](Self::ask)
+    /// works, and the client hears when a list changes.
+    fn is_two_way(&self) -> bool {
+        false
+    }
+
+    /// Sends `request` and waits for its response; `None` if there will be none. The future is
+    /// dropped when the server stops waiting.
+    fn ask(&self, _request: PeerRequest) -> BoxFuture<'_, Option<Message>> {
+        Box::pin(ready(None))
+    }
+
+    /// Awaits `wait`, during which one of the connection's calls only waits for answers. A
+    /// connection that limits its calls lends that call's slot out, and returns when it has one again.
+    fn while_idle<'a>(&'a self, wait: BoxFuture<'a, ()>) -> BoxFuture<'a, ()> {
+        wait
+    }
+}
+
+/// A peer that gives each notification to a function.
+pub(crate) struct FnPeer<F>(pub(crate) F);
+
+impl<F: Fn(Bytes) + Send + Sync + 'static> Peer for FnPeer<F> {
+    fn send(&self, notification: Bytes) {
+        self.0(notification);
+    }
+}

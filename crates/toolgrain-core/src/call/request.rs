@@ -1,0 +1,136 @@
+//! One request with its caller: what it may see and use, and how it is answered.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::Extensions;
+use serde_json::{Map, Value};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    entry::Entry,
+    environment::{Environment, Settings},
+    error::ToolError,
+    lifecycle::Lifecycle,
+    peer::Peer,
+};
+use crate::{
+    auth::{guard::Guard, scope::Caller},
+    protocol::{
+        error::{ErrorCode, ProtocolError},
+        handshake::Handshake,
+        id::RequestId,
+        json::Writer,
+        limits::Limits,
+        listing::CacheHint,
+        meta_key,
+        method::MethodInfo,
+        response::Response,
+        revision::{Feature, Revision},
+    },
+};
+
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub(crate) environment: Arc<Environment>,
+    pub(crate) method: MethodInfo,
+    pub(crate) id: RequestId,
+    pub(crate) revision: Revision,
+    /// The name or the URI that the method acts on; empty if it has none.
+    pub(crate) target: String,
+    /// The text of `_meta`, which is read again only for a handler that asks.
+    pub(crate) meta: Option<Bytes>,
+    pub(crate) caller: Caller,
+    pub(crate) handshake: Option<Handshake>,
+    pub(crate) extensions: Extensions,
+    pub(crate) cancel: Option<CancellationToken>,
+    pub(crate) progress_token: Option<RequestId>,
+    pub(crate) peer: Option<Arc<dyn Peer>>,
+}
+
+impl Request {
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.environment.settings
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.settings().limits
+    }
+
+    pub(crate) fn guard(&self) -> Option<&Guard> {
+        self.settings().guard.as_ref()
+    }
+
+    pub(crate) fn lifecycle(&self) -> &Lifecycle {
+        &self.environment.lifecycle
+    }
+
+    /// On a protected server, even a list that is the same for all is not for strangers.
+    pub(crate) fn list_cache(&self) -> CacheHint {
+        self.settings().list_cache.private_if(self.guard().is_some())
+    }
+
+    /// The peer, if this revision asks by requests and the transport can carry them.
+    pub(crate) fn peer_to_ask(&self) -> Option<&dyn Peer> {
+        self.peer
+            .as_deref()
+            .filter(|peer| peer.is_two_way() && !self.revision.has(Feature::RoundTrips))
+    }
+
+    pub(crate) fn sees(&self, entry: &Entry) -> bool {
+        entry.access.is_visible_to(self.caller.identity.as_ref())
+    }
+
+    /// Checks that the caller may use a definition that it sees.
+    pub(crate) fn permit(&self, entry: &Entry) -> Result<(), ProtocolError> {
+        let Some(guard) = self.guard() else { return Ok(()) };
+        Ok(guard.permit(self.caller.identity.as_ref(), &entry.access)?)
+    }
+
+    pub(crate) fn unless_anonymous(&self, error: ProtocolError) -> ProtocolError {
+        self.settings().unless_anonymous(&self.caller, error)
+    }
+
+    pub(crate) fn reply(&self, write_members: impl FnOnce(&mut Writer)) -> Response {
+        self.reply_with_meta("complete", None, write_members)
+    }
+
+    pub(crate) fn reply_with_meta(
+        &self,
+        result_type: &'static str,
+        meta: Option<&Map<String, Value>>,
+        write_members: impl FnOnce(&mut Writer),
+    ) -> Response {
+        let describes_itself = self.revision.has(Feature::SelfDescribingResults);
+        Response::result(&self.id, |out| {
+            if describes_itself {
+                out.key("resultType").string(result_type);
+            }
+            if describes_itself || meta.is_some() {
+                out.key("_meta").raw("{");
+                if describes_itself
+                    && meta.is_none_or(|meta| !meta.contains_key(meta_key::SERVER_INFO))
+                {
+                    out.raw(&self.settings().signature);
+                }
+                meta.map(|meta| out.fields(meta));
+                out.raw("}");
+            }
+            write_members(out);
+        })
+    }
+
+    pub(crate) fn refuse(&self, error: ProtocolError) -> Response {
+        Response::refusal(Some(&self.id), error)
+    }
+
+    /// The failure of a handler that changes nothing, as a JSON-RPC error.
+    pub(crate) fn fail(&self, error: &ToolError) -> Response {
+        self.refuse(error.to_protocol(ErrorCode::INTERNAL_ERROR, error.read_only_text()))
+    }
+
+    /// Reports what is hidden in an error of `entry`, and gives back what the client may see.
+    pub(crate) fn report(&self, entry: &Entry, error: ToolError) -> ToolError {
+        self.settings().errors.report_failure(entry.kind, Some(&entry.key), Some(&self.id), error)
+    }
+}

@@ -1,0 +1,111 @@
+//! The definitions of one kind, by name or URI.
+
+use std::{collections::BTreeMap, ops::Bound, sync::Arc};
+
+use crate::{
+    call::{entry::Entry, request::Request},
+    protocol::{error::ProtocolError, json::Writer, revision::Revision},
+};
+
+/// A definition that appears in a list.
+pub(crate) trait Listed: Send + Sync + 'static {
+    /// Whether tenants may each have one of the same name.
+    const MAY_SHARE_NAME: bool = true;
+
+    fn entry(&self) -> &Arc<Entry>;
+
+    /// Writes the members that only this kind has.
+    fn describe(&self, _out: &mut Writer, _revision: Revision) {}
+
+    /// The list's item, serialized once for each revision.
+    fn listing(&self, revision: Revision) -> &str {
+        self.entry().listings[revision as usize].get_or_init(|| {
+            let mut out = Writer::new();
+            self.describe(
+                out.raw("{").fields(&revision.known_fields(&self.entry().fields)),
+                revision,
+            );
+            out.raw("}");
+            String::from_utf8_lossy(&out.into_bytes()).into()
+        })
+    }
+}
+
+/// The order is the same on every replica, which paging relies on. A name has several definitions
+/// only when each is for callers of its own.
+pub(crate) struct Shelf<T>(BTreeMap<String, Vec<Arc<T>>>);
+
+impl<T: Listed> Shelf<T> {
+    pub(crate) fn new<'a>(
+        items: impl Iterator<Item = &'a Arc<T>>,
+        mistakes: &mut Vec<String>,
+    ) -> Self {
+        let mut by_key: BTreeMap<String, Vec<Arc<T>>> = BTreeMap::new();
+        for item in items {
+            let access = &item.entry().access;
+            let namesakes = by_key.entry(item.entry().key.clone()).or_default();
+            let is_apart = |other: &Arc<T>| {
+                access.has_rule_beyond(&other.entry().access)
+                    && other.entry().access.has_rule_beyond(access)
+            };
+            if !namesakes.iter().all(|other| T::MAY_SHARE_NAME && is_apart(other)) {
+                mistakes.push(format!("{} is defined more than once", item.entry()));
+            }
+            namesakes.push(item.clone());
+        }
+        Self(by_key)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn has(&self, key: &str) -> bool {
+        self.0.contains_key(key)
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<T>> {
+        self.0.values().flatten()
+    }
+
+    /// The definition that the request's target names, if the caller sees it and may use it.
+    pub(crate) fn find(&self, kind: &str, request: &Request) -> Result<&Arc<T>, ProtocolError> {
+        let seen = self.0.get(&request.target).and_then(|namesakes| seen_by(request, namesakes));
+        let item = seen.ok_or_else(|| {
+            request.unless_anonymous(ProtocolError::unknown(kind, &request.target))
+        })?;
+        request.permit(item.entry()).map(|()| item)
+    }
+
+    /// The definitions that the caller sees, in order, from the first whose key is past `after`.
+    pub(crate) fn seen_after<'s>(
+        &'s self,
+        after: Option<&str>,
+        request: &Request,
+    ) -> impl Iterator<Item = &'s Arc<T>> {
+        let start = after.map_or(Bound::Unbounded, Bound::Excluded);
+        let rest = self.0.range::<str, _>((start, Bound::Unbounded));
+        rest.filter_map(|(_, namesakes)| seen_by(request, namesakes))
+    }
+
+    pub(crate) fn differs_from(&self, other: &Self) -> bool {
+        !self.all().map(Arc::as_ptr).eq(other.all().map(Arc::as_ptr))
+    }
+}
+
+/// The one that the caller sees. To guess between two could run another tenant's code.
+fn seen_by<'s, T: Listed>(request: &Request, namesakes: &'s [Arc<T>]) -> Option<&'s Arc<T>> {
+    let mut seen = namesakes.iter().filter(|item| request.sees(item.entry()));
+    let first = seen.next()?;
+    if seen.next().is_some() {
+        let cause = "the caller sees more than one of this name, and so gets none: \
+                     make their `visible_if` rules exclude each other";
+        request.report(first.entry(), cause.into());
+        return None;
+    }
+    Some(first)
+}

@@ -1,0 +1,102 @@
+//! The connection as its calls' way out: notifications, and requests with the ids by which their
+//! answers come back.
+
+use std::collections::HashMap;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use toolgrain_core::{
+    Message, RequestId,
+    adapter::{Peer, PeerRequest},
+};
+
+use super::driver::Driver;
+
+#[derive(Default)]
+pub(super) struct Questions(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    open: HashMap<RequestId, oneshot::Sender<Message>>,
+    asked: i128,
+    has_ended: bool,
+}
+
+impl Questions {
+    /// An answer to no open question is dropped: a response is never answered.
+    pub(super) fn answer(&self, response: Message) {
+        if let Some(asker) = response.id().and_then(|id| self.take(id)) {
+            _ = asker.send(response);
+        }
+    }
+
+    /// No answer can come any more.
+    pub(super) fn end(&self) {
+        let mut state = self.0.lock();
+        state.has_ended = true;
+        state.open.clear();
+    }
+
+    fn open(&self) -> Option<(RequestId, oneshot::Receiver<Message>)> {
+        let mut state = self.0.lock();
+        if state.has_ended {
+            return None;
+        }
+        state.asked += 1;
+        let id = RequestId::Number(state.asked);
+        let (sender, answer) = oneshot::channel();
+        state.open.insert(id.clone(), sender);
+        Some((id, answer))
+    }
+
+    fn take(&self, id: &RequestId) -> Option<oneshot::Sender<Message>> {
+        self.0.lock().open.remove(id)
+    }
+}
+
+impl Peer for Driver {
+    fn send(&self, notification: Bytes) {
+        self.outbox.push(notification);
+    }
+
+    fn has_room(&self) -> bool {
+        !self.outbox.is_full()
+    }
+
+    fn room(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.until(Self::has_room))
+    }
+
+    fn is_two_way(&self) -> bool {
+        true
+    }
+
+    fn ask(&self, request: PeerRequest) -> BoxFuture<'_, Option<Message>> {
+        Box::pin(async move {
+            let (id, answer) = self.questions.open()?;
+            self.outbox.push(request.to_bytes(&id));
+            let _withdraws_on_drop = Asked { driver: self, id };
+            answer.await.ok()
+        })
+    }
+
+    fn while_idle<'a>(&'a self, wait: BoxFuture<'a, ()>) -> BoxFuture<'a, ()> {
+        Box::pin(self.lend_slot_during(wait))
+    }
+}
+
+/// Lets the client take down a form that nobody waits for.
+struct Asked<'a> {
+    driver: &'a Driver,
+    id: RequestId,
+}
+
+impl Drop for Asked<'_> {
+    fn drop(&mut self) {
+        if self.driver.questions.take(&self.id).is_some() {
+            self.driver.outbox.push(PeerRequest::withdrawal(&self.id));
+        }
+    }
+}
