@@ -197,7 +197,7 @@ fn weak_keys_fail_the_build() {
 #[tokio::test]
 async fn an_answer_with_no_state_is_asked_for_again() {
     let seats = Arc::new(AtomicU32::new(1));
-    let server = server_of(Tool::new("ask", move |context: Context| async move {
+    let server = server_of(Tool::new("ask", move |_: Args<Value>, context: Context| async move {
         let hold = async { Ok::<_, ToolError>(seats.fetch_add(1, Ordering::Relaxed)) };
         let seat = context.once("seat", hold).await?;
         let answer = context.ask("who", Form::<Name>::new(format!("Who pays for seat {seat}?")))?;
