@@ -50,6 +50,7 @@ mod protocol;
 mod resource;
 mod schema;
 mod server;
+pub mod store;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod tool;
