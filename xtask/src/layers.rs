@@ -13,7 +13,7 @@ struct Layer {
     never: &'static [&'static str],
 }
 
-const LAYERS: [Layer; 7] = [
+const LAYERS: [Layer; 8] = [
     Layer {
         package: "toolgrain-core",
         builds_on: &[],
@@ -36,6 +36,12 @@ const LAYERS: [Layer; 7] = [
         never: &["axum", "hyper"],
     },
     Layer { package: "toolgrain-oauth", builds_on: &["core"], never: &["axum"] },
+    // With no feature turned on, it brings no engine.
+    Layer {
+        package: "toolgrain-stores",
+        builds_on: &["core"],
+        never: &["axum", "hyper", "redis", "rusqlite", "rustls"],
+    },
     Layer {
         package: "hello-stdio",
         builds_on: &["core", "stdio", "transport"],

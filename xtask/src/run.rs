@@ -9,13 +9,14 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 /// The crates that users take.
-pub(crate) const LIBRARIES: [&str; 6] = [
+pub(crate) const LIBRARIES: [&str; 7] = [
     "toolgrain-core",
     "toolgrain-transport",
     "toolgrain-http",
     "toolgrain-axum",
     "toolgrain-stdio",
     "toolgrain-oauth",
+    "toolgrain-stores",
 ];
 
 pub(crate) fn root() -> &'static Path {

@@ -17,6 +17,7 @@ pages! {
     production: "docs/production.md",
     resources_and_prompts: "docs/resources-and-prompts.md",
     revisions: "docs/revisions.md",
+    stores: "docs/stores.md",
     testing: "docs/testing.md",
     tools: "docs/tools.md",
     transports: "docs/transports.md",

@@ -4,6 +4,7 @@ pub mod direct;
 #[cfg(doctest)]
 mod docs;
 pub mod log;
+pub mod redis;
 
 /// On a real clock: makes a test that would hang fail.
 pub async fn in_time<T>(future: impl Future<Output = T>) -> T {

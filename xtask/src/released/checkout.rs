@@ -30,7 +30,12 @@ impl Checkout {
     pub(super) fn on_todays_crates() -> Result<Self> {
         Self::new("on-todays-crates", |tree, manifest| {
             for name in LIBRARIES {
-                fs::remove_dir_all(tree.join("crates").join(name))?;
+                let folder = tree.join("crates").join(name);
+                // A crate that is newer than the release has nothing to replace.
+                if !folder.exists() {
+                    continue;
+                }
+                fs::remove_dir_all(folder)?;
                 let released =
                     manifest.lines().find(|line| line.starts_with(&format!("{name} = ")));
                 let released = released.with_context(|| format!("the release has no {name}"))?;
