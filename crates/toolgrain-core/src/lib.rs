@@ -33,6 +33,7 @@
 //! | Protect the server | [`Auth`], [`Identity`], [`TokenVerifier`] |
 //! | Wrap calls | [`middleware`] |
 //! | Add methods | [`plugin`] |
+//! | Share state between calls and replicas | [`store`] |
 //! | Write an adapter | [`Server::handle`], [`Message`], [`HandleOptions`], [`adapter`] |
 //!
 //! # Features
@@ -47,6 +48,8 @@ mod protocol;
 mod schema;
 
 mod auth;
+
+pub mod store;
 
 mod call;
 

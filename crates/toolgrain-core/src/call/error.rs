@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, fmt};
 
-use super::ask::Unanswered;
+use super::ask::NoAnswer;
 use crate::protocol::{
     BoxError,
     error::{ErrorCode, ProtocolError},
@@ -42,7 +42,7 @@ pub enum ToolErrorKind {
     Shown,
     /// The arguments are not valid; the handler did not run.
     InvalidArguments,
-    /// It was made from an [`Unanswered`] question. That ends the handler's run, and middleware gets
+    /// It was made from an [`Unanswered`](crate::ask::Unanswered) question. That ends the handler's run, and middleware gets
     /// an output that [needs input](crate::ToolOutput::needs_input) in its place.
     Question,
     /// Any other error, which the client does not see.
@@ -145,6 +145,11 @@ impl ToolError {
         self.refusal.clone().unwrap_or_else(|| ProtocolError::new(code, text))
     }
 
+    /// Whether it stands for a question that this client cannot be asked.
+    pub(super) fn is_unsupported_question(&self) -> bool {
+        self.hidden.as_deref().and_then(|cause| NoAnswer::behind(cause)) == Some(NoAnswer::Ever)
+    }
+
     /// Takes the cause that the client must not see, so that it is reported once.
     pub(crate) fn take_cause(&mut self) -> Option<BoxError> {
         self.hidden.take()
@@ -156,7 +161,7 @@ impl<E: Into<BoxError>> From<E> for ToolError {
         let cause = cause.into();
         let kind = if cause.is::<Panic>() {
             ToolErrorKind::Panic
-        } else if Unanswered::has_caused(&*cause) {
+        } else if NoAnswer::behind(&*cause).is_some() {
             ToolErrorKind::Question
         } else {
             ToolErrorKind::Hidden

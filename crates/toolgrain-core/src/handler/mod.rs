@@ -82,6 +82,15 @@ impl<O: 'static> BoxHandler<O> {
         H: Handler<P, Output: IntoReply<O>>,
         P: FromContext,
     {
+        Self::with_outcome(handler, Outcome::Complete)
+    }
+
+    /// For a kind of output that can also stand for another outcome.
+    pub(crate) fn with_outcome<H, P>(handler: H, outcome_of: fn(O) -> Outcome<O>) -> Self
+    where
+        H: Handler<P, Output: IntoReply<O>>,
+        P: FromContext,
+    {
         let mut requirements = Requirements::default();
         P::declare(&mut requirements);
         H::Output::declare(&mut requirements);
@@ -89,7 +98,7 @@ impl<O: 'static> BoxHandler<O> {
             let handler = handler.clone();
             Box::pin(async move {
                 let params = P::from_context(&context).await?;
-                handler.call(params).await.into_reply().map(Outcome::Complete)
+                handler.call(params).await.into_reply().map(outcome_of)
             })
         };
         Self { requirements, start: Box::new(start) }

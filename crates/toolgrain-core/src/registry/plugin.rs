@@ -1,6 +1,6 @@
 //! Plugins, and what they add to a server.
 
-use std::{any::Any, fmt};
+use std::{any::Any, fmt, sync::Arc};
 
 use serde_json::Value;
 
@@ -9,7 +9,10 @@ use super::{
     method::Method,
     table::{Capability, CapabilityKind, MethodTable},
 };
-use crate::call::report::ErrorSink;
+use crate::{
+    call::report::ErrorSink,
+    store::{Quota, Space, Store},
+};
 
 /// Adds methods, capabilities, tools or checks to a server, from a crate of its own.
 ///
@@ -46,6 +49,8 @@ pub struct Registry {
     /// The server's tools, resources, prompts, state and layers, whose types come after this module.
     pub(crate) definitions: Box<dyn Any>,
     pub(crate) errors: ErrorSink,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) server_name: String,
 }
 
 impl Registry {
@@ -67,6 +72,12 @@ impl Registry {
     /// Puts a gate before every request. Gates run in the order in which they were added.
     pub fn gate(&mut self, gate: impl Gate) {
         self.gates.push(Box::new(gate));
+    }
+
+    /// The part of the server's [store](crate::ServerBuilder::store) for one `concern`, such as
+    /// `rate-limit`. Replicas of the server that share the store share this too.
+    pub fn store(&self, concern: &str, quota: Quota) -> Space {
+        Space::new(self.store.clone(), &self.server_name, concern, quota)
     }
 
     /// The way to the server's [`on_error`](crate::ServerBuilder::on_error), for errors outside a

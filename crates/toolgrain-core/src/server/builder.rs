@@ -30,6 +30,7 @@ use crate::{
         plugin::Plugin,
     },
     resource::Resource,
+    store::{MemoryStore, Store},
     tool::{Tool, service::ToolLayer},
 };
 
@@ -51,6 +52,7 @@ pub struct ServerBuilder {
     accepts_answers_without_state: bool,
     errors: ErrorSink,
     plugins: Vec<BoxPlugin>,
+    store: Arc<dyn Store>,
 }
 
 macro_rules! limit_methods {
@@ -81,6 +83,7 @@ impl ServerBuilder {
             accepts_answers_without_state: false,
             errors: ErrorSink::default(),
             plugins: Vec::new(),
+            store: Arc::new(MemoryStore::new()),
         }
     }
 
@@ -101,6 +104,12 @@ impl ServerBuilder {
     /// Adds a value for [`State<T>`](crate::State), one for each type.
     pub fn state<T: Clone + Send + Sync + 'static>(self, state: T) -> Self {
         Self { root: self.root.state(state), ..self }
+    }
+
+    /// Sets where plugins keep their state. By default it is in this process's memory, so replicas
+    /// need a shared [store](crate::store).
+    pub fn store(self, store: impl Store) -> Self {
+        Self { store: Arc::new(store), ..self }
     }
 
     /// Adds a tool.
@@ -261,7 +270,7 @@ impl ServerBuilder {
         };
 
         let (root, mut registry) =
-            plugins::register(self.plugins, self.root, settings.errors.clone());
+            plugins::register(self.plugins, self.root, self.store, &settings);
         compiler.mistakes.append(&mut registry.mistakes);
         let mut definitions = Definitions::default();
         let surroundings = root.compile(&Surroundings::default(), &mut compiler, &mut definitions);

@@ -1,12 +1,13 @@
 //! Registering plugins. What they add besides methods goes to the server's own group.
 
-use std::mem;
+use std::{mem, sync::Arc};
 
 use super::group::Group;
 use crate::{
-    call::report::ErrorSink,
+    call::environment::Settings,
     registry::{plugin::Registry, table::MethodTable},
     resource::Resource,
+    store::Store,
     tool::{Tool, service::ToolLayer},
 };
 
@@ -17,7 +18,8 @@ pub(super) type BoxPlugin = Box<dyn FnOnce(&mut Registry) + Send>;
 pub(super) fn register(
     plugins: Vec<BoxPlugin>,
     root: Group,
-    errors: ErrorSink,
+    store: Arc<dyn Store>,
+    settings: &Settings,
 ) -> (Group, Registry) {
     let mut registry = Registry {
         methods: Vec::new(),
@@ -25,7 +27,9 @@ pub(super) fn register(
         gates: Vec::new(),
         mistakes: Vec::new(),
         definitions: Box::new(root),
-        errors,
+        errors: settings.errors.clone(),
+        store,
+        server_name: settings.name.clone(),
     };
     plugins.into_iter().for_each(|register| register(&mut registry));
     (mem::take(registry.root()), registry)

@@ -94,7 +94,7 @@ impl Tool {
     {
         Self {
             spec: Spec::new(name.into()),
-            handler: BoxHandler::new(handler),
+            handler: BoxHandler::with_outcome(handler, ToolOutput::into_outcome),
             input_schema: None,
             output_schema: None,
             refuses_unknown: true,

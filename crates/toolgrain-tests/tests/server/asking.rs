@@ -115,7 +115,7 @@ async fn prompts_and_reads_can_ask_but_listings_cannot() {
         assert_eq!(client.prompt("ask", json!({})).await.unwrap().text(), "Ann");
         assert_eq!(client.read("a://b").await.unwrap().text(), "Ann");
         client.request("resources/list", json!({})).await.unwrap_err();
-        assert_contains(reports.take_one().text, "only a tool, a prompt or the read");
+        assert_contains(reports.take_one().text, "only a tool, a prompt, the read");
     }
 }
 

@@ -27,7 +27,7 @@ async fn reported(server: Server) -> Vec<f64> {
 }
 
 fn amounts(sent: &Sent) -> Vec<f64> {
-    sent.all().iter().map(|sent| sent["params"]["progress"].as_f64().unwrap()).collect()
+    sent.all().iter().filter_map(|sent| sent["params"]["progress"].as_f64()).collect()
 }
 
 #[tokio::test]
@@ -111,7 +111,7 @@ async fn a_report_that_was_held_back_goes_out_while_a_question_is_open() {
     }));
     let (revision, sent) = (Revision::V2025_11_25, Sent::default());
     let seen = sent.clone();
-    let peer = Sent::default().peer(move |_| {
+    let peer = sent.peer(move |_| {
         let seen = seen.clone();
         async move {
             sleep(Duration::from_secs(1)).await;
@@ -119,7 +119,7 @@ async fn a_report_that_was_held_back_goes_out_while_a_question_is_open() {
             Some(json!({ "id": 7, "result": { "action": "accept", "content": content } }))
         }
     });
-    let options = sent.take_progress(connected(revision, peer));
+    let options = connected(revision, peer);
     let response = handle(&server, watched_call(revision, json!(1)), options).await.unwrap();
     assert_eq!(text(&response), "Some(50.0)");
     assert_eq!(amounts(&sent).len(), 11);

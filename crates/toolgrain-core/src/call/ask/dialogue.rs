@@ -147,12 +147,14 @@ impl Dialogue {
 
     /// Whether a question cut this run short.
     pub(crate) fn interrupts<T>(&mut self, result: &Result<Outcome<T>, ToolError>) -> bool {
-        use ToolErrorKind::*;
-        match result.as_ref().map_err(ToolError::kind) {
-            Err(Panic | Timeout) => return false,
-            Ok(Outcome::NeedsInput) | Err(Question | Shown | InvalidArguments) => {}
+        use ToolErrorKind::{InvalidArguments, Panic, Shown, Timeout};
+        match result {
+            Err(error) if matches!(error.kind(), Panic | Timeout) => return false,
+            Err(error) if matches!(error.kind(), Shown | InvalidArguments) => {}
+            Err(error) if error.is_unsupported_question() => {}
+            Ok(Outcome::NeedsInput) => {}
             // The handler did without a question that it could not ask.
-            Ok(_) | Err(Hidden | BadOutput | Refused) => self.unsupported = None,
+            _ => self.unsupported = None,
         }
         !self.open.is_empty() || self.unsupported.is_some()
     }

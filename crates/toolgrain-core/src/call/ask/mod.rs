@@ -80,14 +80,6 @@ pub enum Unanswered {
     Invalid(BoxError),
 }
 
-impl Unanswered {
-    /// Whether `error` stands for a question that is open or unsupported, however it was wrapped.
-    pub(super) fn has_caused(error: &(dyn Error + 'static)) -> bool {
-        std::iter::successors(Some(error), |cause| (*cause).source())
-            .any(<dyn Error>::is::<NoAnswer>)
-    }
-}
-
 impl fmt::Display for Unanswered {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -100,14 +92,29 @@ impl fmt::Display for Unanswered {
 
 impl Error for Unanswered {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
-        (!matches!(self, Self::Invalid(_))).then_some(&NoAnswer)
+        match self {
+            Self::Open => Some(&NoAnswer::Yet),
+            Self::Unsupported => Some(&NoAnswer::Ever),
+            Self::Invalid(_) => None,
+        }
     }
 }
 
 /// A wrapper such as anyhow's hides an error's own type, but not that of its source.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 #[error("there is no answer")]
-struct NoAnswer;
+pub(super) enum NoAnswer {
+    Yet,
+    Ever,
+}
+
+impl NoAnswer {
+    /// The missing answer that has caused `error`, however it was wrapped.
+    pub(super) fn behind(error: &(dyn Error + 'static)) -> Option<Self> {
+        let mut causes = std::iter::successors(Some(error), |cause| (*cause).source());
+        causes.find_map(<dyn Error>::downcast_ref).copied()
+    }
+}
 
 impl Context {
     /// Gives the answer to `question`, or records it to be asked when this run ends.
