@@ -11,6 +11,7 @@ pages! {
     readme: "README.md",
     http: "docs/http.md",
     authorization: "docs/authorization.md",
+    arguments: "docs/arguments.md",
     asking: "docs/asking.md",
     composition: "docs/composition.md",
     from_rmcp: "docs/from-rmcp.md",

@@ -113,7 +113,7 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Ask<T> for Form<T> {
         let content = Some(&response["content"]).filter(|content| !content.is_null());
         let text =
             form.input.check_text(content.map_or_else(|| "{}".into(), Value::to_string)).ok()?;
-        form.input.read(&text).ok()
+        form.input.read_all(&text).ok()
     }
 }
 

@@ -91,12 +91,15 @@ pub struct Args<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> FromContext for Args<T> {
     async fn from_context(context: &Context) -> Result<Self, ToolError> {
-        context.arguments().map(Self)
+        match &context.0.entry.input {
+            Some(input) => input.read_all(&context.0.arguments).map(Self),
+            None => Err("an extractor reads `Args` but does not `declare` it".into()),
+        }
     }
 
     async fn optional_from_context(context: &Context) -> Result<Option<Self>, ToolError> {
         let sent: std::collections::BTreeMap<String, IgnoredAny> = context.arguments()?;
-        (!sent.is_empty()).then(|| context.arguments().map(Self)).transpose()
+        if sent.is_empty() { Ok(None) } else { Self::from_context(context).await.map(Some) }
     }
 
     fn declare(requirements: &mut Requirements) {

@@ -1,8 +1,8 @@
-//! Scanning a peer's text, with guards against two traps in the libraries.
+//! Scanning a peer's text, with guards against traps in the libraries.
 
 use std::{fmt, sync::LazyLock};
 
-use jsonschema::json::{JsonText, JsonTextDocument};
+use jsonschema::json::{JsonText, JsonTextDocument, Node as _};
 use memchr::{memchr_iter, memmem::Finder};
 use serde::{
     Deserialize, Deserializer,
@@ -33,7 +33,18 @@ pub(crate) fn scan(text: &[u8]) -> Result<JsonTextDocument<'_>, serde_json::Erro
     if STARTS.iter().any(|start| start.find(text).is_some()) && has_reserved_key(scan.root()) {
         return Err(Error::custom(format!("no key may begin with `{RESERVED_KEYS}`")));
     }
+    // With `arbitrary_precision`, serde_json takes a number beyond `f64`, and the validator does not.
+    static TAKES_ANY_NUMBER: LazyLock<bool> =
+        LazyLock::new(|| "1e999".parse::<serde_json::Number>().is_ok());
+    if *TAKES_ANY_NUMBER && has_vast_number(scan.root()) {
+        return Err(Error::custom("number out of range"));
+    }
     Ok(scan)
+}
+
+fn has_vast_number(node: Node<'_>) -> bool {
+    node.as_number().is_some_and(|number| number.as_f64().is_none())
+        || children(node).any(has_vast_number)
 }
 
 fn has_reserved_key(node: Node<'_>) -> bool {

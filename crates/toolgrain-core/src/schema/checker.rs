@@ -5,29 +5,52 @@ use std::{collections::BTreeMap, ptr, sync::OnceLock};
 use jsonschema::{PatternOptions, ValidationError, Validator, json::JsonText};
 use serde_json::Value;
 
+use super::{
+    links::is_link,
+    marks::{self, Mark},
+};
 use crate::protocol::json::Node;
 
-/// Reads no file or network, checks formats, and matches patterns in linear time.
+/// Reads no file or network, checks formats, and matches patterns in linear time. The schema of a
+/// handler's type has marks, and takes a link as people paste it.
 macro_rules! options {
-    () => {
-        jsonschema::options_for::<JsonText>()
+    ($is_of_input_type:expr) => {{
+        let options = jsonschema::options_for::<JsonText>()
             .offline()
             .should_validate_formats(true)
-            .with_pattern_options(PatternOptions::regex())
-    };
+            .with_pattern_options(PatternOptions::regex());
+        if $is_of_input_type {
+            options.with_format("uri", is_link).with_keyword(marks::KEYWORD, |schema, _, _| {
+                Ok(Box::new(Mark::of(schema).unwrap_or(Mark::Value)))
+            })
+        } else {
+            options
+        }
+    }};
 }
 
 pub(super) struct Checker {
     /// Boxed, since `parts` knows it by its address.
     schema: Box<Value>,
+    is_of_input_type: bool,
     whole: Validator<JsonText>,
-    /// Compiled when the first failure has to be explained.
+    /// Compiled when a part is first asked about.
     parts: OnceLock<BTreeMap<usize, Validator<JsonText>>>,
 }
 
 impl Checker {
     pub(super) fn new(schema: Value) -> Result<Self, String> {
-        let whole = options!().build(&schema).map_err(|error: ValidationError<'_>| {
+        Self::compile(schema, false)
+    }
+
+    /// For the schema of a handler's type, whose [`marks`] are enforced too.
+    pub(super) fn of_input_type(mut schema: Value) -> Result<Self, String> {
+        marks::mark(&mut schema);
+        Self::compile(schema, true)
+    }
+
+    fn compile(schema: Value, is_of_input_type: bool) -> Result<Self, String> {
+        let whole = options!(is_of_input_type).build(&schema).map_err(|error: ValidationError<'_>| {
             let place = error.instance_path().to_string();
             let hint = match place.rsplit('/').next() {
                 Some("pattern") => {
@@ -40,7 +63,7 @@ impl Checker {
             };
             format!("is invalid at `#{place}`: {error}{hint}")
         })?;
-        Ok(Self { schema: Box::new(schema), whole, parts: OnceLock::new() })
+        Ok(Self { schema: Box::new(schema), is_of_input_type, whole, parts: OnceLock::new() })
     }
 
     pub(super) fn schema(&self) -> &Value {
@@ -58,7 +81,7 @@ impl Checker {
     }
 
     fn compile_parts(&self) -> Option<BTreeMap<usize, Validator<JsonText>>> {
-        let by_pointer = options!().build_map(&self.schema).ok()?;
+        let by_pointer = options!(self.is_of_input_type).build_map(&self.schema).ok()?;
         let locate = |pointer: &str| {
             let part = self.schema.pointer(pointer.strip_prefix('#')?)?;
             Some((address(part), by_pointer.get(pointer)?.clone()))

@@ -6,32 +6,42 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{IN_PLACE, each_subschema, order::declared_fields, simplify::simplify, types};
+use super::{
+    IN_PLACE, each_subschema,
+    marks::mark_f32,
+    simplify::simplify,
+    typed::{self, Reader},
+    types,
+};
 
 /// A type's schema, not yet generated.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Derived {
     pub(crate) type_id: TypeId,
     generate: fn(SchemaGenerator) -> schemars::Schema,
-    /// Whether the type reads to the end of a cut-off text, and finds nothing else wrong with it.
-    pub(super) reads_on: fn(&str) -> bool,
-    pub(super) fields: fn() -> &'static [&'static str],
+    /// Reads a value as the type, to learn how it does so.
+    pub(super) attempt: for<'de, 'r> fn(Reader<'de, 'r>) -> Result<(), typed::Error>,
 }
 
 impl Derived {
     pub(crate) fn of_output<T: JsonSchema + 'static>() -> Self {
         let generate = SchemaGenerator::into_root_schema_for::<T>;
-        Self { type_id: TypeId::of::<T>(), generate, reads_on: |_| false, fields: || &[] }
+        Self { type_id: TypeId::of::<T>(), generate, attempt: |_| Ok(()) }
     }
 
     pub(crate) fn of_input<T: DeserializeOwned + JsonSchema + 'static>() -> Self {
-        let reads_on = |text: &str| serde_json::from_str::<T>(text).is_err_and(|why| why.is_eof());
-        Self { reads_on, fields: declared_fields::<T>, ..Self::of_output::<T>() }
+        Self { attempt: |reader| typed::attempt::<T>(reader), ..Self::of_output::<T>() }
     }
 
-    /// The schema of what the type reads. Its optional fields still admit `null`.
-    pub(crate) fn input(self, refuse_unknown: bool) -> Result<Value, String> {
-        let mut schema = self.portable(SchemaSettings::draft2020_12().for_deserialize());
+    /// The schema of what the type reads, which takes unknown keys wherever the type does.
+    pub(super) fn any_input(self) -> Result<Value, String> {
+        let schema = self.portable(SchemaSettings::draft2020_12().for_deserialize(), mark_f32);
+        typed::check_unions(&schema).map(|()| schema)
+    }
+
+    /// The schema of the type as a handler's arguments. Its optional fields still admit `null`.
+    pub(super) fn input(self, refuse_unknown: bool) -> Result<Value, String> {
+        let mut schema = self.any_input()?;
         let root = schema.as_object_mut().expect("`portable` spells out boolean schemas");
         if ["oneOf", "anyOf", "allOf"].iter().any(|keyword| root.contains_key(*keyword)) {
             return Err("has an enum at its root, which hosts refuse: wrap the enum in a struct, \
@@ -50,7 +60,7 @@ impl Derived {
 
     /// The schema of what the type writes.
     pub(crate) fn output(self) -> Value {
-        let mut schema = self.portable(SchemaSettings::draft2020_12().for_serialize());
+        let mut schema = self.portable(SchemaSettings::draft2020_12().for_serialize(), |_| {});
         let variants = schema.get("oneOf").or(schema.get("anyOf")).and_then(Value::as_array);
         if variants
             .is_some_and(|variants| variants.iter().all(|variant| variant["type"] == "object"))
@@ -60,10 +70,11 @@ impl Derived {
         schema
     }
 
-    fn portable(self, mut settings: SchemaSettings) -> Value {
+    fn portable(self, mut settings: SchemaSettings, mark: fn(&mut Value)) -> Value {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
         let mut schema = (self.generate)(settings.into_generator()).to_value();
+        mark(&mut schema);
         simplify(&mut schema);
         // The root's title is only the Rust type's name.
         schema.as_object_mut().map(|root| root.remove("title"));

@@ -12,12 +12,13 @@ use serde_json::Value;
 use super::{
     checker::Checker,
     describe::describe,
+    marks::{Fault, Mark},
+    paths::{Position, member_path},
     readings::{Reading, least, readings, readings_of, readings_within},
 };
 use crate::protocol::json::{self, Node, clip};
 
 const MAX_PROBLEMS: usize = 20;
-const MAX_KEY_BYTES: usize = 80;
 const MAX_PATH_BYTES: usize = 1000;
 const MAX_ADVICE_BYTES: usize = 600;
 const MAX_TOTAL_BYTES: usize = 4000;
@@ -42,10 +43,29 @@ impl Problems {
 
     /// The problems of `node`, which `checker` does not accept.
     pub(super) fn find(whole: &'static str, checker: &Checker, node: Node<'_>) -> Self {
+        Self::find_at(whole, checker, checker.schema(), node, "")
+    }
+
+    /// The problems of the `node` at `path`, which does not fit this `part` of the schema.
+    pub(super) fn find_at(
+        whole: &'static str,
+        checker: &Checker,
+        part: &Value,
+        node: Node<'_>,
+        path: &str,
+    ) -> Self {
         let budget = Cell::new(json::text(node).len() * MAX_PASSES + SPARE_BYTES);
         let mut search = Search { checker, budget, problems: Self::new(whole) };
-        search.visit([checker.schema()], node, "");
+        search.visit([part], node, path);
         search.problems
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.is_cut
     }
 
     pub(super) fn push(&mut self, path: &str, advice: &str) {
@@ -174,6 +194,10 @@ impl<'s> Search<'s> {
     }
 
     fn push_wanted(&mut self, options: &[Reading<'s>], node: Node<'_>, path: &str) {
+        let mut marks = options.iter().flat_map(Reading::parts).filter_map(Mark::of);
+        if let Some(Fault::At(wrong, advice)) = marks.find_map(|mark| mark.fault(node)) {
+            return self.problems.push(&Position::of(wrong).path_within(node, path), advice);
+        }
         let unions = options.iter().take(1).flat_map(|reading| reading.all("oneOf"));
         let is_ambiguous = unions
             .filter_map(Value::as_array)
@@ -226,10 +250,4 @@ fn unknown_field(variant: &Reading<'_>) -> String {
         [] => "is not a known field".to_owned(),
         known => format!("is not a known field; the known fields are: {}", known.join(", ")),
     }
-}
-
-/// A path as a model would write it: `items[2].name`.
-fn member_path(path: &str, key: &str) -> String {
-    let key = if key.is_empty() { r#""""#.into() } else { clip(key, MAX_KEY_BYTES) };
-    if path.is_empty() { key.into_owned() } else { format!("{path}.{key}") }
 }

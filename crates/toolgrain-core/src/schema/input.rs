@@ -1,9 +1,10 @@
 //! Checks arguments against their schema, and reads them into the handler's type.
 
-use std::fmt;
+use std::{any::TypeId, fmt, ptr};
 
 use bytes::Bytes;
 use jsonschema::json::{Node as _, Object as _};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -11,18 +12,23 @@ use super::{
     Keywords,
     checker::Checker,
     derive::Derived,
+    each_subschema,
     explain::Problems,
-    hazards::Hazards,
     listed,
+    marks::{ROUNDED, unmark},
     mirror::Mirrors,
+    numbers::{is_rounded_in_value, only_seems_whole},
+    paths::{Position, find},
     properties,
     publish::{published_input, without_optional_nulls},
-    repair::{Repaired, repair},
+    repair::{Repaired, has_whole_float, repair},
+    simplify::add_description,
     strings,
+    typed::{self, Guard, Origin, has_part},
+    types,
 };
 use crate::{
-    Revision,
-    handler::error::catch,
+    Revision, ToolError,
     protocol::{
         json::{self, Node, Writer},
         scan::scan,
@@ -30,7 +36,7 @@ use crate::{
 };
 
 /// What a model is told that the whole of its input is called.
-const WHOLE: &str = "arguments";
+pub(super) const WHOLE: &str = "arguments";
 
 pub(crate) const NO_ARGUMENTS: Bytes = Bytes::from_static(b"{}");
 
@@ -51,7 +57,10 @@ pub(crate) struct InputSchema {
     pub(crate) mirrors: Mirrors,
     repair: bool,
     optional: bool,
-    hazards: Hazards,
+    /// The type that the schema is derived from, and how to read it. None for a run-time tool.
+    guard: Option<(TypeId, Guard)>,
+    /// Whether a `5.0` for an integer could reach the handler with no error from serde.
+    hides_whole_floats: bool,
     /// The root's fields, as its struct declares them.
     order: &'static [&'static str],
 }
@@ -59,9 +68,15 @@ pub(crate) struct InputSchema {
 impl InputSchema {
     pub(crate) fn derived(derived: Derived, rules: InputRules) -> Result<Self, String> {
         let mut enforced = derived.input(rules.refuse_unknown)?;
-        let reads_on = |text: &str| catch(|| (derived.reads_on)(text)).unwrap_or(true);
-        let hazards = Hazards::of_type(&enforced, &reads_on);
-        let mut published = published_input(&enforced);
+        let origin = if rules.refuse_unknown { Origin::Closed } else { Origin::Open };
+        let (guard, findings) = Guard::new(derived, &enforced, origin)?;
+        // With no repair, `null` is refused for an optional field.
+        if rules.repair && !findings.clearable.is_empty() {
+            say_that_null_clears(&mut enforced, &findings.clearable);
+        }
+        let mut unmarked = enforced.clone();
+        unmark(&mut unmarked);
+        let mut published = published_input(&unmarked);
         if !rules.repair {
             without_optional_nulls(&mut enforced);
         }
@@ -70,9 +85,10 @@ impl InputSchema {
         }
         Ok(Self {
             optional: rules.optional,
-            order: catch(derived.fields).unwrap_or_default(),
-            hazards,
-            ..Self::new(published, enforced, rules.repair)?
+            order: findings.order,
+            guard: Some((derived.type_id, guard)),
+            hides_whole_floats: guard.is_copied && has_integers(&enforced),
+            ..Self::new(published, Checker::of_input_type(enforced)?, rules.repair)?
         })
     }
 
@@ -80,18 +96,21 @@ impl InputSchema {
         if schema["type"] != "object" {
             return Err(r#"must have "type": "object" at its root"#.into());
         }
-        let hazards = if repair { Hazards::of_untyped(&schema) } else { Hazards::default() };
-        Ok(Self { hazards, ..Self::new(schema.clone(), schema, repair)? })
+        Ok(Self {
+            hides_whole_floats: repair && has_integers(&schema),
+            ..Self::new(schema.clone(), Checker::new(schema)?, repair)?
+        })
     }
 
-    fn new(published: Value, enforced: Value, repair: bool) -> Result<Self, String> {
+    fn new(published: Value, enforced: Checker, repair: bool) -> Result<Self, String> {
         Ok(Self {
-            enforced: Checker::new(enforced)?,
+            enforced,
             mirrors: Mirrors::find(&published)?,
             published,
             repair,
             optional: false,
-            hazards: Hazards::default(),
+            guard: None,
+            hides_whole_floats: false,
             order: &[],
         })
     }
@@ -137,10 +156,10 @@ impl InputSchema {
                 Some(Repaired { text, is_changed: true }) => self.check_mended(node, text),
                 _ => Err(self.explain(node)),
             }
-        } else if self.hazards.are_misleading(node) {
-            self.mend(node, true)
+        } else if self.hides_whole_floats && has_whole_float(node) {
+            self.mend(node)
         } else {
-            self.hazards.check_cost(node).map(|()| text)
+            self.check_valid(node).map(|()| text)
         }
     }
 
@@ -150,14 +169,42 @@ impl InputSchema {
         self.check(scan(&text).map_err(unreadable)?.root(), text.clone())
     }
 
-    /// Reads text that passed [`check`](Self::check).
+    /// Reads text that passed [`check`](Self::check), as any type that middleware asks for.
     pub(crate) fn read<T: DeserializeOwned>(&self, text: &[u8]) -> Result<T, String> {
-        let string = simdutf8::basic::from_utf8(text).map_err(unreadable)?;
-        serde_json::from_str(string).or_else(|_| {
-            // Valid text can still trip serde, with `5.0` or a repeated key.
-            let mended = self.mend(scan(text).map_err(unreadable)?.root(), self.repair)?;
-            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&mended))
-                .map_err(|error| explain_serde(&error))
+        self.read_or_mend(text, typed::read_unguarded)
+    }
+
+    /// As [`read`](Self::read), for the handler: it gets every value, or the call fails.
+    pub(crate) fn read_all<T>(&self, text: &[u8]) -> Result<T, ToolError>
+    where
+        T: DeserializeOwned + JsonSchema + 'static,
+    {
+        let read = match &self.guard {
+            Some((own, guard)) if *own == TypeId::of::<T>() => {
+                self.read_or_mend(text, |text| guard.read(&self.enforced, text))
+            }
+            _ if TypeId::of::<T>() == TypeId::of::<Value>() => self.read(text),
+            _ => {
+                let (guard, checker) = &*typed::for_run_time_tool::<T>()?;
+                self.read_or_mend(text, |text| guard.read(checker, text))
+            }
+        };
+        read.map_err(ToolError::invalid_arguments)
+    }
+
+    /// `5.0` is a valid integer, at which serde fails. Only then is it worth mending.
+    fn read_or_mend<T>(
+        &self,
+        text: &[u8],
+        read: impl Fn(&[u8]) -> Result<T, String>,
+    ) -> Result<T, String> {
+        read(text).or_else(|error| {
+            let scan = scan(text).map_err(unreadable)?;
+            if self.repair && has_whole_float(scan.root()) {
+                read(&self.mend(scan.root())?)
+            } else {
+                Err(error)
+            }
         })
     }
 
@@ -166,10 +213,17 @@ impl InputSchema {
         self.enforced.accepts(node) || (self.optional && is_left_out())
     }
 
-    /// Valid text for what was `sent`, with the last of two equal keys, as the validator took it.
-    fn mend(&self, sent: Node<'_>, may_repair: bool) -> Result<Bytes, String> {
-        let guide = if may_repair { self.enforced.schema() } else { &Value::Null };
-        self.check_mended(sent, repair(guide, sent).text)
+    /// Checks what the validator does not, in arguments that it accepts.
+    fn check_valid(&self, node: Node<'_>) -> Result<(), String> {
+        match &self.guard {
+            Some((_, guard)) => guard.check_cost(node),
+            // The schema has no marks, and the handler most likely takes a `Value`.
+            None => refuse_rounded(node, is_rounded_in_value),
+        }
+    }
+
+    fn mend(&self, sent: Node<'_>) -> Result<Bytes, String> {
+        self.check_mended(sent, repair(self.enforced.schema(), sent).text)
     }
 
     fn check_mended(&self, sent: Node<'_>, text: Bytes) -> Result<Bytes, String> {
@@ -177,7 +231,8 @@ impl InputSchema {
         // A proxy may have acted on a mirrored value already.
         let is_allowed = self.mirrors.are_equal(sent, scan.root());
         if is_allowed && self.accepts(scan.root()) {
-            return self.hazards.check_cost(scan.root()).map(|()| text.clone());
+            refuse_rounded(sent, only_seems_whole)?;
+            return self.check_valid(scan.root()).map(|()| text.clone());
         }
         Err(self.explain(if is_allowed { scan.root() } else { sent }))
     }
@@ -187,20 +242,29 @@ impl InputSchema {
     }
 }
 
-fn unreadable(cause: impl fmt::Display) -> String {
+pub(super) fn unreadable(cause: impl fmt::Display) -> String {
     format!("Invalid {WHOLE}: {cause}")
 }
 
-/// The text for arguments that fit the schema, but not the Rust type.
-fn explain_serde(error: &serde_path_to_error::Error<serde_json::Error>) -> String {
-    let path =
-        if error.path().iter().len() == 0 { String::new() } else { error.path().to_string() };
-    // The position is one in the mended text, which the model never saw.
-    let cause = error.inner().to_string();
-    let position = format!(" at line {} column {}", error.inner().line(), error.inner().column());
+fn refuse_rounded(root: Node<'_>, is_rounded: impl Fn(Node<'_>) -> bool) -> Result<(), String> {
+    let Some(number) = find(root, &is_rounded) else { return Ok(()) };
     let mut problems = Problems::new(WHOLE);
-    problems.push(&path, &format!("is wrong: {}", cause.trim_end_matches(&position)));
-    problems.to_string()
+    problems.push(&Position::of(number).path_from(root), ROUNDED);
+    Err(problems.to_string())
+}
+
+fn has_integers(schema: &Value) -> bool {
+    has_part(schema, &|part| part.as_object().into_iter().flat_map(types).any(|it| it == "integer"))
+}
+
+/// An optional field is published with its plain type, so only its description can say this.
+fn say_that_null_clears(schema: &mut Value, fields: &[*const Value]) {
+    let is_field = fields.contains(&ptr::from_ref(schema));
+    let Value::Object(schema) = schema else { return };
+    each_subschema(schema, &mut |_, subschema| say_that_null_clears(subschema, fields));
+    if is_field {
+        add_description(schema, "Send `null` to clear it.");
+    }
 }
 
 impl fmt::Debug for InputSchema {

@@ -4,16 +4,20 @@ mod checker;
 pub(crate) mod derive;
 mod describe;
 mod explain;
-mod hazards;
 pub(crate) mod input;
+mod links;
+mod marks;
 pub(crate) mod mirror;
-mod order;
+mod numbers;
 pub(crate) mod output;
+mod paths;
 mod places;
 mod publish;
 pub(crate) mod readings;
 mod repair;
 mod simplify;
+mod spellings;
+mod typed;
 
 use serde_json::{Map, Value};
 
@@ -23,34 +27,51 @@ pub(crate) type Keywords = Map<String, Value>;
 /// Keywords whose subschemas describe the same value as the schema that holds them.
 const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
 
+/// Keywords that hold one subschema, a list of them, or subschemas by name.
+const SINGLE: [&str; 11] = [
+    "items",
+    "additionalItems",
+    "unevaluatedItems",
+    "contains",
+    "not",
+    "if",
+    "then",
+    "else",
+    "additionalProperties",
+    "unevaluatedProperties",
+    "propertyNames",
+];
+const LISTED: [&str; 5] = ["allOf", "anyOf", "oneOf", "prefixItems", "items"];
+const NAMED: [&str; 5] =
+    ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];
+
 /// Visits the schemas directly inside `schema`, each with the keyword that holds it.
 fn each_subschema(schema: &mut Keywords, visit: &mut impl FnMut(&str, &mut Value)) {
     for (keyword, value) in schema {
-        match (keyword.as_str(), value) {
-            (
-                "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions",
-                Value::Object(named),
-            ) => named.values_mut().for_each(|subschema| visit(keyword, subschema)),
-            ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Value::Array(listed)) => {
+        let keyword = keyword.as_str();
+        match value {
+            Value::Object(named) if NAMED.contains(&keyword) => {
+                named.values_mut().for_each(|subschema| visit(keyword, subschema));
+            }
+            Value::Array(listed) if LISTED.contains(&keyword) => {
                 listed.iter_mut().for_each(|subschema| visit(keyword, subschema));
             }
-            (
-                "items"
-                | "additionalItems"
-                | "unevaluatedItems"
-                | "contains"
-                | "not"
-                | "if"
-                | "then"
-                | "else"
-                | "additionalProperties"
-                | "unevaluatedProperties"
-                | "propertyNames",
-                subschema,
-            ) => visit(keyword, subschema),
+            subschema if SINGLE.contains(&keyword) => visit(keyword, subschema),
             _ => {}
         }
     }
+}
+
+/// As [`each_subschema`], but only to read them.
+fn subschemas(schema: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    schema.as_object().into_iter().flatten().flat_map(|(keyword, value)| {
+        let keyword = keyword.as_str();
+        let named = value.as_object().filter(|_| NAMED.contains(&keyword));
+        let listed = value.as_array().filter(|_| LISTED.contains(&keyword));
+        let single = (listed.is_none() && SINGLE.contains(&keyword)).then_some(value);
+        let all = named.into_iter().flat_map(Map::values).chain(listed.into_iter().flatten());
+        all.chain(single).map(move |subschema| (keyword, subschema))
+    })
 }
 
 /// The names in a schema's `type`.

@@ -130,7 +130,7 @@ impl<'s> Expansion<'s, '_> {
 }
 
 /// The target of a reference within `root`; `null`, which says nothing, for any other.
-fn resolve<'s>(root: &'s Value, reference: &str) -> &'s Value {
+pub(super) fn resolve<'s>(root: &'s Value, reference: &str) -> &'s Value {
     let target = reference.strip_prefix('#').and_then(|fragment| {
         let mut definitions =
             root["$defs"].as_object().into_iter().flat_map(|named| named.values());
@@ -168,7 +168,7 @@ fn type_of(value: &Value) -> &'static str {
 }
 
 impl<'s> Reading<'s> {
-    fn push(&mut self, part: &'s Keywords) {
+    pub(super) fn push(&mut self, part: &'s Keywords) {
         self.parts.push(part);
         for (keyword, value) in part {
             match keyword.as_str() {
@@ -180,6 +180,10 @@ impl<'s> Reading<'s> {
                 _ => {}
             }
         }
+    }
+
+    pub(super) fn parts(&self) -> impl Iterator<Item = &'s Keywords> {
+        self.parts.iter().copied()
     }
 
     /// The first value that a part has for `keyword`.

@@ -19,3 +19,4 @@ mod run_time;
 mod schemas;
 mod support;
 mod timeouts;
+mod values;

@@ -3,3 +3,4 @@
 mod generate;
 mod messages;
 mod schemas;
+mod values;

@@ -1,0 +1,205 @@
+//! Checks, after serde has read the arguments, that the handler gets all of them as validated.
+//!
+//! For `flatten`, `tag` and `untagged`, serde reads from a copy of its own, where nobody sees what
+//! it takes. It swallows errors there: a flattened `Option` becomes `None`, and an untagged enum
+//! tries its next variant. The audit follows the schema through the arguments, and compares the
+//! errors that serde swallowed with those that the schema foretells. Whatever remains in doubt is
+//! settled by an experiment.
+
+mod names;
+mod scope;
+
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
+
+use jsonschema::json::Node as _;
+use serde_json::Value;
+
+use self::scope::Scope;
+use super::{
+    Guard, Origin,
+    error::Tally,
+    experiments::{Budget, Subject, TooCostly},
+    reader::Attempt,
+    variants::flattens_enum,
+};
+use crate::{
+    protocol::json::{self, Node},
+    schema::{
+        checker::Checker,
+        explain::Problems,
+        input::WHOLE,
+        marks::{Fault, Mark},
+        paths::Position,
+        readings::{Reading, readings},
+    },
+};
+
+const TOO_COSTLY: &str = "hold too many values that need a closer check; send less at once";
+
+type Member<'de> = (Cow<'de, str>, Node<'de>);
+
+pub(super) struct Audit<'a, 'de> {
+    checker: &'a Checker,
+    origin: Origin,
+    root: Node<'de>,
+    raised: HashMap<Position, (Tally, Attempt<'de>)>,
+    budget: &'a Budget,
+    /// Members that have no place of their own in the schema, but might be a field's alias.
+    unnamed: Vec<Position>,
+    /// Objects that were tried already, by their schema and their keys.
+    tried: HashSet<(usize, Vec<Cow<'de, str>>)>,
+    problems: Problems,
+}
+
+/// An object that was sent, with what the schema says of it.
+struct Object<'r, 'a, 'de> {
+    node: Node<'de>,
+    reading: &'r Reading<'a>,
+    /// The members that are fields of the reading, and the rest.
+    named: Vec<Member<'de>>,
+    others: Vec<Member<'de>>,
+    /// The readings of all variants of an enum here. Only worked out when there are `others`.
+    variants: Vec<Reading<'a>>,
+}
+
+impl<'a, 'de> Audit<'a, 'de> {
+    pub(super) fn run(
+        guard: &Guard,
+        checker: &Checker,
+        root: Node<'de>,
+        attempt: Attempt<'de>,
+        raised: HashMap<Position, (Tally, Attempt<'de>)>,
+    ) -> Problems {
+        let budget = &Budget::for_arguments(root);
+        let mut audit = Audit {
+            checker,
+            origin: guard.origin,
+            root,
+            raised,
+            budget,
+            unnamed: Vec::new(),
+            tried: HashSet::new(),
+            problems: Problems::new(WHOLE),
+        };
+        let mut scope = Scope::new(Subject::new(root, attempt, budget), Tally::default());
+        let done = (audit.visit(&[checker.schema()], root, &mut scope))
+            .and_then(|()| audit.find_alias(&scope.subject))
+            .and_then(|()| audit.settle(scope));
+        if done.is_err() && audit.problems.is_empty() {
+            audit.problems.push("", TOO_COSTLY);
+        }
+        audit.problems
+    }
+
+    fn visit(
+        &mut self,
+        schemas: &[&'a Value],
+        node: Node<'de>,
+        scope: &mut Scope<'a, 'de>,
+    ) -> Result<(), TooCostly> {
+        if schemas.is_empty() {
+            return Ok(());
+        } else if !self.raised.is_empty()
+            && let Some((swallowed, attempt)) = self.raised.remove(&Position::of(node))
+        {
+            let mut own = Scope::new(Subject::new(node, attempt, self.budget), swallowed);
+            self.visit(schemas, node, &mut own)?;
+            return self.settle(own);
+        }
+        let mut reading = Reading::default();
+        for schema in schemas {
+            scope.forecast.follow(self.checker, schema, node, &mut reading);
+        }
+        scope.note_value(&reading, node);
+        if self.origin == Origin::RunTime {
+            self.check_number(&reading, node);
+        }
+        let mut inner = Vec::new();
+        if node.as_object().is_some() {
+            self.object(schemas, &reading, node, scope)?;
+            for (key, value) in json::members(node) {
+                inner.clear();
+                inner.extend(member(&reading, &key));
+                self.visit(&inner, value, scope)?;
+            }
+        } else {
+            for (at, element) in json::children(node).enumerate() {
+                inner.clear();
+                inner.extend(reading.element(at));
+                self.visit(&inner, element, scope)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A run-time tool's schema is not the type's, so the validator has not checked the marks.
+    fn check_number(&mut self, reading: &Reading<'a>, node: Node<'de>) {
+        let mut marks = reading.parts().filter_map(Mark::of);
+        if let Some(Fault::At(wrong, advice)) = marks.find_map(|mark| mark.fault(node)) {
+            self.report(Position::of(wrong), advice);
+        }
+    }
+
+    fn object(
+        &mut self,
+        schemas: &[&'a Value],
+        reading: &Reading<'a>,
+        node: Node<'de>,
+        scope: &mut Scope<'a, 'de>,
+    ) -> Result<(), TooCostly> {
+        let (named, others): (Vec<_>, Vec<_>) =
+            json::members(node).partition(|(key, _)| reading.declares(key));
+        let is_enum = reading.get("anyOf").is_some() || flattens_enum(reading);
+        let variants = if is_enum && !others.is_empty() {
+            readings(self.checker.schema(), schemas.iter().copied())
+        } else {
+            Vec::new()
+        };
+        let object = Object { node, reading, named, others, variants };
+        scope.note_object(&object, self.origin);
+        self.check_names(&object, &scope.subject)
+    }
+
+    /// Says what `node` lacks to fit `schema`, if anything.
+    fn explain(&mut self, schema: &'a Value, node: Node<'de>) {
+        if self.problems.is_empty() && !self.checker.part_accepts(schema, node) {
+            let path = Position::of(node).path_from(self.root);
+            self.problems = Problems::find_at(WHOLE, self.checker, schema, node, &path);
+        }
+    }
+
+    fn report(&mut self, wrong: Position, advice: &str) {
+        if !self.problems.is_full() {
+            self.problems.push(&wrong.path_from(self.root), advice);
+        }
+    }
+}
+
+impl Object<'_, '_, '_> {
+    fn has_fields(&self) -> bool {
+        self.reading.properties().next().is_some()
+    }
+
+    /// Whether a map takes the members that are no fields.
+    fn is_map(&self) -> bool {
+        self.others.first().is_some_and(|(key, _)| member(self.reading, key).next().is_some())
+    }
+
+    /// Tells the object's schema from others.
+    fn schema_address(&self) -> usize {
+        self.reading.parts().last().map_or(0, |part| std::ptr::from_ref(part).addr())
+    }
+}
+
+/// The schemas of a member, which may be one of a flattened map.
+fn member<'s>(reading: &Reading<'s>, key: &str) -> impl Iterator<Item = &'s Value> {
+    let rest = reading.all("unevaluatedProperties").filter(move |_| !reading.declares(key));
+    reading.member(key).chain(rest).filter(|schema| schema.is_object())
+}
+
+fn alias_of(field: &str) -> String {
+    format!("is another name for `{field}`; send it as `{field}`")
+}

@@ -1,0 +1,108 @@
+//! Keys that serde reads as another name: aliases, and two spellings of one key of a map.
+
+use std::{
+    collections::{HashMap, HashSet},
+    mem,
+};
+
+use serde_json::Value;
+
+use super::{Audit, Member, Object, alias_of};
+use crate::{
+    protocol::json::clip,
+    schema::{
+        paths::{MAX_KEY_BYTES, Position},
+        spellings::meaning,
+        typed::{
+            Origin,
+            experiments::{Subject, TooCostly},
+            variants::{flattens_enum, tags},
+        },
+    },
+};
+
+impl<'a, 'de> Audit<'a, 'de> {
+    pub(super) fn check_names(
+        &mut self,
+        object: &Object<'_, 'a, 'de>,
+        subject: &Subject<'de, '_>,
+    ) -> Result<(), TooCostly> {
+        if object.is_map() {
+            self.find_equal_keys(&object.others, subject)?;
+        }
+        if self.origin == Origin::RunTime {
+            return Ok(());
+        } else if object.has_fields() {
+            self.unnamed.extend(positions(&object.others));
+        }
+        if flattens_enum(object.reading) {
+            self.find_variant_alias(object, subject)?;
+        }
+        Ok(())
+    }
+
+    /// Refuses an alias of a field. One experiment covers all the members that could be one.
+    pub(super) fn find_alias(&mut self, whole: &Subject<'de, '_>) -> Result<(), TooCostly> {
+        let unnamed = mem::take(&mut self.unnamed);
+        if !unnamed.is_empty()
+            && self.problems.is_empty()
+            && let Some((member, field)) = whole.first_field_among(&unnamed)?
+        {
+            // A field that the schema hides goes by its own name, which is no advice to give.
+            let is_hidden = member.path_from(self.root).rsplit('.').next() == Some(field);
+            let advice = if is_hidden { "is not a known field".into() } else { alias_of(field) };
+            self.report(member, &advice);
+        }
+        Ok(())
+    }
+
+    /// A flattened enum with no tag takes the first key that names a variant, or is an alias of one.
+    fn find_variant_alias(
+        &mut self,
+        object: &Object<'_, 'a, 'de>,
+        subject: &Subject<'de, '_>,
+    ) -> Result<(), TooCostly> {
+        let unions = object.variants.iter().flat_map(|reading| reading.all("oneOf"));
+        let variants = unions.filter_map(Value::as_array).flatten();
+        let keyed: Vec<_> = variants.filter(|variant| tags(variant).next().is_none()).collect();
+        let keys = || object.others.iter().map(|(key, _)| key.clone()).collect();
+        if keyed.is_empty() || !self.tried.insert((std::ptr::from_ref(keyed[0]).addr(), keys())) {
+            return Ok(());
+        }
+        let names_variant =
+            |(key, _): &&Member<'de>| keyed.iter().any(|it| it["properties"].get(&**key).is_some());
+        let own = positions(object.named.iter().filter(names_variant));
+        if subject
+            .stand_in_for(positions(&object.others).collect(), &own.collect::<HashSet<_>>())?
+        {
+            let advice = "has a key that is another name for a variant; use the listed names";
+            self.report(Position::of(object.node), advice);
+        }
+        Ok(())
+    }
+
+    /// Refuses two keys of a map that its key type reads as one.
+    fn find_equal_keys(
+        &mut self,
+        members: &[Member<'de>],
+        subject: &Subject<'de, '_>,
+    ) -> Result<(), TooCostly> {
+        let mut seen = HashMap::new();
+        let twice = members.iter().find_map(|(key, value)| {
+            Some((seen.insert(meaning(key)?, key)?, Position::of(*value)))
+        });
+        if let Some((first, second)) = twice
+            && subject.parses_key(second)?
+        {
+            let first = clip(first, MAX_KEY_BYTES);
+            self.report(second, &format!("is the same key as `{first}`; send it once"));
+        }
+        Ok(())
+    }
+}
+
+fn positions<'m, 'de: 'm>(
+    members: impl IntoIterator<Item = &'m Member<'de>>,
+) -> impl Iterator<Item = Position> {
+    members.into_iter().map(|(_, value)| Position::of(*value))
+}

@@ -1,0 +1,169 @@
+//! Compares the errors that serde swallowed in one value with those that the schema foretells.
+
+use std::{borrow::Cow, collections::HashSet};
+
+use jsonschema::json::Node as _;
+use serde_json::Value;
+
+use super::{Audit, Object, alias_of};
+use crate::{
+    protocol::json::{self, Node},
+    schema::{
+        paths::Position,
+        readings::Reading,
+        typed::{
+            Origin,
+            error::Tally,
+            experiments::{Subject, Taker, TooCostly},
+            variants::{Forecast, admits, has_integer_keys, has_shape},
+        },
+    },
+};
+
+/// Where serde refused anything among this few members, each is tried, whatever the forecast.
+const FEW_MEMBERS: usize = 16;
+
+/// A value that can be read again by itself, with the errors that were swallowed in it.
+pub(super) struct Scope<'a, 'de> {
+    pub(super) subject: Subject<'de, 'a>,
+    pub(super) forecast: Forecast<'a, 'de>,
+    swallowed: Tally,
+    candidates: Vec<Candidate<'de>>,
+    /// Some value is valid, but serde cannot read it from its copy.
+    has_unreadable: bool,
+}
+
+/// An object whose members may have been dropped.
+struct Candidate<'de> {
+    node: Node<'de>,
+    schema_address: usize,
+    /// The keys whose values the handler must get.
+    keys: Vec<Cow<'de, str>>,
+    /// Whether all of those are required, so that no flattened `Option` holds one.
+    is_fixed: bool,
+    /// Whether its keys alone, whatever their values, give a reason for doubt.
+    is_suspect: bool,
+}
+
+impl<'a, 'de> Scope<'a, 'de> {
+    pub(super) fn new(subject: Subject<'de, 'a>, swallowed: Tally) -> Self {
+        let forecast = Forecast::default();
+        Self { subject, swallowed, forecast, candidates: Vec::new(), has_unreadable: false }
+    }
+
+    pub(super) fn note_value(&mut self, reading: &Reading<'a>, node: Node<'de>) {
+        self.has_unreadable |= self.swallowed.mismatches > 0
+            && reading.parts().any(|part| !admits(part, node) || has_integer_keys(part));
+    }
+
+    pub(super) fn note_object(&mut self, object: &Object<'_, 'a, 'de>, origin: Origin) {
+        let Object { node, reading, named, others, variants } = object;
+        // A struct with no fields has the schema of any object, so nothing has refused its keys.
+        let may_be_empty_struct = origin == Origin::Closed
+            && !others.is_empty()
+            && !object.is_map()
+            && reading.get("type").is_some()
+            && reading.get("properties").is_none();
+        let is_untagged = reading.get("anyOf").is_some();
+        let of_other_variants: Vec<_> = (others.iter())
+            .filter(|(key, _)| is_untagged && variants.iter().any(|it| it.declares(key)))
+            .collect();
+        // A flattened `Option` makes its required fields optional in the schema.
+        let lacks_a_field = (self.swallowed.missing_fields())
+            .any(|(key, _)| reading.declares(key) && !json::has_member(*node, key));
+        let is_suspect = lacks_a_field || may_be_empty_struct || !of_other_variants.is_empty();
+        if !is_suspect && self.swallowed.total == 0 && self.forecast.passed_over == 0 {
+            return;
+        }
+        // A map takes all of its members or none, so one stands for them.
+        let sample = others.first().filter(|_| object.is_map() || may_be_empty_struct);
+        // A tag and a `null` carry nothing that could be lost.
+        let is_tag = |key: &str| reading.member(key).any(|it| it.get("const").is_some());
+        let mut keys: Vec<_> = (named.iter().chain(sample).chain(of_other_variants))
+            .filter(|(key, value)| !value.is_null() && !is_tag(key))
+            .map(|(key, _)| key.clone())
+            .collect();
+        keys.sort_unstable();
+        keys.dedup();
+        let is_fixed = keys.iter().all(|key| reading.required().any(|it| it == key));
+        let schema_address = object.schema_address();
+        self.candidates.push(Candidate { node: *node, schema_address, keys, is_fixed, is_suspect });
+    }
+}
+
+impl<'a, 'de> Audit<'a, 'de> {
+    /// Reports what the scope's errors show to be wrong, and tries what they leave in doubt.
+    pub(super) fn settle(&mut self, scope: Scope<'a, 'de>) -> Result<(), TooCostly> {
+        let Scope { subject, swallowed, forecast, candidates, has_unreadable } = scope;
+        let refusals = swallowed.refusals + swallowed.mismatches.min(forecast.structs_from_lists);
+        if refusals < forecast.must_refuse.len() || forecast.unfit.is_some() {
+            for (variant, node) in forecast.unfit.iter().chain(&forecast.must_refuse) {
+                self.explain(variant, *node);
+            }
+            return Ok(());
+        }
+        let has_surprise = swallowed.refusals > forecast.must_refuse.len();
+        let is_unexplained = has_surprise
+            || (swallowed.mismatches > 0 && (has_unreadable || !forecast.has_untagged));
+        let root = self.checker.schema();
+        let mut may_fall_back = HashSet::new();
+        for (later, node) in forecast.fallbacks.iter().filter(|_| is_unexplained) {
+            for variant in later.iter().filter(|variant| has_shape(root, variant, *node)) {
+                self.check_fallback(variant, *node);
+                may_fall_back.extend(node.as_object().map(|_| Position::of(*node)));
+            }
+        }
+        let members: usize = candidates.iter().map(|candidate| candidate.keys.len()).sum();
+        let doubts_all = swallowed.total < forecast.passed_over
+            || (members <= FEW_MEMBERS && (is_unexplained || swallowed.refusals > 0));
+        for Candidate { node, schema_address, keys, is_fixed, is_suspect } in candidates {
+            let is_in_doubt = doubts_all
+                || (is_unexplained && !is_fixed)
+                || may_fall_back.contains(&Position::of(node))
+                || (is_suspect && self.tried.insert((schema_address, keys.clone())));
+            if is_in_doubt && self.problems.is_empty() {
+                keys.iter().try_for_each(|key| self.try_member(node, key, &subject, &swallowed))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a value that `variant` may have read against its constraints.
+    fn check_fallback(&mut self, variant: &'a Value, node: Node<'de>) {
+        if node.as_object().is_none() {
+            self.explain(variant, node);
+        }
+        // A key that the variant does not know is found as one that is dropped.
+        for (key, value) in json::members(node) {
+            let field = variant["properties"].get(&*key).or(variant.get("additionalProperties"));
+            if let Some(field) = field.filter(|field| field.is_object()) {
+                self.explain(field, value);
+            }
+        }
+    }
+
+    fn try_member(
+        &mut self,
+        object: Node<'de>,
+        key: &str,
+        subject: &Subject<'de, '_>,
+        swallowed: &Tally,
+    ) -> Result<(), TooCostly> {
+        let advice = match subject.taker(object, key)? {
+            Taker::Field(field) if field != key && self.origin != Origin::RunTime => {
+                alias_of(field)
+            }
+            Taker::Field(_) | Taker::Other => return Ok(()),
+            Taker::StructWithout(field) => format!("would be dropped without `{field}`"),
+            Taker::Nothing => match (&swallowed.first_refusal, swallowed.missing_fields().next()) {
+                (Some(cause), _) => format!("would be dropped, since a value is wrong: {cause}"),
+                (_, Some((field, _))) => {
+                    format!("would be dropped: it is wrong, or `{field}` is missing")
+                }
+                _ => "would be dropped, since its name or its value does not fit here".to_owned(),
+            },
+        };
+        self.report(Position::of(json::member(object, key).unwrap_or(object)), &advice);
+        Ok(())
+    }
+}

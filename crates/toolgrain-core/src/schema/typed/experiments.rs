@@ -1,0 +1,184 @@
+//! Learns what serde did with a value in its own copy, by reading the value again with one change.
+
+use std::{
+    cell::{Cell, OnceCell},
+    collections::{BTreeMap, HashSet},
+};
+
+use jsonschema::json::Node as _;
+
+use super::{
+    error::{Error, Tally},
+    reader::{Attempt, Edit, Log, Reader},
+};
+use crate::{
+    protocol::json::{self, Node},
+    schema::paths::Position,
+};
+
+/// The experiments of one call may read its arguments this many times, and this many bytes more.
+const MAX_PASSES: usize = 32;
+const SPARE_BYTES: usize = 4 << 20;
+
+/// The bytes that experiments may still read.
+pub(super) struct Budget(Cell<usize>);
+
+/// The [`Budget`] is spent.
+pub(super) struct TooCostly;
+
+impl Budget {
+    pub(super) fn for_arguments(root: Node<'_>) -> Self {
+        Self(Cell::new(json::text(root).len() * MAX_PASSES + SPARE_BYTES))
+    }
+}
+
+/// A value, and the type that it is read as.
+pub(super) struct Subject<'de, 'b> {
+    node: Node<'de>,
+    attempt: Attempt<'de>,
+    budget: &'b Budget,
+    /// The outcome when nothing is changed.
+    usual: OnceCell<Outcome>,
+}
+
+struct Outcome {
+    error: Option<Error>,
+    errors: usize,
+    missing_fields: BTreeMap<&'static str, usize>,
+    repeated_field: Option<&'static str>,
+}
+
+impl Outcome {
+    /// A part that fails anyway raises one error, whatever the edit. So the count grows only when
+    /// the edit breaks a part that the handler would get.
+    fn is_worse_than(&self, other: &Self) -> bool {
+        other.error.is_none() && (self.error.is_some() || self.errors > other.errors)
+    }
+}
+
+/// What takes an object's member.
+pub(super) enum Taker {
+    Nothing,
+    /// A struct that is given up, since it lacks this field.
+    StructWithout(&'static str),
+    Field(&'static str),
+    Other,
+}
+
+impl<'de, 'b> Subject<'de, 'b> {
+    pub(super) fn new(node: Node<'de>, attempt: Attempt<'de>, budget: &'b Budget) -> Self {
+        Self { node, attempt, budget, usual: OnceCell::new() }
+    }
+
+    fn run(&self, edit: &Edit<'_>) -> Result<Outcome, TooCostly> {
+        let left = self.budget.0.get().checked_sub(json::text(self.node).len());
+        self.budget.0.set(left.ok_or(TooCostly)?);
+        let log = Log::default();
+        let (result, own) = Tally::during(|| (self.attempt)(Reader::new(self.node, &log, edit)));
+        let raised = log.raised.into_inner();
+        let tallies = || raised.values().map(|(tally, _)| tally).chain([&own]);
+        let error = result.err();
+        let mut missing_fields = BTreeMap::new();
+        for (field, count) in tallies().flat_map(Tally::missing_fields) {
+            *missing_fields.entry(field).or_default() += count;
+        }
+        Ok(Outcome {
+            missing_fields,
+            errors: tallies().map(|tally| tally.total).sum(),
+            repeated_field: (error.as_ref().and_then(Error::repeated_field))
+                .or_else(|| tallies().find_map(|tally| tally.repeated_field)),
+            error,
+        })
+    }
+
+    fn usual(&self) -> Result<&Outcome, TooCostly> {
+        match self.usual.get() {
+            Some(usual) => Ok(usual),
+            None => self.run(&Edit::None).map(|usual| self.usual.get_or_init(|| usual)),
+        }
+    }
+
+    /// The outcome, if the edit broke something that had been read well.
+    fn breaks(&self, edit: &Edit<'_>) -> Result<Option<Outcome>, TooCostly> {
+        let usual = self.usual()?;
+        Ok(Some(self.run(edit)?).filter(|outcome| outcome.is_worse_than(usual)))
+    }
+
+    /// Sends `key` again at the end of `object`, with a spoiled value. A struct that has the field
+    /// refuses the repeat, and a map refuses the value.
+    pub(super) fn taker(&self, object: Node<'de>, key: &str) -> Result<Taker, TooCostly> {
+        let after = Position::of(json::children(object).last().unwrap_or(object));
+        let (usual, outcome) = (self.usual()?, self.run(&Edit::Insert { after, key })?);
+        if outcome.is_worse_than(usual) {
+            return Ok(outcome.repeated_field.map_or(Taker::Other, Taker::Field));
+        }
+        // A struct that stops at the repeat no longer gets to miss its field.
+        let mut missed = usual.missing_fields.iter();
+        let spared = missed.find(|(field, count)| outcome.missing_fields.get(*field) < Some(count));
+        Ok(spared.map_or(Taker::Nothing, |(field, _)| Taker::StructWithout(field)))
+    }
+
+    /// Whether one of `others` does the job of the members `own`, once those are left out.
+    pub(super) fn stand_in_for(
+        &self,
+        mut others: HashSet<Position>,
+        own: &HashSet<Position>,
+    ) -> Result<bool, TooCostly> {
+        others.extend(own);
+        Ok(self.run(&Edit::Omit(&others))?.is_worse_than(&self.run(&Edit::Omit(own))?))
+    }
+
+    /// The first of `members` that a struct's field takes, and the name of that field.
+    pub(super) fn first_field_among(
+        &self,
+        members: &[Position],
+    ) -> Result<Option<(Position, &'static str)>, TooCostly> {
+        let field_among = |count: usize| {
+            let repeated: HashSet<_> = members[..count].iter().copied().collect();
+            Ok(self.breaks(&Edit::Repeat(&repeated))?.and_then(|outcome| outcome.repeated_field))
+        };
+        let Some(mut field) = field_among(members.len())? else { return Ok(None) };
+        let (mut without, mut with) = (0, members.len());
+        while without + 1 < with {
+            let middle = without.midpoint(with);
+            match field_among(middle)? {
+                Some(found) => (with, field) = (middle, found),
+                None => without = middle,
+            }
+        }
+        Ok(Some((members[without], field)))
+    }
+
+    /// Whether the map that holds `member` parses its keys.
+    pub(super) fn parses_key(&self, member: Position) -> Result<bool, TooCostly> {
+        Ok(self.breaks(&Edit::Rename(member))?.is_some())
+    }
+
+    /// The innermost part that is known to cause `error`, with which reading the subject fails.
+    pub(super) fn culprit(&self, error: &Error) -> Node<'de> {
+        let message = error.to_string();
+        let changes = |edit: Edit<'_>| {
+            self.run(&edit).is_ok_and(|it| it.error.is_none_or(|new| new.to_string() != message))
+        };
+        // The culprit is reached, so spoiling it changes the error. What follows it is not.
+        let is_reached = |part: &Node<'de>| changes(Edit::Spoil(Position::of(*part)));
+        let is_passed = |key: &str, part| changes(Edit::Insert { after: Position::of(part), key });
+        let mut culprit = self.node;
+        loop {
+            let part = if culprit.as_array().is_some() {
+                let elements: Vec<_> = json::children(culprit).collect();
+                let reached = &elements[..elements.partition_point(is_reached)];
+                reached.last().copied().filter(|last| !is_passed("", *last))
+            } else {
+                let mut members = json::members(culprit);
+                let found =
+                    members.find(|(key, value)| is_reached(value) && !is_passed(key, *value));
+                found.map(|(_, value)| value)
+            };
+            match part.filter(|_| self.budget.0.get() >= json::text(self.node).len()) {
+                Some(part) => culprit = part,
+                None => return culprit,
+            }
+        }
+    }
+}

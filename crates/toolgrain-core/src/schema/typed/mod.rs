@@ -1,0 +1,203 @@
+//! Reads valid arguments into the handler's type, so that it gets all of them as validated.
+//!
+//! serde_json reads a plain type straight from the text, and fails at whatever it cannot hold.
+//! With `flatten`, `tag`, `untagged` and `alias`, serde may instead drop or misplace a value in
+//! silence. The [`probe`] finds those types at `build()`. Only they go through our own [`reader`],
+//! and the [`audit`] after it.
+
+mod access;
+mod audit;
+mod error;
+mod experiments;
+mod probe;
+mod reader;
+mod unions;
+mod variants;
+
+use std::{
+    any::{TypeId, type_name},
+    collections::BTreeMap,
+    sync::Arc,
+};
+
+use jsonschema::json::Node as _;
+use parking_lot::RwLock;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use self::{
+    audit::Audit,
+    error::Tally,
+    experiments::{Budget, Subject},
+    probe::Findings,
+    reader::{Edit, Log},
+};
+pub(super) use self::{
+    error::Error,
+    reader::{Reader, attempt},
+};
+use super::{
+    checker::Checker,
+    derive::Derived,
+    explain::Problems,
+    input::{WHOLE, unreadable},
+    marks,
+    paths::{Position, find},
+    subschemas,
+};
+use crate::protocol::{
+    json::{self, Node},
+    scan::scan,
+};
+
+/// Limits the values of recursive arguments, each counted once for every level around it.
+const MAX_COPIES: usize = 5_000_000;
+/// The size of serde's copy of one value.
+const COPY_BYTES: usize = 32;
+
+/// How the type's own schema relates to the one that the arguments were validated against.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    /// They are the same, and unknown keys are refused.
+    Closed,
+    /// They are the same, and unknown keys are ignored.
+    Open,
+    /// The tool has a schema of its own.
+    RunTime,
+}
+
+/// What it takes to read one type safely.
+#[derive(Clone, Copy)]
+pub(super) struct Guard {
+    origin: Origin,
+    pub(super) is_copied: bool,
+    copies_at_each_level: bool,
+    always_audits: bool,
+}
+
+/// Refuses untagged enums that no call could use safely. `schema` is not closed yet.
+pub(super) fn check_unions(schema: &Value) -> Result<(), String> {
+    unions::check(schema)
+}
+
+impl Guard {
+    pub(super) fn new(
+        derived: Derived,
+        schema: &Value,
+        origin: Origin,
+    ) -> Result<(Self, Findings), String> {
+        let findings = probe::probe(derived, schema);
+        if let Some(path) = findings.unread.as_ref().filter(|_| origin != Origin::RunTime) {
+            return Err(format!(
+                "has the field `{path}`, which serde does not read: make its `schemars` and \
+                 `serde` attributes agree"
+            ));
+        }
+        let guard = Self {
+            origin,
+            is_copied: findings.is_copied,
+            copies_at_each_level: findings.is_copied
+                && has_part(schema, &|it| it.get("$ref").is_some()),
+            always_audits: findings.can_fail_silently,
+        };
+        Ok((guard, findings))
+    }
+
+    pub(super) fn check_cost(&self, arguments: Node<'_>) -> Result<(), String> {
+        if self.copies_at_each_level && copies(arguments, 0) > MAX_COPIES {
+            return Err(format!(
+                "The arguments are too large for how deeply they nest: their values, each counted \
+                 once for every level around it, may number {MAX_COPIES}. Send less at once."
+            ));
+        }
+        Ok(())
+    }
+
+    /// Reads `text` as the type that the guard was made for, whose schema `checker` has.
+    pub(super) fn read<T: DeserializeOwned>(
+        &self,
+        checker: &Checker,
+        text: &[u8],
+    ) -> Result<T, String> {
+        if !self.is_copied && !self.always_audits {
+            return read_unguarded(text);
+        }
+        let scan = scan(text).map_err(unreadable)?;
+        let (root, log) = (scan.root(), Log::default());
+        if self.origin == Origin::RunTime {
+            self.check_cost(root)?;
+        }
+        let value = read_logged(root, &log)?;
+        let raised = log.raised.into_inner();
+        if raised.is_empty() && !self.always_audits {
+            return Ok(value);
+        }
+        let problems = Audit::run(self, checker, root, attempt::<T>, raised);
+        if problems.is_empty() { Ok(value) } else { Err(problems.to_string()) }
+    }
+}
+
+/// The guard and the schema of a type that a run-time tool takes, made at its first call.
+pub(super) fn for_run_time_tool<T>() -> Result<Arc<(Guard, Checker)>, String>
+where
+    T: DeserializeOwned + JsonSchema + 'static,
+{
+    static KNOWN: RwLock<BTreeMap<TypeId, Arc<(Guard, Checker)>>> = RwLock::new(BTreeMap::new());
+    if let Some(known) = KNOWN.read().get(&TypeId::of::<T>()) {
+        return Ok(known.clone());
+    }
+    let made = guard_own_schema(Derived::of_input::<T>())
+        .map_err(|what| format!("the type `{}` {what}", type_name::<T>()))?;
+    Ok(KNOWN.write().entry(TypeId::of::<T>()).or_insert(Arc::new(made)).clone())
+}
+
+fn guard_own_schema(derived: Derived) -> Result<(Guard, Checker), String> {
+    let checker = Checker::of_input_type(derived.any_input()?)?;
+    let (mut guard, _) = Guard::new(derived, checker.schema(), Origin::RunTime)?;
+    // The arguments are checked for what a `Value` holds. The audit checks narrower numbers.
+    let is_narrow = |part: &Value| part[marks::KEYWORD].as_str().is_some_and(|it| it != "value");
+    guard.always_audits |= has_part(checker.schema(), &is_narrow);
+    Ok((guard, checker))
+}
+
+/// Reads `text` with no check of what the type keeps.
+pub(super) fn read_unguarded<T: DeserializeOwned>(text: &[u8]) -> Result<T, String> {
+    let string = simdutf8::basic::from_utf8(text).map_err(unreadable)?;
+    // Our reader takes a repeated key, and knows the path of any other failure.
+    serde_json::from_str(string)
+        .or_else(|_| read_logged(scan(text).map_err(unreadable)?.root(), &Log::default()))
+}
+
+fn read_logged<'de, T: DeserializeOwned>(root: Node<'de>, log: &Log<'de>) -> Result<T, String> {
+    let (result, _) = Tally::during(|| Reader::new(root, log, &Edit::None).read());
+    result.map_err(|error| explain(root, log, &error))
+}
+
+/// The text for arguments that fit the schema, but not the Rust type.
+fn explain<'de>(root: Node<'de>, log: &Log<'de>, error: &Error) -> String {
+    let failed = find(root, &|node| error.at == Some(Position::of(node))).unwrap_or(root);
+    let budget = Budget::for_arguments(root);
+    let culprit = match log.raised.borrow().get(&Position::of(failed)) {
+        Some((_, attempt)) => Subject::new(failed, *attempt, &budget).culprit(error),
+        None => failed,
+    };
+    let advice = match error.repeated_field() {
+        Some(field) => format!("is sent under two names; send only `{field}`"),
+        None => format!("is wrong: {error}"),
+    };
+    let mut problems = Problems::new(WHOLE);
+    problems.push(&Position::of(culprit).path_from(root), &advice);
+    problems.to_string()
+}
+
+pub(super) fn has_part(schema: &Value, is_wanted: &impl Fn(&Value) -> bool) -> bool {
+    is_wanted(schema) || subschemas(schema).any(|(_, subschema)| has_part(subschema, is_wanted))
+}
+
+fn copies(node: Node<'_>, depth: usize) -> usize {
+    let keys = json::members(node).map(|(key, _)| 1 + key.len() / COPY_BYTES).sum::<usize>();
+    let text = if node.is_string() { json::text(node).len() / COPY_BYTES } else { 0 };
+    let inner = json::children(node).map(|child| copies(child, depth + 1));
+    depth * (1 + keys + text) + inner.sum::<usize>()
+}
