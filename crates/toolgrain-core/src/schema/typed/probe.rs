@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     reader::{Edit, Log, Reader, Request},
-    variants::{has_integer_keys, is_untagged},
+    variants::has_integer_keys,
 };
 use crate::{
     handler::error::catch,
@@ -128,10 +128,10 @@ impl<'a> Probe<'a> {
         }
         for reading in &options {
             let is_copied = is_copied(reading, request);
-            let has_untagged =
-                reading.all("anyOf").filter_map(Value::as_array).any(|it| is_untagged(it));
+            let mut unions = reading.all("anyOf").filter_map(Value::as_array);
             self.findings.is_copied |= is_copied;
-            self.findings.can_fail_silently |= has_untagged;
+            self.findings.can_fail_silently |=
+                unions.any(|variants| may_overlap(self.root, variants));
             // The fields of a struct that flattens another are still read directly.
             let is_blind = way.is_blind || request == Some(Request::Any);
             if reading.get("type").is_some() && reading.admits("object") {
@@ -178,6 +178,15 @@ impl<'a> Probe<'a> {
         let others = reading.member(OTHER_KEY).chain(reading.all("unevaluatedProperties"));
         others.for_each(|member| self.visit(member, &way_to_other, false));
     }
+}
+
+/// Whether two variants take values of one JSON type. serde reads a struct from a list too.
+fn may_overlap(root: &Value, variants: &[Value]) -> bool {
+    let ways: Vec<_> = variants.iter().map(|variant| readings(root, [variant])).collect();
+    [&["boolean"][..], &["integer"], &["string"], &["array", "object"]].iter().any(|names| {
+        let admits = |reading: &Reading<'_>| names.iter().any(|name| reading.admits(name));
+        ways.iter().filter(|readings| readings.iter().any(admits)).count() > 1
+    })
 }
 
 /// Whether `request`, for a value of this reading, shows that serde copies some of it.

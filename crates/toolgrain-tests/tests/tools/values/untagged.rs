@@ -212,3 +212,32 @@ async fn a_run_time_schema_of_that_enum_is_checked_repaired_and_explained() {
         }
     }
 }
+
+/// Work that doubled with each of these levels would never end.
+#[tokio::test]
+async fn a_recursive_struct_that_flattens_an_enum_is_read_at_depth() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Step {
+        weight: f32,
+        #[serde(flatten)]
+        range: Option<flattened::Range>,
+        #[serde(flatten)]
+        next: Next,
+    }
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    #[serde(tag = "go")]
+    enum Next {
+        Left { step: Box<Step> },
+        Right { step: Box<Step> },
+        Stop { sku: Sku },
+    }
+    let nest = |leaf: &str| {
+        let outer = r#"{"weight":0.5,"go":"Right","step":"#.repeat(40);
+        format!(r#"{outer}{{"weight":0.5,"go":"Stop",{leaf}}}{}"#, "}".repeat(40))
+    };
+    let (steps, path) = (Depths::of::<Step>(), ".step".repeat(40));
+    steps.assert_keeps(&nest(r#""sku":"SKU-1""#)).await;
+    steps.assert_refuses(&nest(r#""sku":"SKU-1","to":1"#), &format!("{path}.to"), "`from`").await;
+    steps.assert_refuses(&nest(r#""sku":"x""#), &format!("{path}.sku"), "an SKU").await;
+    steps.assert_refuses(&nest(r#""sku":1"#), &format!("{path}.sku"), "a string").await;
+}
