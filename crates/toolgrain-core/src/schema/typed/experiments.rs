@@ -104,6 +104,12 @@ impl<'de, 'b> Subject<'de, 'b> {
         Ok(Some(self.run(edit)?).filter(|outcome| outcome.is_worse_than(usual)))
     }
 
+    /// Fails at once if this many experiments would not fit the budget.
+    pub(super) fn afford(&self, experiments: usize) -> Result<(), TooCostly> {
+        let cost = experiments.saturating_mul(json::text(self.node).len());
+        if cost <= self.budget.0.get() { Ok(()) } else { Err(TooCostly) }
+    }
+
     /// Sends `key` again at the end of `object`, with a spoiled value. A struct that has the field
     /// refuses the repeat, and a map refuses the value.
     pub(super) fn taker(&self, object: Node<'de>, key: &str) -> Result<Taker, TooCostly> {

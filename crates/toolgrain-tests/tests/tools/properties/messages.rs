@@ -105,8 +105,12 @@ async fn a_message_means_the_same_however_it_is_spelled() {
     let answer = async |text: String, revision| {
         let options = HandleOptions::new().revision(revision);
         let mut response = direct::exchange(&fixture.server, text, options).await?;
-        // Problems are listed in the order of the keys.
+        // Problems are listed in the order of the keys. So is an echo, with `preserve_order`.
         if let Some(Value::String(text)) = response.pointer_mut("/result/content/0/text") {
+            if let Ok(mut echo) = serde_json::from_str::<Value>(text) {
+                echo.sort_all_objects();
+                *text = echo.to_string();
+            }
             let mut lines: Vec<_> = text.lines().collect();
             lines.sort_unstable();
             *text = lines.join("\n");

@@ -115,3 +115,34 @@ async fn a_decimal_keeps_its_digits() {
         decimal.assert_refuses(amount, "", "digits").await;
     }
 }
+
+/// With `arbitrary_precision`, serde_json passes a fraction on as an object with a reserved key.
+#[tokio::test]
+async fn a_fraction_is_a_number_in_serdes_copy_and_the_reserved_key_is_not() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Flat {
+        #[serde(flatten)]
+        field: Option<Field<f64>>,
+    }
+    Depths::of::<Flat>().assert_keeps(r#"{"it":1.5}"#).await;
+    let disguised = r#"{"it":{"$serde_json::private::Number":"1.5"}}"#;
+    for server in [typed::<Flat>(), typed::<Field<Value>>()] {
+        assert!(send(&server, disguised).await.unwrap_err().contains("no key may begin"));
+    }
+}
+
+#[tokio::test]
+async fn wide_integers_and_raw_values_are_exact_beside_a_flattened_struct() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Wide {
+        wide: i128,
+        #[schemars(with = "Value")]
+        raw: Box<serde_json::value::RawValue>,
+        by_number: BTreeMap<i8, char>,
+        #[serde(flatten)]
+        field: Field<u8>,
+    }
+    let sent =
+        format!(r#"{{"wide":{},"raw":[1.50, 2],"by_number":{{"-1":"a"}},"it":1}}"#, i128::MIN);
+    assert_eq!(send(&typed::<Wide>(), &sent).await, Ok(sent));
+}

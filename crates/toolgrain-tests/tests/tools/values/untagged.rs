@@ -241,3 +241,31 @@ async fn a_recursive_struct_that_flattens_an_enum_is_read_at_depth() {
     steps.assert_refuses(&nest(r#""sku":"x""#), &format!("{path}.sku"), "an SKU").await;
     steps.assert_refuses(&nest(r#""sku":1"#), &format!("{path}.sku"), "a string").await;
 }
+
+#[tokio::test]
+async fn the_closer_checks_of_one_call_are_bounded() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Id {
+        Uuid(uuid::Uuid),
+        Sku(Sku),
+        Name(String),
+    }
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Item {
+        id: Option<Id>,
+    }
+    let items = |id: &str, count| vec![json!({ "id": id }); count];
+    let copied = |items| json!({ "it": { "kind": "Leaf", "items": items } });
+    let (plain, tagged) = (typed::<Field<Vec<Item>>>(), typed::<Field<Tagged<Item>>>());
+    // The schema foretells that an SKU is no UUID, but not that a name is no SKU.
+    for (server, sent) in [
+        (&plain, json!({ "it": items("name", 3000) })),
+        (&tagged, copied(items("SKU-1", 3000))),
+        (&tagged, copied(items("name", 50))),
+    ] {
+        assert!(outcome_in(Revision::LATEST, server, &sent).await.as_ref() == Ok(&sent));
+    }
+    let outcome = outcome_in(Revision::LATEST, &tagged, &copied(items("name", 3000))).await;
+    assert!(outcome.map(drop).unwrap_err().contains("send less at once"));
+}

@@ -37,7 +37,8 @@ use crate::{
     },
 };
 
-const TOO_COSTLY: &str = "hold too many values that need a closer check; send less at once";
+const TOO_COSTLY: &str = "hold too many values that may not be read as they were sent; check each \
+                          against its description, and send less at once";
 
 type Member<'de> = (Cow<'de, str>, Node<'de>);
 

@@ -94,7 +94,7 @@ impl<'a, 'de> Scope<'a, 'de> {
 impl<'a, 'de> Audit<'a, 'de> {
     /// Reports what the scope's errors show to be wrong, and tries what they leave in doubt.
     pub(super) fn settle(&mut self, scope: Scope<'a, 'de>) -> Result<(), TooCostly> {
-        let Scope { subject, swallowed, forecast, candidates, has_unreadable } = scope;
+        let Scope { subject, swallowed, forecast, mut candidates, has_unreadable } = scope;
         let refusals = swallowed.refusals + swallowed.mismatches.min(forecast.structs_from_lists);
         if refusals < forecast.must_refuse.len() || forecast.unfit.is_some() {
             for (variant, node) in forecast.unfit.iter().chain(&forecast.must_refuse) {
@@ -116,12 +116,15 @@ impl<'a, 'de> Audit<'a, 'de> {
         let members: usize = candidates.iter().map(|candidate| candidate.keys.len()).sum();
         let doubts_all = swallowed.total < forecast.passed_over
             || (members <= FEW_MEMBERS && (is_unexplained || swallowed.refusals > 0));
-        for Candidate { node, schema_address, keys, is_fixed, is_suspect } in candidates {
-            let is_in_doubt = doubts_all
-                || (is_unexplained && !is_fixed)
-                || may_fall_back.contains(&Position::of(node))
-                || (is_suspect && self.tried.insert((schema_address, keys.clone())));
-            if is_in_doubt && self.problems.is_empty() {
+        candidates.retain(|it| {
+            doubts_all
+                || (is_unexplained && !it.is_fixed)
+                || may_fall_back.contains(&Position::of(it.node))
+                || (it.is_suspect && self.tried.insert((it.schema_address, it.keys.clone())))
+        });
+        subject.afford(candidates.iter().map(|candidate| candidate.keys.len()).sum())?;
+        for Candidate { node, keys, .. } in candidates {
+            if self.problems.is_empty() {
                 keys.iter().try_for_each(|key| self.try_member(node, key, &subject, &swallowed))?;
             }
         }
