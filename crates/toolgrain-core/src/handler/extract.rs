@@ -15,7 +15,7 @@ use crate::{
         context::Context,
         error::{ToolError, ToolErrorKind},
     },
-    schema::derive::Derived,
+    schema::{derive::Derived, input::ReadError},
 };
 
 /// A handler's parameter, made from the call.
@@ -98,12 +98,17 @@ pub struct Args<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> FromContext for Args<T> {
     async fn from_context(context: &Context) -> Result<Self, ToolError> {
-        context.arguments().map(Self)
+        let input = context.entry().input.as_ref();
+        let input = input.ok_or("an extractor reads `Args` but does not `declare` it")?;
+        input.read_all(context.argument_text()).map(Self).map_err(|error| match error {
+            ReadError::Arguments(text) => ToolError::invalid_arguments(text),
+            ReadError::Type(mistake) => mistake.into(),
+        })
     }
 
     async fn optional_from_context(context: &Context) -> Result<Option<Self>, ToolError> {
         let sent: std::collections::BTreeMap<String, IgnoredAny> = context.arguments()?;
-        (!sent.is_empty()).then(|| context.arguments().map(Self)).transpose()
+        if sent.is_empty() { Ok(None) } else { Self::from_context(context).await.map(Some) }
     }
 
     fn declare(requirements: &mut Requirements) {

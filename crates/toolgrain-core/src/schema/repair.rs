@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{
     checker::Checker,
+    numbers::only_seems_whole,
     places::{Place, Places, Step},
     publish::formats::example,
     readings::{Reading, least, readings},
@@ -37,14 +38,13 @@ pub(super) struct Repaired {
     pub(super) is_changed: bool,
 }
 
-/// Repairs `arguments`. With no `checker` to guide it, no value changes.
-pub(super) fn repair(checker: Option<&Checker>, arguments: Node<'_>) -> Repaired {
-    let places = Places::of(checker.map_or(&Value::Null, Checker::schema));
+pub(super) fn repair(checker: &Checker, arguments: Node<'_>) -> Repaired {
+    let places = Places::of(checker.schema());
     let root = places.root();
     // PHP writes an empty map as `[]`, and some model APIs give `""` for no arguments.
     let stands_for_nothing = arguments.as_array().is_some_and(|array| array.len() == 0)
         || json::is_empty_string(arguments);
-    if stands_for_nothing && checker.is_some() {
+    if stands_for_nothing {
         return Repaired { text: super::input::NO_ARGUMENTS, is_changed: true };
     }
     let mut repair = Repair { checker, places, out: Writer::new(), quoting: 0, is_changed: false };
@@ -59,7 +59,7 @@ pub(super) fn has_whole_float(node: Node<'_>) -> bool {
 }
 
 struct Repair<'s> {
-    checker: Option<&'s Checker>,
+    checker: &'s Checker,
     places: Places<'s>,
     out: Writer,
     quoting: usize,
@@ -144,7 +144,7 @@ impl<'s> Repair<'s> {
 
     /// Whether an object of this variant may have the member as it was sent.
     fn takes(&self, variant: &Reading<'s>, key: &str, value: Node<'_>) -> bool {
-        let fits = |part| self.checker.is_none_or(|checker| checker.part_accepts(part, value));
+        let fits = |part| self.checker.part_accepts(part, value);
         !variant.refuses(key) && variant.member(key).all(fits)
     }
 
@@ -197,4 +197,5 @@ fn may_group_thousands(text: &str) -> bool {
 
 fn whole_float(node: Node<'_>) -> Option<i64> {
     whole_number(&node.as_number().filter(serde_json::Number::is_f64)?)
+        .filter(|_| !only_seems_whole(node))
 }

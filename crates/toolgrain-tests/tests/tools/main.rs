@@ -20,3 +20,4 @@ mod run_time;
 mod schemas;
 mod support;
 mod timeouts;
+mod values;
