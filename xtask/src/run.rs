@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 /// The crates that users take.
-pub(crate) const LIBRARIES: [&str; 7] = [
+pub(crate) const LIBRARIES: [&str; 8] = [
     "toolgrain-core",
     "toolgrain-transport",
     "toolgrain-http",
@@ -17,6 +17,7 @@ pub(crate) const LIBRARIES: [&str; 7] = [
     "toolgrain-stdio",
     "toolgrain-oauth",
     "toolgrain-stores",
+    "toolgrain-plugins",
 ];
 
 pub(crate) fn root() -> &'static Path {

@@ -16,6 +16,7 @@ pages! {
     composition: "docs/composition.md",
     from_rmcp: "docs/from-rmcp.md",
     production: "docs/production.md",
+    rate_limits: "docs/rate-limits.md",
     resources_and_prompts: "docs/resources-and-prompts.md",
     revisions: "docs/revisions.md",
     stores: "docs/stores.md",

@@ -27,8 +27,8 @@ async fn record(call: ToolCall, next: Next) -> ToolResult {
 
 fn outcome(result: &ToolResult) -> &'static str {
     match result {
+        Ok(output) if output.needs_input() => "question",
         Ok(output) if !output.is_error() => "ok",
-        Err(error) if error.kind() == ToolErrorKind::Question => "question",
         Err(error) if error.kind() == ToolErrorKind::InvalidArguments => "invalid",
         _ => "failed",
     }

@@ -24,7 +24,9 @@ pub struct Config {
     pub origins: Vec<String>,
     /// `STATE_KEYS`: the secrets that replicas share, of which the first seals.
     pub state_keys: Vec<String>,
-    /// `CALLS_PER_MINUTE`: for each caller, on each replica.
+    /// `REDIS_URL`: where replicas share the rate limit's counts.
+    pub redis_url: Option<String>,
+    /// `CALLS_PER_MINUTE`: each caller's requests, of any method.
     pub calls_per_minute: NonZeroU32,
     /// `PAGE_SIZE`: the items on one page of a list.
     pub page_size: Option<NonZeroUsize>,
@@ -46,6 +48,7 @@ impl Config {
             issuer,
             origins: env.list("ALLOWED_ORIGINS")?,
             state_keys: env.list("STATE_KEYS")?,
+            redis_url: env.get("REDIS_URL")?,
             calls_per_minute: env.get("CALLS_PER_MINUTE")?.unwrap_or(DEFAULT_CALLS_PER_MINUTE),
             page_size: env.get("PAGE_SIZE")?,
             has_collector: env.get::<Uri>("OTEL_EXPORTER_OTLP_ENDPOINT")?.is_some(),

@@ -4,7 +4,6 @@
 mod audit;
 mod config;
 mod http;
-mod rate_limit;
 mod server;
 mod telemetry;
 #[cfg(test)]
@@ -25,7 +24,7 @@ async fn main() -> Result<(), BoxError> {
 
     // Before the server is built, which takes the global meter provider as it is then.
     let telemetry = Telemetry::start(config.has_collector)?;
-    let server = server::build(&config)?;
+    let server = server::build(&config).await?;
     println!("Listening on {local_url}");
 
     // Returns after SIGINT or SIGTERM, once the calls in flight have ended.

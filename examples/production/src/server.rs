@@ -4,21 +4,26 @@ use std::time::Duration;
 
 use toolgrain_core::{Auth, BoxError, Server};
 use toolgrain_oauth::JwtVerifier;
+use toolgrain_plugins::RateLimit;
+use toolgrain_stores::RedisStore;
 
-use crate::{audit, config::Config, rate_limit, tools};
+use crate::{audit, config::Config, tools};
 
 /// Below the `shutdown_timeout` of 15 s, so that a restart cancels no call.
 const CALL_TIMEOUT: Duration = Duration::from_secs(12);
 
-pub fn build(config: &Config) -> Result<Server, BoxError> {
+pub async fn build(config: &Config) -> Result<Server, BoxError> {
     let mut server = Server::builder(env!("CARGO_PKG_NAME"), "1.0.0")
         .group(tools::group())
         .timeout(CALL_TIMEOUT)
-        .layer(rate_limit::layer(config.calls_per_minute))
-        // Later is further out, so the log has the calls that the limit refuses too.
+        .plugin(RateLimit::per_minute(config.calls_per_minute.get()))
         .layer(audit::layer());
     if let Some(issuer) = &config.issuer {
         server = server.auth(Auth::new(&config.url, JwtVerifier::new(issuer)?));
+    }
+    if let Some(url) = &config.redis_url {
+        let store = RedisStore::connect(url).await;
+        server = server.store(store.map_err(|error| format!("REDIS_URL: {error}"))?);
     }
     if !config.state_keys.is_empty() {
         server = server.state_keys(&config.state_keys);

@@ -13,7 +13,7 @@ export async function startReplica(env: Record<string, string>, at?: string): Pr
   const address = at ?? (await freeAddress());
   const example = await startExample("production", {
     args: [address],
-    env: { RUST_LOG: "info", OTEL_EXPORTER_OTLP_ENDPOINT: "", ...env },
+    env: { RUST_LOG: "info", OTEL_EXPORTER_OTLP_ENDPOINT: "", REDIS_URL: "", ...env },
   });
   const isHealthy = async () => (await (await fetch(`http://${address}/health`)).text()) === "ok";
   await until(`${address} to be healthy`, isHealthy);

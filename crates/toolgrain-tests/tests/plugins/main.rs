@@ -1,0 +1,5 @@
+//! The plugins of `toolgrain-plugins`.
+//!
+//! The Redis tests need `redis-server`, and run with `--ignored`.
+
+mod rate_limit;
