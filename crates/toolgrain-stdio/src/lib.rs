@@ -42,7 +42,7 @@ pub async fn serve(server: impl Endpoint) -> Result<(), TransportError> {
 /// use toolgrain_core::{BoxError, Identity, Server};
 ///
 /// async fn serve_locally(server: Server) -> Result<(), BoxError> {
-///     let user = Identity::new("local").scopes(["notes", "notes:write"]);
+///     let user = Identity::new("local").with_scopes(["notes", "notes:write"]);
 ///     Ok(toolgrain_stdio::serve_as(server, user).await?)
 /// }
 /// ```

@@ -15,6 +15,7 @@ pages! {
     asking: "docs/asking.md",
     composition: "docs/composition.md",
     from_rmcp: "docs/from-rmcp.md",
+    plugins: "docs/plugins.md",
     production: "docs/production.md",
     resources_and_prompts: "docs/resources-and-prompts.md",
     revisions: "docs/revisions.md",

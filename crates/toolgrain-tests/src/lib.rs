@@ -1,5 +1,6 @@
 //! What the tests in `tests/` share.
 
+pub mod countdown;
 pub mod direct;
 #[cfg(doctest)]
 mod docs;

@@ -99,8 +99,8 @@ impl Content {
         }
     }
 
-    /// The text of a text block, or of an embedded resource.
-    pub(crate) fn text_mut(&mut self) -> Option<&mut String> {
+    /// The text of a text block, or of an embedded resource, to change.
+    pub fn text_mut(&mut self) -> Option<&mut String> {
         match &mut self.kind {
             Kind::Text(text) => Some(text),
             Kind::Resource(contents) => match &mut contents.body {

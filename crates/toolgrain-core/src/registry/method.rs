@@ -104,6 +104,9 @@ impl Method {
     ) -> (MethodEntry, Arc<Entry>) {
         let Self { spec, info, since, handler } = self;
         let mut entry = compiler.entry("method", Some(info.name.into()), spec, inherited);
+        if info.name.is_empty() || info.name.starts_with("notifications/") {
+            compiler.mistake(&entry, "its name must be that of a request");
+        }
         compiler.check(&entry, &handler.requirements, 1);
         compiler.derive_input(&mut entry, &handler.requirements, true, false);
         let (entry, handler) = (Arc::new(entry), Arc::new(handler));

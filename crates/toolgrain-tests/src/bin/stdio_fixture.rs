@@ -5,8 +5,9 @@ use std::{process::Command, time::Duration};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolgrain_core::{
-    Args, BoxError, Context, Progress, Server, Tool, ToolError,
+    Args, Auth, BoxError, Context, Identity, Progress, Server, Tool, ToolError, VerifyError,
     ask::{Answer, Roots},
+    verifier_fn,
 };
 use toolgrain_stdio::StdioTransport;
 
@@ -66,8 +67,23 @@ async fn panic() {
     panic!("a secret");
 }
 
+async fn serve_protected(user: &str) -> Result<(), BoxError> {
+    let nobody = verifier_fn(|_| async { Err(VerifyError::Invalid("it is unknown")) });
+    let whoami = |caller: Identity| async move { caller.subject().to_owned() };
+    let server = Server::builder("fixture", "1.0.0")
+        .auth(Auth::new("https://mcp.example.com/mcp", nobody))
+        .tool(Tool::new("whoami", whoami))
+        .build()?;
+    Ok(toolgrain_stdio::serve_as(server, Identity::new(user)).await?)
+}
+
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
+    if let [_, option, user] = &std::env::args().collect::<Vec<_>>()[..]
+        && option == "as"
+    {
+        return serve_protected(user).await;
+    }
     let server = Server::builder("fixture", "1.0.0")
         .tool(Tool::new("echo", |Args(input): Args<Echo>| async { input.text }))
         .tool(Tool::new("slow", slow))

@@ -16,6 +16,7 @@ mod options;
 mod own_routes;
 mod panics;
 mod parts;
+mod plugins;
 mod progress;
 mod quirks;
 mod shutdown;

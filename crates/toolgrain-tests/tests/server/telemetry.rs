@@ -16,7 +16,10 @@ use opentelemetry_sdk::{
 };
 use serde_json::{Value, json};
 use toolgrain_core::{Args, HandleOptions, Prompt, Resource, Server, Tool, ToolError};
-use toolgrain_tests::direct::{call_request, request, send};
+use toolgrain_tests::{
+    countdown::Countdown,
+    direct::{call_request, request, send},
+};
 use tracing::Instrument;
 use tracing_subscriber::layer::SubscriberExt;
 
@@ -84,6 +87,17 @@ async fn a_tools_span_continues_the_clients_trace() {
     assert_eq!(tool.links.links[0].span_context, http.span_context);
     assert_eq!(database.parent_span_id, tool.span_context.span_id());
     assert_eq!(database.span_context.trace_id().to_string(), TRACE);
+}
+
+#[tokio::test]
+async fn a_plugins_method_is_traced() {
+    let server = builder().plugin(Countdown).build().unwrap();
+    let meta = json!({ "traceparent": format!("00-{TRACE}-{PARENT}-01") });
+    let params = json!({ "name": "launch", "seconds": 0, "_meta": meta });
+    let [span] = spans_of(send(&server, LATEST, "countdown/run", params)).await.try_into().unwrap();
+    assert_eq!(span.name, "countdown/run");
+    assert_eq!(span.span_context.trace_id().to_string(), TRACE);
+    assert_eq!(as_json(&span.attributes)["mcp.method.name"], "countdown/run");
 }
 
 #[tokio::test]

@@ -16,6 +16,8 @@ mod output;
 mod paging;
 mod properties;
 mod repair;
+mod result_size;
+mod rewriting;
 mod run_time;
 mod schemas;
 mod support;

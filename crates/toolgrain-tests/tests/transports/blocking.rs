@@ -8,15 +8,59 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
-use toolgrain_core::{Server, Tool};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt},
+    net::{
+        TcpListener,
+        tcp::{OwnedReadHalf, OwnedWriteHalf},
+    },
+};
+use toolgrain_core::{BoxError, Bytes, Message, Server, Tool};
 use toolgrain_stdio::{StdioTransport, connect};
+use toolgrain_transport::{Callbacks, Transport};
 
 use crate::support::wire::{call, ping, pong, said};
 
-// The client blocks too, on the test's own thread, so that only the server drives the runtime.
+/// An outsider's transport, written as the manual shows.
+struct Socket(Option<OwnedReadHalf>, OwnedWriteHalf);
+
+impl Transport for Socket {
+    async fn start(&mut self, callbacks: Callbacks) -> Result<(), BoxError> {
+        let mut lines = tokio::io::BufReader::new(self.0.take().unwrap()).lines();
+        tokio::spawn(async move {
+            while let Ok(Some(line)) = lines.next_line().await {
+                if let Ok(message) = Message::parse(line) {
+                    callbacks.message(message);
+                }
+                callbacks.ready().await;
+            }
+        });
+        Ok(())
+    }
+
+    async fn send(&mut self, message: Bytes) -> Result<(), BoxError> {
+        Ok(self.1.write_all(&[&message[..], b"\n"].concat()).await?)
+    }
+
+    async fn close(&mut self) -> Result<(), BoxError> {
+        Ok(())
+    }
+}
+
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn it_does_not_stop_the_connection() {
+async fn it_does_not_stop_stdio() {
+    serves_beside_a_blocked_handler(StdioTransport::new).await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn it_does_not_stop_any_other_transport() {
+    serves_beside_a_blocked_handler(|input, output| Socket(Some(input), output)).await;
+}
+
+// The client blocks too, on the test's own thread, so that only the server drives the runtime.
+async fn serves_beside_a_blocked_handler<T: Transport>(
+    transport: fn(OwnedReadHalf, OwnedWriteHalf) -> T,
+) {
     let meeting = Arc::new(Barrier::new(2));
     let in_tool = meeting.clone();
     let block = move || async move {
@@ -29,7 +73,7 @@ async fn it_does_not_stop_the_connection() {
     let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     client.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
     let (input, output) = listener.accept().await.unwrap().0.into_split();
-    connect(server, StdioTransport::new(input, output)).await.unwrap();
+    connect(server, transport(input, output)).await.unwrap();
 
     let send = |lines: String| (&client).write_all(lines.as_bytes()).unwrap();
     let mut lines = BufReader::new(&client).lines();

@@ -6,6 +6,7 @@ mod blocking;
 mod calls;
 mod cancellation;
 mod framing;
+mod identities;
 mod life_cycle;
 mod notifications;
 mod orders;
