@@ -146,9 +146,8 @@ async fn show_gives_the_model_an_errors_own_text_and_none_of_its_causes() {
     #[error("There is no such order.")]
     struct NoOrder(#[source] std::io::Error);
 
-    let find = || async {
-        Err::<(), _>(NoOrder(std::io::Error::other("secret"))).map_err(ToolError::show)
-    };
+    let look_up = || Err::<(), _>(NoOrder(std::io::Error::other("secret")));
+    let find = move || async move { look_up().map_err(ToolError::show) };
     let reply = call(&serve([Tool::new("find", find)]), "find").await;
     assert_eq!((reply.is_error(), &*reply.text()), (true, "There is no such order."));
 }
