@@ -11,7 +11,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
     context::Context,
-    memory::{PATIENCE, Reservation},
+    memory::{MAX_WAIT, Reservation},
 };
 use crate::protocol::error::{ErrorCode, ProtocolError};
 
@@ -63,7 +63,7 @@ impl Admission {
             () = request.lifecycle().closing() => Err(ProtocolError::closed()),
             // Nobody reads the refusal of a call that is cancelled.
             () = context.cancelled() => Err(refusal()),
-            slot = timeout(PATIENCE, next_slot(context)) => slot.map_err(|_| refusal()),
+            slot = timeout(MAX_WAIT, next_slot(context)) => slot.map_err(|_| refusal()),
         }
     }
 

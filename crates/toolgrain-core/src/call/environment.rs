@@ -18,7 +18,7 @@ pub(crate) struct Environment {
 pub(crate) struct Settings {
     pub(crate) name: String,
     /// The `_meta` member that names the server in each result, serialized once.
-    pub(crate) signature: String,
+    pub(crate) server_info_meta: String,
     pub(crate) guard: Option<Guard>,
     pub(crate) limits: Limits,
     pub(crate) list_cache: CacheHint,

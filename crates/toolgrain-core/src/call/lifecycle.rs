@@ -16,10 +16,10 @@ use crate::protocol::{error::ProtocolError, limits::Limits};
 
 /// The state of one server that adapters share. Cloning is cheap, and gives the same state.
 #[derive(Clone, Debug)]
-pub struct Lifecycle(Arc<State>);
+pub struct Lifecycle(Arc<Inner>);
 
 #[derive(Debug)]
-struct State {
+struct Inner {
     limits: Limits,
     is_claimed: AtomicBool,
     closed_at: OnceLock<Instant>,
@@ -42,7 +42,7 @@ impl Lifecycle {
     }
 
     fn open(account: Arc<Account>, slots: Arc<Semaphore>, limits: Limits, is_fork: bool) -> Self {
-        Self(Arc::new(State {
+        Self(Arc::new(Inner {
             limits,
             is_claimed: AtomicBool::new(false),
             closed_at: OnceLock::new(),

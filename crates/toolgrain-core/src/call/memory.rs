@@ -19,7 +19,7 @@ use crate::protocol::{
 };
 
 /// How long a request waits for memory, or a call for a slot, before it is refused.
-pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const MAX_WAIT: Duration = Duration::from_secs(5);
 /// A request that waits for memory looks again this often, so that giving memory back wakes nobody.
 const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -161,7 +161,7 @@ impl Reservation {
             return Ok(());
         }
         let _waiting = self.for_waiting()?;
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + MAX_WAIT;
         loop {
             sleep(RETRY_INTERVAL).await;
             match self.grow(cost) {

@@ -111,7 +111,7 @@ impl Request {
                 if describes_itself
                     && meta.is_none_or(|meta| !meta.contains_key(meta_key::SERVER_INFO))
                 {
-                    out.raw(&self.settings().signature);
+                    out.raw(&self.settings().server_info_meta);
                 }
                 meta.map(|meta| out.fields(meta));
                 out.raw("}");

@@ -27,7 +27,7 @@ pub(crate) fn scan(text: &[u8]) -> Result<JsonTextDocument<'_>, serde_json::Erro
     if text.len() > MAX_UNCHECKED_OBJECTS * "{},".len()
         && memchr_iter(b'{', text).count() > MAX_UNCHECKED_OBJECTS
     {
-        serde_json::from_slice::<Checked>(text)?;
+        serde_json::from_slice::<AnyJson>(text)?;
     }
     let scan = JsonText::parse(text)?;
     if STARTS.iter().any(|start| start.find(text).is_some()) && has_reserved_key(scan.root()) {
@@ -53,9 +53,9 @@ fn has_reserved_key(node: Node<'_>) -> bool {
 }
 
 /// As serde's `IgnoredAny`, but with its depth, strings and numbers checked as for a `Value`.
-struct Checked;
+struct AnyJson;
 
-impl<'de> Deserialize<'de> for Checked {
+impl<'de> Deserialize<'de> for AnyJson {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         from.deserialize_any(Self)
     }
@@ -69,7 +69,7 @@ macro_rules! accept {
     )*};
 }
 
-impl<'de> Visitor<'de> for Checked {
+impl<'de> Visitor<'de> for AnyJson {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -12,7 +12,7 @@ use crate::{
         extract::{FromContext, look_up},
         reply::{IntoReply, replies},
     },
-    schema::readings::readings,
+    schema::alternatives::alternatives,
 };
 
 /// What the user has typed so far. An extractor for a completion's handler.
@@ -78,10 +78,10 @@ impl Completers {
 }
 
 fn choices(schema: &Value, argument: &str) -> Vec<String> {
-    let options = readings(schema, schema["properties"].get(argument));
-    let listed = options.iter().flat_map(|reading| match reading.choices() {
+    let options = alternatives(schema, schema["properties"].get(argument));
+    let listed = options.iter().flat_map(|alternative| match alternative.choices() {
         Some(choices) => choices,
-        None if reading.get("type").is_some_and(|name| name == "boolean") => {
+        None if alternative.get("type").is_some_and(|name| name == "boolean") => {
             &[Value::Bool(true), Value::Bool(false)]
         }
         None => &[],

@@ -29,14 +29,14 @@ impl<'i> Route<'i> {
     pub(super) fn is_hidden(&self, request: &Request) -> bool {
         self.guards.iter().any(|guard| {
             !request.sees(&guard.entry)
-                && !self.chosen.is_some_and(|chosen| is_alternative(chosen, guard))
+                && !self.chosen.is_some_and(|chosen| is_counterpart(chosen, guard))
         })
     }
 }
 
 /// Whether `chosen` serves other callers in place of `hidden`, as one tenant's template does for
 /// another's: it is as specific, and has the very same paths or a visibility rule of its own.
-fn is_alternative(chosen: &ResourceEntry, hidden: &ResourceEntry) -> bool {
+fn is_counterpart(chosen: &ResourceEntry, hidden: &ResourceEntry) -> bool {
     hidden.is_template
         && chosen.template.rank == hidden.template.rank
         && (chosen.template.path.source == hidden.template.path.source

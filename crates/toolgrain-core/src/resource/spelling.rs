@@ -9,16 +9,16 @@ use serde_json::Value;
 
 use crate::{
     protocol::{json, scan::scan},
-    schema::readings::{Reading, readings},
+    schema::alternatives::{Alternative, alternatives},
 };
 
 /// `rust_decimal` rounds away any more.
 const MAX_DECIMAL_DIGITS: usize = 28;
 
 /// What a variable's type can read. It is several forms for an untagged enum.
-pub(super) struct Spelling(Vec<Form>);
+pub(super) struct Spelling(Vec<Syntax>);
 
-enum Form {
+enum Syntax {
     Text,
     /// A string that its type normalizes by rules that are not known here, as a URL is.
     Normalized,
@@ -51,53 +51,53 @@ pub(super) enum Verdict<'t> {
 impl Spelling {
     /// The spelling of the field `name`; `None` if it only takes objects or nested arrays.
     pub(super) fn of_field(schema: &Value, name: &str) -> Option<Self> {
-        let fields = readings(schema, [schema]);
-        let options = fields.iter().flat_map(|root| readings(schema, root.member(name)));
+        let fields = alternatives(schema, [schema]);
+        let options = fields.iter().flat_map(|root| alternatives(schema, root.member(name)));
         Self::of(schema, options.collect(), true)
     }
 
-    fn of(schema: &Value, options: Vec<Reading<'_>>, may_be_list: bool) -> Option<Self> {
+    fn of(schema: &Value, options: Vec<Alternative<'_>>, may_be_list: bool) -> Option<Self> {
         // A type that takes a string gets the text as it is.
         let strings = options.iter().filter(|option| option.admits("string"));
-        let mut forms: Vec<_> = strings.map(Form::of_string).collect();
-        if !forms.is_empty() {
-            return Some(Self(forms));
+        let mut syntaxes: Vec<_> = strings.map(Syntax::of_string).collect();
+        if !syntaxes.is_empty() {
+            return Some(Self(syntaxes));
         }
         for option in &options {
-            forms.extend(Form::of_number(option));
-            forms.extend(option.admits("boolean").then_some(Form::Boolean));
+            syntaxes.extend(Syntax::of_number(option));
+            syntaxes.extend(option.admits("boolean").then_some(Syntax::Boolean));
             if may_be_list && option.admits("array") && option.get("prefixItems").is_none() {
                 let is_set = option.get("uniqueItems").is_some_and(|unique| *unique == true);
-                let item = Self::of(schema, readings(schema, option.element(0)), false);
-                forms.extend(item.map(|item| Form::List { item, is_set }));
+                let item = Self::of(schema, alternatives(schema, option.element(0)), false);
+                syntaxes.extend(item.map(|item| Syntax::List { item, is_set }));
             }
         }
-        (!forms.is_empty()).then_some(Self(forms))
+        (!syntaxes.is_empty()).then_some(Self(syntaxes))
     }
 
     /// Whether a value is a string in JSON. Any other is JSON as it is spelled.
     pub(super) fn is_string(&self) -> bool {
-        use Form::*;
+        use Syntax::*;
         matches!(self.0[0], Text | Normalized | Uuid | IpAddress | Decimal | Time(_))
     }
 
     /// Whether two texts that pass [`judge`](Self::judge) can still be one value.
     pub(super) fn is_loose(&self) -> bool {
-        self.0.iter().any(|form| match form {
-            Form::List { item, .. } => item.is_loose(),
-            other => matches!(other, Form::Normalized | Form::Float),
+        self.0.iter().any(|syntax| match syntax {
+            Syntax::List { item, .. } => item.is_loose(),
+            other => matches!(other, Syntax::Normalized | Syntax::Float),
         })
     }
 
     /// The first form that knows `text` decides, as in an untagged enum.
     pub(super) fn judge<'t>(&self, text: &'t str) -> Verdict<'t> {
-        let mut verdicts = self.0.iter().map(|form| form.judge(text));
+        let mut verdicts = self.0.iter().map(|syntax| syntax.judge(text));
         verdicts.find(|verdict| !matches!(verdict, Verdict::Foreign)).unwrap_or(Verdict::Foreign)
     }
 }
 
-impl Form {
-    fn of_string(option: &Reading<'_>) -> Self {
+impl Syntax {
+    fn of_string(option: &Alternative<'_>) -> Self {
         match option.get("format").and_then(Value::as_str) {
             Some("uuid") => Self::Uuid,
             Some("ip" | "ipv4" | "ipv6") => Self::IpAddress,
@@ -112,7 +112,7 @@ impl Form {
         }
     }
 
-    fn of_number(option: &Reading<'_>) -> Option<Self> {
+    fn of_number(option: &Alternative<'_>) -> Option<Self> {
         if !option.admits("number") {
             return option.admits("integer").then_some(Self::Integer);
         }

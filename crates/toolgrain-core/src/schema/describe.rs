@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{publish::formats::example, readings::Reading};
+use super::{alternatives::Alternative, publish::formats::example};
 
 const KINDS: [(&str, &str); 6] = [
     ("string", "a string"),
@@ -41,9 +41,9 @@ const CONSTRAINTS: [(&str, &str, &str); 23] = [
 ];
 
 /// What a value must be, such as `an integer, at least 1, at most 100`.
-pub(super) fn describe(options: &[Reading<'_>]) -> Option<String> {
+pub(super) fn describe(options: &[Alternative<'_>]) -> Option<String> {
     // `null` goes unmentioned: where it is admitted, it stands for leaving the field out.
-    let choices = options.iter().filter_map(Reading::choices).flatten();
+    let choices = options.iter().filter_map(Alternative::choices).flatten();
     let mut choices: Vec<_> =
         choices.filter(|choice| !choice.is_null()).map(Value::to_string).collect();
     choices.dedup();
@@ -51,24 +51,25 @@ pub(super) fn describe(options: &[Reading<'_>]) -> Option<String> {
         0 | 1 => choices,
         _ => vec![format!("one of {}", choices.join(", "))],
     };
-    let open = options.iter().filter(|reading| reading.choices().is_none());
-    kinds.extend(open.filter_map(describe_reading));
+    let open = options.iter().filter(|alternative| alternative.choices().is_none());
+    kinds.extend(open.filter_map(describe_alternative));
     kinds.dedup();
     (!kinds.is_empty()).then(|| kinds.join("; or "))
 }
 
-fn describe_reading(reading: &Reading<'_>) -> Option<String> {
-    let is_stated = |name| reading.admits(name) && !(name == "integer" && reading.admits("number"));
+fn describe_alternative(alternative: &Alternative<'_>) -> Option<String> {
+    let is_stated =
+        |name| alternative.admits(name) && !(name == "integer" && alternative.admits("number"));
     let kinds: Vec<_> =
         KINDS.iter().filter(|(name, _)| is_stated(name)).map(|(_, words)| *words).collect();
     if kinds.is_empty() {
         return None;
     }
-    let mut phrases = vec![match reading.get("type") {
+    let mut phrases = vec![match alternative.get("type") {
         Some(_) => kinds.join(" or "),
         None => "a value".to_owned(),
     }];
-    let stated: Vec<_> = reading.keywords().collect();
+    let stated: Vec<_> = alternative.keywords().collect();
     for (keyword, before, after) in &CONSTRAINTS {
         for (_, value) in stated.iter().filter(|(name, _)| name == keyword) {
             let after = after.replace("(s)", if **value == 1 { "" } else { "s" });
@@ -78,11 +79,11 @@ fn describe_reading(reading: &Reading<'_>) -> Option<String> {
             }
         }
     }
-    if reading.wants_unique_items() {
+    if alternative.wants_unique_items() {
         phrases.push("with no item twice".to_owned());
     }
-    let tag = |key| reading.member(key).find_map(only_value);
-    let keys: Vec<_> = reading
+    let tag = |key| alternative.member(key).find_map(only_value);
+    let keys: Vec<_> = alternative
         .required()
         .map(|key| tag(key).map_or_else(|| format!("`{key}`"), |tag| format!("`{key}`: {tag}")))
         .collect();

@@ -10,11 +10,11 @@ use jsonschema::json::{Array as _, Node as _};
 use serde_json::Value;
 
 use super::{
+    alternatives::{Alternative, alternatives, alternatives_of, alternatives_within, least},
     checker::Checker,
     describe::describe,
     marks::{Fault, Mark},
     paths::{Position, member_path},
-    readings::{Reading, least, readings, readings_of, readings_within},
 };
 use crate::protocol::json::{self, Node, clip};
 
@@ -108,7 +108,8 @@ impl<'s> Search<'s> {
         if self.budget.get() == 0 {
             return self.problems.push(path, "is wrong, or holds something that is");
         }
-        let options = readings_of(self.checker.schema(), schemas, &|part| self.fits([part], node));
+        let options =
+            alternatives_of(self.checker.schema(), schemas, &|part| self.fits([part], node));
         let found = self.problems.lines.len();
         if node.as_object().is_some() {
             self.object(&options, node, path);
@@ -120,7 +121,7 @@ impl<'s> Search<'s> {
         }
     }
 
-    fn object(&mut self, options: &[Reading<'s>], node: Node<'_>, path: &str) {
+    fn object(&mut self, options: &[Alternative<'s>], node: Node<'_>, path: &str) {
         let closest = closest(options, "object", |variant| self.object_distance(variant, node));
         let Some(&variant) = closest.first() else { return };
         let wrong_tag = json::members(node).find(|(key, value)| {
@@ -128,14 +129,15 @@ impl<'s> Search<'s> {
         });
         if let Some((key, _)) = wrong_tag {
             let tagged = options.iter().filter(|variant| variant.declares(&key));
-            let tags = readings_within(self.checker.schema(), tagged, |tagged| tagged.member(&key));
+            let tags =
+                alternatives_within(self.checker.schema(), tagged, |tagged| tagged.member(&key));
             return self.problems.push(&member_path(path, &key), &must_be(&tags));
         }
         if closest.len() > 1 && missing(variant, node).next().is_some() {
             return;
         }
         for key in missing(variant, node) {
-            let advice = match describe(&readings(self.checker.schema(), variant.member(key))) {
+            let advice = match describe(&alternatives(self.checker.schema(), variant.member(key))) {
                 Some(wanted) => format!("is required, and must be {wanted}"),
                 None => "is required".to_owned(),
             };
@@ -152,7 +154,7 @@ impl<'s> Search<'s> {
         }
     }
 
-    fn object_distance(&self, variant: &Reading<'s>, node: Node<'_>) -> Distance {
+    fn object_distance(&self, variant: &Alternative<'s>, node: Node<'_>) -> Distance {
         let mut distance =
             Distance { missing_or_unknown: missing(variant, node).count(), ..Distance::default() };
         let (tags, others): (Vec<_>, Vec<_>) =
@@ -169,7 +171,7 @@ impl<'s> Search<'s> {
         distance
     }
 
-    fn array(&mut self, options: &[Reading<'s>], node: Node<'_>, path: &str) {
+    fn array(&mut self, options: &[Alternative<'s>], node: Node<'_>, path: &str) {
         let Some(array) = node.as_array() else { return };
         let closest = closest(options, "array", |variant| {
             let elements = array.elements().enumerate();
@@ -193,12 +195,12 @@ impl<'s> Search<'s> {
         }
     }
 
-    fn push_wanted(&mut self, options: &[Reading<'s>], node: Node<'_>, path: &str) {
-        let mut marks = options.iter().flat_map(Reading::parts).filter_map(Mark::of);
+    fn push_wanted(&mut self, options: &[Alternative<'s>], node: Node<'_>, path: &str) {
+        let mut marks = options.iter().flat_map(Alternative::parts).filter_map(Mark::of);
         if let Some(Fault::At(wrong, advice)) = marks.find_map(|mark| mark.fault(node)) {
             return self.problems.push(&Position::of(wrong).path_within(node, path), advice);
         }
-        let unions = options.iter().take(1).flat_map(|reading| reading.all("oneOf"));
+        let unions = options.iter().take(1).flat_map(|alternative| alternative.all("oneOf"));
         let is_ambiguous = unions
             .filter_map(Value::as_array)
             .any(|variants| variants.iter().filter(|part| self.fits([*part], node)).count() > 1);
@@ -219,29 +221,29 @@ impl<'s> Search<'s> {
 
 /// Of the options that admit this `kind` of value, those at the least distance.
 fn closest<'o, 's>(
-    options: &'o [Reading<'s>],
+    options: &'o [Alternative<'s>],
     kind: &str,
-    distance: impl Fn(&Reading<'s>) -> Distance,
-) -> Vec<&'o Reading<'s>> {
-    least(options.iter().filter(|reading| reading.admits(kind)).collect(), distance)
+    distance: impl Fn(&Alternative<'s>) -> Distance,
+) -> Vec<&'o Alternative<'s>> {
+    least(options.iter().filter(|alternative| alternative.admits(kind)).collect(), distance)
 }
 
 /// Whether the member has one allowed value, by which the variants of a union are told apart.
-fn is_tag(variant: &Reading<'_>, key: &str) -> bool {
+fn is_tag(variant: &Alternative<'_>, key: &str) -> bool {
     variant.member(key).any(|schema| {
         schema.get("const").is_some() || schema["enum"].as_array().is_some_and(|all| all.len() == 1)
     })
 }
 
-fn missing<'s>(variant: &Reading<'s>, node: Node<'_>) -> impl Iterator<Item = &'s str> {
+fn missing<'s>(variant: &Alternative<'s>, node: Node<'_>) -> impl Iterator<Item = &'s str> {
     variant.required().filter(move |key| !json::has_member(node, key))
 }
 
-fn must_be(options: &[Reading<'_>]) -> String {
+fn must_be(options: &[Alternative<'_>]) -> String {
     describe(options).map_or_else(|| "is not allowed".into(), |wanted| format!("must be {wanted}"))
 }
 
-fn unknown_field(variant: &Reading<'_>) -> String {
+fn unknown_field(variant: &Alternative<'_>) -> String {
     let mut known: Vec<_> = variant.properties().map(|(key, _)| key.as_str()).collect();
     known.retain(|key| !variant.refuses(key));
     known.sort_unstable();

@@ -24,7 +24,7 @@ use super::{
     repair::{Repaired, has_whole_float, repair},
     simplify::add_description,
     strings,
-    typed::{self, Guard, Origin, has_part},
+    typed::{self, ReadPlan, SchemaKind, has_part},
     types,
 };
 use crate::protocol::{
@@ -64,7 +64,7 @@ pub(crate) struct InputSchema {
     repair: bool,
     optional: bool,
     /// The type that the schema is derived from, and how to read it. None for a run-time tool.
-    guard: Option<(TypeId, Guard)>,
+    plan: Option<(TypeId, ReadPlan)>,
     /// Whether a `5.0` for an integer could reach the handler with no error from serde.
     hides_whole_floats: bool,
     /// The root's fields, as its struct declares them.
@@ -74,8 +74,8 @@ pub(crate) struct InputSchema {
 impl InputSchema {
     pub(crate) fn derived(derived: Derived, rules: InputRules) -> Result<Self, String> {
         let mut enforced = derived.input(rules.refuse_unknown)?;
-        let origin = if rules.refuse_unknown { Origin::Closed } else { Origin::Open };
-        let (guard, findings) = Guard::new(derived, &enforced, origin)?;
+        let schema_kind = if rules.refuse_unknown { SchemaKind::Closed } else { SchemaKind::Open };
+        let (plan, findings) = ReadPlan::new(derived, &enforced, schema_kind)?;
         // With no repair, `null` is refused for an optional field.
         if rules.repair && !findings.clearable.is_empty() {
             say_that_null_clears(&mut enforced, &findings.clearable);
@@ -92,8 +92,8 @@ impl InputSchema {
         Ok(Self {
             optional: rules.optional,
             order: findings.order,
-            guard: Some((derived.type_id, guard)),
-            hides_whole_floats: guard.is_copied && has_integers(&enforced),
+            plan: Some((derived.type_id, plan)),
+            hides_whole_floats: plan.is_copied && has_integers(&enforced),
             ..Self::new(published, Checker::of_input_type(enforced)?, rules.repair)?
         })
     }
@@ -115,7 +115,7 @@ impl InputSchema {
             published,
             repair,
             optional: false,
-            guard: None,
+            plan: None,
             hides_whole_floats: false,
             order: &[],
         })
@@ -185,7 +185,7 @@ impl InputSchema {
 
     /// Reads text that passed [`check`](Self::check), as any type that middleware asks for.
     pub(crate) fn read<T: DeserializeOwned>(&self, text: &[u8]) -> Result<T, String> {
-        self.read_or_mend(text, typed::read_unguarded)
+        self.read_or_mend(text, typed::read_unaudited)
     }
 
     /// As [`read`](Self::read), for the handler: it gets every value, or the call fails.
@@ -193,15 +193,14 @@ impl InputSchema {
     where
         T: DeserializeOwned + JsonSchema + 'static,
     {
-        let read = match &self.guard {
-            Some((own, guard)) if *own == TypeId::of::<T>() => {
-                self.read_or_mend(text, |text| guard.read(&self.enforced, text))
+        let read = match &self.plan {
+            Some((own, plan)) if *own == TypeId::of::<T>() => {
+                self.read_or_mend(text, |text| plan.read(&self.enforced, text))
             }
             _ if TypeId::of::<T>() == TypeId::of::<Value>() => self.read(text),
             _ => {
-                let (guard, checker) =
-                    &*typed::for_run_time_tool::<T>().map_err(ReadError::Type)?;
-                self.read_or_mend(text, |text| guard.read(checker, text))
+                let (plan, checker) = &*typed::for_run_time_tool::<T>().map_err(ReadError::Type)?;
+                self.read_or_mend(text, |text| plan.read(checker, text))
             }
         };
         read.map_err(ReadError::Arguments)
@@ -232,8 +231,8 @@ impl InputSchema {
 
     /// Checks what the validator does not, in arguments that it accepts.
     fn check_valid(&self, node: Node<'_>) -> Result<(), String> {
-        match &self.guard {
-            Some((_, guard)) => guard.check_cost(node),
+        match &self.plan {
+            Some((_, plan)) => plan.check_cost(node),
             // The schema has no marks, and the handler most likely takes a `Value`.
             None => refuse_rounded(node, is_rounded_in_value),
         }

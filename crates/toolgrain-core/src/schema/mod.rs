@@ -1,5 +1,6 @@
 //! JSON Schemas: deriving them, enforcing them, repairing arguments and explaining failures.
 
+pub(crate) mod alternatives;
 mod checker;
 pub(crate) mod derive;
 mod describe;
@@ -14,7 +15,6 @@ pub(crate) mod output;
 mod paths;
 mod places;
 mod publish;
-pub(crate) mod readings;
 mod repair;
 mod simplify;
 mod spellings;

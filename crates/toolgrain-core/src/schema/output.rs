@@ -4,12 +4,12 @@ use jsonschema::json::JsonText;
 use serde_json::{Value, json};
 
 use super::{
+    alternatives::alternatives,
     checker::Checker,
     each_subschema,
     explain::Problems,
     listed,
     publish::output::{admit_every_value, published_output},
-    readings::readings,
 };
 use crate::protocol::{
     BoxError,
@@ -90,7 +90,7 @@ impl OutputSchema {
 
 fn admits_only_objects(schema: &Value) -> bool {
     let others = ["null", "boolean", "integer", "number", "string", "array"];
-    readings(schema, [schema]).iter().all(|way| others.iter().all(|name| !way.admits(name)))
+    alternatives(schema, [schema]).iter().all(|one| others.iter().all(|name| !one.admits(name)))
 }
 
 /// Points references to the root, or into it, at its place in the wrapper.

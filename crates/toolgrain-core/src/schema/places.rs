@@ -1,4 +1,4 @@
-//! The readings at each place in a value, worked out once for all the elements that share them.
+//! The alternatives at each place in a value, worked out once for all the elements that share them.
 
 use std::{
     borrow::Cow,
@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::readings::{Reading, readings, readings_within};
+use super::alternatives::{Alternative, alternatives, alternatives_within};
 
 /// A map or a recursive type has as many places as the client likes. Past these counts, in all and
 /// within one place, they are worked out anew each time.
@@ -23,7 +23,7 @@ pub(super) struct Places<'s> {
 }
 
 pub(super) struct Place<'s> {
-    pub(super) options: Vec<Reading<'s>>,
+    pub(super) options: Vec<Alternative<'s>>,
     pub(super) is_root: bool,
     within: RefCell<Vec<Within<'s>>>,
 }
@@ -36,7 +36,7 @@ pub(super) enum Step<'k> {
 }
 
 struct Within<'s> {
-    variants: Vec<*const Reading<'s>>,
+    variants: Vec<*const Alternative<'s>>,
     step: Step<'static>,
     place: Rc<Place<'s>>,
 }
@@ -47,7 +47,7 @@ impl<'s> Places<'s> {
     }
 
     pub(super) fn root(&self) -> Place<'s> {
-        let options = readings(self.schema, [self.schema]);
+        let options = alternatives(self.schema, [self.schema]);
         Place { options, is_root: true, within: RefCell::default() }
     }
 
@@ -55,7 +55,7 @@ impl<'s> Places<'s> {
     pub(super) fn within(
         &self,
         outer: &Place<'s>,
-        variants: &[&Reading<'s>],
+        variants: &[&Alternative<'s>],
         step: Step<'_>,
     ) -> Rc<Place<'s>> {
         let addresses = || variants.iter().map(|variant| ptr::from_ref(*variant));
@@ -68,11 +68,11 @@ impl<'s> Places<'s> {
         let from = variants.iter().copied();
         let (options, step) = match step {
             Step::Member(key) => (
-                readings_within(self.schema, from, |variant| variant.member(&key)),
+                alternatives_within(self.schema, from, |variant| variant.member(&key)),
                 Step::Member(key.into_owned().into()),
             ),
             Step::Element(at) => {
-                (readings_within(self.schema, from, |one| one.element(at)), Step::Element(at))
+                (alternatives_within(self.schema, from, |one| one.element(at)), Step::Element(at))
             }
         };
         let place = Rc::new(Place { options, is_root: false, within: RefCell::default() });
@@ -91,6 +91,6 @@ impl Place<'_> {
     }
 
     pub(super) fn admits(&self, name: &str) -> bool {
-        self.options.iter().any(|reading| reading.admits(name))
+        self.options.iter().any(|alternative| alternative.admits(name))
     }
 }

@@ -10,11 +10,11 @@ use jsonschema::{
 use serde_json::Value;
 
 use super::{
+    alternatives::{Alternative, alternatives, least},
     checker::Checker,
     numbers::only_seems_whole,
     places::{Place, Places, Step},
     publish::formats::example,
-    readings::{Reading, least, readings},
 };
 use crate::protocol::{
     id::whole_number,
@@ -103,7 +103,7 @@ impl<'s> Repair<'s> {
 
     fn array(&mut self, node: Node<'_>, place: &Place<'s>) {
         let arrays: Vec<_> = place.options.iter().filter(|one| one.admits("array")).collect();
-        let tuple_len = arrays.iter().map(|reading| reading.tuple_len()).max().unwrap_or(0);
+        let tuple_len = arrays.iter().map(|alternative| alternative.tuple_len()).max().unwrap_or(0);
         let rest = self.places.within(place, &arrays, Step::Element(tuple_len));
         self.out.raw("[");
         for (at, element) in json::children(node).enumerate() {
@@ -116,12 +116,13 @@ impl<'s> Repair<'s> {
     }
 
     fn object(&mut self, node: Node<'_>, place: &Place<'s>) {
-        let objects = place.options.iter().filter(|reading| reading.admits("object")).collect();
+        let objects =
+            place.options.iter().filter(|alternative| alternative.admits("object")).collect();
         let variants = least(objects, |variant| self.misfit(node, variant));
         self.out.raw("{");
         for (key, value) in json::members(node) {
             let inner = self.places.within(place, &variants, Step::Member(key.as_ref().into()));
-            let is_optional = |variant: &&Reading<'s>| {
+            let is_optional = |variant: &&Alternative<'s>| {
                 variant.declares(&key) && variant.required().all(|name| name != key)
             };
             let is_taken = || variants.iter().any(|variant| self.takes(variant, &key, value));
@@ -143,15 +144,15 @@ impl<'s> Repair<'s> {
     }
 
     /// Whether an object of this variant may have the member as it was sent.
-    fn takes(&self, variant: &Reading<'s>, key: &str, value: Node<'_>) -> bool {
+    fn takes(&self, variant: &Alternative<'s>, key: &str, value: Node<'_>) -> bool {
         let fits = |part| self.checker.part_accepts(part, value);
         !variant.refuses(key) && variant.member(key).all(fits)
     }
 
     /// What rules one variant of a union out: how many tags differ, and whether a key is missing.
-    fn misfit(&self, node: Node<'_>, variant: &Reading<'s>) -> (usize, bool) {
+    fn misfit(&self, node: Node<'_>, variant: &Alternative<'s>) -> (usize, bool) {
         let is_wrong_tag = |key: &str, sent: Node<'_>| {
-            readings(self.places.schema, variant.member(key)).iter().all(|tag| {
+            alternatives(self.places.schema, variant.member(key)).iter().all(|tag| {
                 let lacks = |choices: &[Value]| !choices.iter().any(|one| sent.equals_value(one));
                 tag.admits("string") && tag.choices().is_some_and(lacks)
             })
@@ -165,7 +166,7 @@ impl<'s> Repair<'s> {
 
 /// Whether a key of the arguments is one that hosts add, and no field has its name.
 fn is_added_by_host(key: &str, root: &Place<'_>) -> bool {
-    let mut fields = root.options.iter().flat_map(Reading::properties);
+    let mut fields = root.options.iter().flat_map(Alternative::properties);
     match key {
         DUMMY_KEY => fields.next().is_none() && root.options.iter().all(|way| way.refuses(key)),
         _ => HOST_KEYS.contains(&key) && fields.all(|(name, _)| name != key),
@@ -181,8 +182,8 @@ fn is_unwanted_null(value: Node<'_>, place: &Place<'_>) -> bool {
 
 /// Whether the type or the format rules out `""`. Some formats only the Rust type checks.
 fn rules_out_blank(place: &Place<'_>) -> bool {
-    let mut strings = place.options.iter().filter(|reading| reading.admits("string"));
-    strings.all(|reading| reading.all("format").any(|format| example(format).is_some()))
+    let mut strings = place.options.iter().filter(|alternative| alternative.admits("string"));
+    strings.all(|alternative| alternative.all("format").any(|format| example(format).is_some()))
 }
 
 /// Whether a number such as `1.000` or `12.500` may be written with a point between thousands, as

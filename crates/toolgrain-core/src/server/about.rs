@@ -26,7 +26,7 @@ pub(super) struct About {
 
 impl About {
     /// The `_meta` member that names the server in each result.
-    pub(super) fn signature(&self) -> String {
+    pub(super) fn server_info_meta(&self) -> String {
         let info = json!({ "name": self.info["name"], "version": self.info["version"] });
         format!(r#""{}":{info}"#, meta_key::SERVER_INFO)
     }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{
     Server, Shared,
     about::About,
-    catalog::{Definitions, Foundation},
+    catalog::{Definitions, PermanentParts},
     changes::LiveCatalog,
     group::{Group, Surroundings},
     plugins::{self, BoxPlugin},
@@ -260,7 +260,7 @@ impl ServerBuilder {
         let keys = self.secrets.map(|secrets| Keys::derive(&secrets, &mut compiler.mistakes));
         let settings = Settings {
             name: self.name,
-            signature: about.signature(),
+            server_info_meta: about.server_info_meta(),
             guard: self.auth.map(|auth| auth.build(&mut compiler.mistakes)),
             limits: self.limits,
             list_cache: self.list_cache,
@@ -274,15 +274,19 @@ impl ServerBuilder {
         compiler.mistakes.append(&mut registry.mistakes);
         let mut definitions = Definitions::default();
         let surroundings = root.compile(&Surroundings::default(), &mut compiler, &mut definitions);
-        let mut foundation =
-            Foundation { about, definitions, plugins: registry.table, has_public_method: false };
+        let mut permanent = PermanentParts {
+            about,
+            definitions,
+            plugins: registry.table,
+            has_public_method: false,
+        };
         for method in registry.methods {
             let (method, entry) = method.compile(&surroundings.0, &mut compiler);
-            foundation.plugins.add_method(method);
-            foundation.has_public_method |= entry.access.is_public;
+            permanent.plugins.add_method(method);
+            permanent.has_public_method |= entry.access.is_public;
         }
         let shared = Shared {
-            catalog: LiveCatalog::new(foundation, surroundings, self.replaceable, &mut compiler),
+            catalog: LiveCatalog::new(permanent, surroundings, self.replaceable, &mut compiler),
             gates: registry.gates,
             #[cfg(feature = "opentelemetry")]
             metrics: super::otel::Metrics::new(),

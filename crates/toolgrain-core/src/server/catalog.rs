@@ -21,7 +21,7 @@ pub(super) struct Definitions {
 }
 
 /// The parts of a catalog that no replacement changes.
-pub(super) struct Foundation {
+pub(super) struct PermanentParts {
     pub(super) about: Arc<About>,
     pub(super) definitions: Definitions,
     pub(super) plugins: MethodTable,
@@ -38,11 +38,11 @@ pub(super) struct Catalog {
 
 impl Catalog {
     pub(super) fn assemble(
-        foundation: &Foundation,
+        permanent: &PermanentParts,
         replaceable: &BTreeMap<String, Definitions>,
         mistakes: &mut Vec<String>,
     ) -> Self {
-        let parts = || std::iter::once(&foundation.definitions).chain(replaceable.values());
+        let parts = || std::iter::once(&permanent.definitions).chain(replaceable.values());
         let tools = Arc::new(Shelf::new(parts().flat_map(|part| &part.tools), mistakes));
         let prompts = Arc::new(Shelf::new(parts().flat_map(|part| &part.prompts), mistakes));
         let resources =
@@ -66,11 +66,11 @@ impl Catalog {
         {
             completion::register(&mut table, &prompts, &resources);
         }
-        table.extend(&foundation.plugins);
-        foundation.about.register(&mut table, may_change);
+        table.extend(&permanent.plugins);
+        permanent.about.register(&mut table, may_change);
         table.check(mistakes);
 
-        let anything_is_public = foundation.has_public_method
+        let anything_is_public = permanent.has_public_method
             || tools.all().any(|tool| tool.entry.access.is_public)
             || prompts.all().any(|prompt| prompt.entry.access.is_public)
             || resources.all().any(|resource| resource.entry.access.is_public);

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::{
     Server,
-    catalog::{Catalog, Definitions, Foundation},
+    catalog::{Catalog, Definitions, PermanentParts},
     group::{Group, Surroundings},
 };
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
 
 pub(super) struct LiveCatalog {
     current: watch::Sender<Arc<Catalog>>,
-    foundation: Foundation,
+    permanent: PermanentParts,
     /// Locked for the whole of a replacement, so that two cannot undo each other.
     replaceable: Mutex<BTreeMap<String, Definitions>>,
     surroundings: Surroundings,
@@ -28,7 +28,7 @@ pub(super) struct LiveCatalog {
 impl LiveCatalog {
     /// `surroundings` is what the replaceable `groups` inherit from the server.
     pub(super) fn new(
-        foundation: Foundation,
+        permanent: PermanentParts,
         surroundings: Surroundings,
         groups: Vec<(String, Group)>,
         compiler: &mut Compiler,
@@ -42,10 +42,10 @@ impl LiveCatalog {
             }
             group.compile(&surroundings, compiler, replaceable.entry(name).or_default());
         }
-        let catalog = Catalog::assemble(&foundation, &replaceable, &mut compiler.mistakes);
+        let catalog = Catalog::assemble(&permanent, &replaceable, &mut compiler.mistakes);
         Self {
             current: watch::Sender::new(Arc::new(catalog)),
-            foundation,
+            permanent,
             replaceable: Mutex::new(replaceable),
             surroundings,
             repair: compiler.repair,
@@ -74,7 +74,7 @@ impl Server {
         if proposed.insert(name.to_owned(), definitions).is_none() {
             compiler.mistakes.push(format!("no `replaceable_group` has the name {name:?}"));
         }
-        let catalog = Catalog::assemble(&live.foundation, &proposed, &mut compiler.mistakes);
+        let catalog = Catalog::assemble(&live.permanent, &proposed, &mut compiler.mistakes);
         compiler.finish()?;
         *replaceable = proposed;
         live.current.send_replace(Arc::new(catalog));

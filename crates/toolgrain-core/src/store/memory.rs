@@ -73,10 +73,12 @@ impl Store for MemoryStore {
             match (write, old) {
                 (Write::Put(value, lifetime), _) => {
                     let due_at = lifetime.deadline().map(|delay| now + delay);
-                    let entry = Entry { value, expires_at: now + lifetime.ttl(), due_at };
+                    let entry = StoredRecord { value, expires_at: now + lifetime.ttl(), due_at };
                     table.put(key, entry, quota)?;
                 }
-                (Write::Edit(value), Some(old)) => table.put(key, Entry { value, ..old }, quota)?,
+                (Write::Edit(value), Some(old)) => {
+                    table.put(key, StoredRecord { value, ..old }, quota)?
+                }
                 (Write::Edit(_), None) => {}
                 (Write::Delete, _) => table.remove(key.name),
             }
@@ -98,7 +100,7 @@ impl Store for MemoryStore {
             };
             let total = before.saturating_add(amount.into());
             let value = Bytes::copy_from_slice(&total.to_be_bytes());
-            table.put(key, Entry { value, expires_at, due_at: None }, quota)?;
+            table.put(key, StoredRecord { value, expires_at, due_at: None }, quota)?;
             Ok(Count { total, expires_in: expires_at - now })
         })
     }
@@ -146,7 +148,7 @@ impl fmt::Debug for MemoryStore {
 /// The records of one space.
 #[derive(Default)]
 struct Table {
-    entries: HashMap<Arc<str>, Entry>,
+    entries: HashMap<Arc<str>, StoredRecord>,
     expiries: Timeline,
     deadlines: Timeline,
     bytes: u64,
@@ -156,14 +158,14 @@ struct Table {
 type Timeline = BTreeSet<(Instant, Arc<str>)>;
 
 #[derive(Clone)]
-struct Entry {
+struct StoredRecord {
     value: Bytes,
     expires_at: Instant,
     due_at: Option<Instant>,
 }
 
 impl Table {
-    fn put(&mut self, key: Key<'_>, entry: Entry, quota: Quota) -> Result<(), StoreError> {
+    fn put(&mut self, key: Key<'_>, entry: StoredRecord, quota: Quota) -> Result<(), StoreError> {
         let used = Usage { records: self.entries.len() as u64, bytes: self.bytes };
         let old_size = self.entries.get(key.name).map(|old| size(key.name, old));
         quota.admit(key.space, used, old_size, size(key.name, &entry))?;
@@ -204,6 +206,6 @@ fn pop_reached(timeline: &mut Timeline, now: Instant) -> Option<Arc<str>> {
     timeline.pop_first().map(|(_, name)| name)
 }
 
-fn size(name: &str, entry: &Entry) -> u64 {
+fn size(name: &str, entry: &StoredRecord) -> u64 {
     (name.len() + entry.value.len()) as u64
 }

@@ -33,22 +33,22 @@ impl Budget {
 }
 
 /// A value, and the type that it is read as.
-pub(super) struct Subject<'de, 'b> {
+pub(super) struct Rereader<'de, 'b> {
     node: Node<'de>,
     attempt: Attempt<'de>,
     budget: &'b Budget,
-    /// The outcome when nothing is changed.
-    usual: OnceCell<Outcome>,
+    /// The trial when nothing is changed.
+    usual: OnceCell<Trial>,
 }
 
-struct Outcome {
+struct Trial {
     error: Option<Error>,
     errors: usize,
     missing_fields: BTreeMap<&'static str, usize>,
     repeated_field: Option<&'static str>,
 }
 
-impl Outcome {
+impl Trial {
     /// A part that fails anyway raises one error, whatever the edit. So the count grows only when
     /// the edit breaks a part that the handler would get.
     fn is_worse_than(&self, other: &Self) -> bool {
@@ -65,12 +65,12 @@ pub(super) enum Taker {
     Other,
 }
 
-impl<'de, 'b> Subject<'de, 'b> {
+impl<'de, 'b> Rereader<'de, 'b> {
     pub(super) fn new(node: Node<'de>, attempt: Attempt<'de>, budget: &'b Budget) -> Self {
         Self { node, attempt, budget, usual: OnceCell::new() }
     }
 
-    fn run(&self, edit: &Edit<'_>) -> Result<Outcome, TooCostly> {
+    fn run(&self, edit: &Edit<'_>) -> Result<Trial, TooCostly> {
         let left = self.budget.0.get().checked_sub(json::text(self.node).len());
         self.budget.0.set(left.ok_or(TooCostly)?);
         let log = Log::default();
@@ -82,7 +82,7 @@ impl<'de, 'b> Subject<'de, 'b> {
         for (field, count) in tallies().flat_map(Tally::missing_fields) {
             *missing_fields.entry(field).or_default() += count;
         }
-        Ok(Outcome {
+        Ok(Trial {
             missing_fields,
             errors: tallies().map(|tally| tally.total).sum(),
             repeated_field: (error.as_ref().and_then(Error::repeated_field))
@@ -91,17 +91,17 @@ impl<'de, 'b> Subject<'de, 'b> {
         })
     }
 
-    fn usual(&self) -> Result<&Outcome, TooCostly> {
+    fn usual(&self) -> Result<&Trial, TooCostly> {
         match self.usual.get() {
             Some(usual) => Ok(usual),
             None => self.run(&Edit::None).map(|usual| self.usual.get_or_init(|| usual)),
         }
     }
 
-    /// The outcome, if the edit broke something that had been read well.
-    fn breaks(&self, edit: &Edit<'_>) -> Result<Option<Outcome>, TooCostly> {
+    /// The trial, if the edit broke something that had been read well.
+    fn breaks(&self, edit: &Edit<'_>) -> Result<Option<Trial>, TooCostly> {
         let usual = self.usual()?;
-        Ok(Some(self.run(edit)?).filter(|outcome| outcome.is_worse_than(usual)))
+        Ok(Some(self.run(edit)?).filter(|trial| trial.is_worse_than(usual)))
     }
 
     /// Fails at once if this many experiments would not fit the budget.
@@ -114,13 +114,13 @@ impl<'de, 'b> Subject<'de, 'b> {
     /// refuses the repeat, and a map refuses the value.
     pub(super) fn taker(&self, object: Node<'de>, key: &str) -> Result<Taker, TooCostly> {
         let after = Position::of(json::children(object).last().unwrap_or(object));
-        let (usual, outcome) = (self.usual()?, self.run(&Edit::Insert { after, key })?);
-        if outcome.is_worse_than(usual) {
-            return Ok(outcome.repeated_field.map_or(Taker::Other, Taker::Field));
+        let (usual, trial) = (self.usual()?, self.run(&Edit::Insert { after, key })?);
+        if trial.is_worse_than(usual) {
+            return Ok(trial.repeated_field.map_or(Taker::Other, Taker::Field));
         }
         // A struct that stops at the repeat no longer gets to miss its field.
         let mut missed = usual.missing_fields.iter();
-        let spared = missed.find(|(field, count)| outcome.missing_fields.get(*field) < Some(count));
+        let spared = missed.find(|(field, count)| trial.missing_fields.get(*field) < Some(count));
         Ok(spared.map_or(Taker::Nothing, |(field, _)| Taker::StructWithout(field)))
     }
 
@@ -141,7 +141,7 @@ impl<'de, 'b> Subject<'de, 'b> {
     ) -> Result<Option<(Position, &'static str)>, TooCostly> {
         let field_among = |count: usize| {
             let repeated: HashSet<_> = members[..count].iter().copied().collect();
-            Ok(self.breaks(&Edit::Repeat(&repeated))?.and_then(|outcome| outcome.repeated_field))
+            Ok(self.breaks(&Edit::Repeat(&repeated))?.and_then(|trial| trial.repeated_field))
         };
         let Some(mut field) = field_among(members.len())? else { return Ok(None) };
         let (mut without, mut with) = (0, members.len());

@@ -29,7 +29,7 @@ use serde_json::Value;
 use self::{
     audit::Audit,
     error::Tally,
-    experiments::{Budget, Subject},
+    experiments::{Budget, Rereader},
     probe::Findings,
     reader::{Edit, Log},
 };
@@ -58,7 +58,7 @@ const COPY_BYTES: usize = 32;
 
 /// How the type's own schema relates to the one that the arguments were validated against.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Origin {
+pub(super) enum SchemaKind {
     /// They are the same, and unknown keys are refused.
     Closed,
     /// They are the same, and unknown keys are ignored.
@@ -69,8 +69,8 @@ pub(super) enum Origin {
 
 /// What it takes to read one type safely.
 #[derive(Clone, Copy)]
-pub(super) struct Guard {
-    origin: Origin,
+pub(super) struct ReadPlan {
+    schema_kind: SchemaKind,
     pub(super) is_copied: bool,
     copies_at_each_level: bool,
     always_audits: bool,
@@ -81,27 +81,28 @@ pub(super) fn check_unions(schema: &Value) -> Result<(), String> {
     unions::check(schema)
 }
 
-impl Guard {
+impl ReadPlan {
     pub(super) fn new(
         derived: Derived,
         schema: &Value,
-        origin: Origin,
+        schema_kind: SchemaKind,
     ) -> Result<(Self, Findings), String> {
         let findings = probe::probe(derived, schema);
-        if let Some(path) = findings.unread.as_ref().filter(|_| origin != Origin::RunTime) {
+        if let Some(path) = findings.unread.as_ref().filter(|_| schema_kind != SchemaKind::RunTime)
+        {
             return Err(format!(
                 "has the field `{path}`, which serde does not read: make its `schemars` and \
                  `serde` attributes agree"
             ));
         }
-        let guard = Self {
-            origin,
+        let plan = Self {
+            schema_kind,
             is_copied: findings.is_copied,
             copies_at_each_level: findings.is_copied
                 && has_part(schema, &|it| it.get("$ref").is_some()),
             always_audits: findings.can_fail_silently,
         };
-        Ok((guard, findings))
+        Ok((plan, findings))
     }
 
     pub(super) fn check_cost(&self, arguments: Node<'_>) -> Result<(), String> {
@@ -114,18 +115,18 @@ impl Guard {
         Ok(())
     }
 
-    /// Reads `text` as the type that the guard was made for, whose schema `checker` has.
+    /// Reads `text` as the type that the plan was made for, whose schema `checker` has.
     pub(super) fn read<T: DeserializeOwned>(
         &self,
         checker: &Checker,
         text: &[u8],
     ) -> Result<T, String> {
         if !self.is_copied && !self.always_audits {
-            return read_unguarded(text);
+            return read_unaudited(text);
         }
         let scan = scan(text).map_err(unreadable)?;
         let (root, log) = (scan.root(), Log::default());
-        if self.origin == Origin::RunTime {
+        if self.schema_kind == SchemaKind::RunTime {
             self.check_cost(root)?;
         }
         let value = read_logged(root, &log)?;
@@ -138,31 +139,31 @@ impl Guard {
     }
 }
 
-/// The guard and the schema of a type that a run-time tool takes, made at its first call.
-pub(super) fn for_run_time_tool<T>() -> Result<Arc<(Guard, Checker)>, String>
+/// The plan and the schema of a type that a run-time tool takes, made at its first call.
+pub(super) fn for_run_time_tool<T>() -> Result<Arc<(ReadPlan, Checker)>, String>
 where
     T: DeserializeOwned + JsonSchema + 'static,
 {
-    static KNOWN: RwLock<BTreeMap<TypeId, Arc<(Guard, Checker)>>> = RwLock::new(BTreeMap::new());
+    static KNOWN: RwLock<BTreeMap<TypeId, Arc<(ReadPlan, Checker)>>> = RwLock::new(BTreeMap::new());
     if let Some(known) = KNOWN.read().get(&TypeId::of::<T>()) {
         return Ok(known.clone());
     }
-    let made = guard_own_schema(Derived::of_input::<T>())
+    let made = plan_for_own_schema(Derived::of_input::<T>())
         .map_err(|what| format!("the type `{}` {what}", type_name::<T>()))?;
     Ok(KNOWN.write().entry(TypeId::of::<T>()).or_insert(Arc::new(made)).clone())
 }
 
-fn guard_own_schema(derived: Derived) -> Result<(Guard, Checker), String> {
+fn plan_for_own_schema(derived: Derived) -> Result<(ReadPlan, Checker), String> {
     let checker = Checker::of_input_type(derived.any_input()?)?;
-    let (mut guard, _) = Guard::new(derived, checker.schema(), Origin::RunTime)?;
+    let (mut plan, _) = ReadPlan::new(derived, checker.schema(), SchemaKind::RunTime)?;
     // The arguments are checked for what a `Value` holds. The audit checks narrower numbers.
     let is_narrow = |part: &Value| part[marks::KEYWORD].as_str().is_some_and(|it| it != "value");
-    guard.always_audits |= has_part(checker.schema(), &is_narrow);
-    Ok((guard, checker))
+    plan.always_audits |= has_part(checker.schema(), &is_narrow);
+    Ok((plan, checker))
 }
 
 /// Reads `text` with no check of what the type keeps.
-pub(super) fn read_unguarded<T: DeserializeOwned>(text: &[u8]) -> Result<T, String> {
+pub(super) fn read_unaudited<T: DeserializeOwned>(text: &[u8]) -> Result<T, String> {
     let string = simdutf8::basic::from_utf8(text).map_err(unreadable)?;
     // Our reader takes a repeated key, and knows the path of any other failure.
     serde_json::from_str(string)
@@ -179,7 +180,7 @@ fn explain<'de>(root: Node<'de>, log: &Log<'de>, error: &Error) -> String {
     let failed = find(root, &|node| error.at == Some(Position::of(node))).unwrap_or(root);
     let budget = Budget::for_arguments(root);
     let culprit = match log.raised.borrow().get(&Position::of(failed)) {
-        Some((_, attempt)) => Subject::new(failed, *attempt, &budget).culprit(error),
+        Some((_, attempt)) => Rereader::new(failed, *attempt, &budget).culprit(error),
         None => failed,
     };
     let advice = match error.repeated_field() {

@@ -8,16 +8,16 @@ use std::{any::type_name, collections::HashSet, ptr};
 use serde_json::Value;
 
 use super::{
-    reader::{Edit, Log, Reader, Request},
+    reader::{Edit, Hint, Log, Reader},
     variants::has_integer_keys,
 };
 use crate::{
     protocol::{json, panic::catch, scan::scan},
     schema::{
+        alternatives::{Alternative, alternatives},
         derive::Derived,
         marks::is_decimal,
         paths::{Position, find, member_path},
-        readings::{Reading, readings},
     },
 };
 
@@ -43,7 +43,7 @@ pub(in crate::schema) struct Findings {
 
 pub(super) fn probe(derived: Derived, root: &Value) -> Findings {
     let mut probe = Probe { derived, root, seen: HashSet::new(), findings: Findings::default() };
-    probe.visit(root, &Way::default(), false);
+    probe.visit(root, &Skeleton::default(), false);
     probe.findings
 }
 
@@ -56,7 +56,7 @@ struct Probe<'a> {
 
 /// The text on either side of a value, and its path.
 #[derive(Default)]
-struct Way {
+struct Skeleton {
     before: String,
     after: String,
     path: String,
@@ -64,15 +64,15 @@ struct Way {
     is_blind: bool,
 }
 
-/// What the type did at the end of a [`Way`].
+/// What the type did at the end of a [`Skeleton`].
 #[derive(Default)]
-struct Response {
-    request: Option<Request>,
+struct Reaction {
+    hint: Option<Hint>,
     key_type: &'static str,
     option_taker: &'static str,
 }
 
-impl Way {
+impl Skeleton {
     fn member(&self, key: &str, is_blind: bool) -> Self {
         let before = format!("{}{{{}:", self.before, Value::from(key));
         Self {
@@ -90,122 +90,125 @@ impl Way {
 }
 
 impl<'a> Probe<'a> {
-    fn ask(&self, way: &Way) -> Response {
-        let text = format!("{}null{}", way.before, way.after);
-        let Some(scan) = scan(text.as_bytes()).ok().filter(|_| !way.is_blind) else {
-            return Response::default();
+    fn ask(&self, skeleton: &Skeleton) -> Reaction {
+        let text = format!("{}null{}", skeleton.before, skeleton.after);
+        let Some(scan) = scan(text.as_bytes()).ok().filter(|_| !skeleton.is_blind) else {
+            return Reaction::default();
         };
         let end = find(scan.root(), &|node| json::children(node).next().is_none());
         let (log, edit) = (Log::default(), Edit::Spoil(Position::of(end.unwrap_or(scan.root()))));
         _ = catch(|| (self.derived.attempt)(Reader::new(scan.root(), &log, &edit)));
-        Response {
-            request: log.request.get(),
+        Reaction {
+            hint: log.hint.get(),
             key_type: log.key_type.get(),
             option_taker: log.option_taker.get(),
         }
     }
 
-    fn visit(&mut self, schema: &'a Value, way: &Way, is_optional: bool) {
+    fn visit(&mut self, schema: &'a Value, skeleton: &Skeleton, is_optional: bool) {
         if !schema.is_object() || !self.seen.insert(ptr::from_ref(schema)) {
             return;
         }
-        let Response { request, option_taker, .. } = self.ask(way);
-        let options = readings(self.root, [schema]);
+        let Reaction { hint, option_taker, .. } = self.ask(skeleton);
+        let options = alternatives(self.root, [schema]);
         if is_optional
             && option_taker.contains(CUSTOM_FIELD)
-            && options.iter().any(|reading| reading.admits("null"))
+            && options.iter().any(|alternative| alternative.admits("null"))
         {
             self.findings.clearable.push(ptr::from_ref(schema));
         }
-        match request {
+        match hint {
             // serde writes the tag of a struct, but does not read it.
-            Some(Request::Ignored) if schema.get("const").is_none() => {
-                self.findings.unread.get_or_insert_with(|| way.path.clone());
+            Some(Hint::Ignored) if schema.get("const").is_none() => {
+                self.findings.unread.get_or_insert_with(|| skeleton.path.clone());
             }
-            Some(Request::Struct(fields)) if way.path.is_empty() => self.findings.order = fields,
+            Some(Hint::Struct(fields)) if skeleton.path.is_empty() => self.findings.order = fields,
             _ => {}
         }
-        for reading in &options {
-            let is_copied = is_copied(reading, request);
-            let mut unions = reading.all("anyOf").filter_map(Value::as_array);
+        for alternative in &options {
+            let is_copied = is_copied(alternative, hint);
+            let mut unions = alternative.all("anyOf").filter_map(Value::as_array);
             self.findings.is_copied |= is_copied;
             self.findings.can_fail_silently |=
                 unions.any(|variants| may_overlap(self.root, variants));
             // The fields of a struct that flattens another are still read directly.
-            let is_blind = way.is_blind || request == Some(Request::Any);
-            if reading.get("type").is_some() && reading.admits("object") {
-                self.object(reading, way, request, is_blind);
+            let is_blind = skeleton.is_blind || hint == Some(Hint::Any);
+            if alternative.get("type").is_some() && alternative.admits("object") {
+                self.object(alternative, skeleton, hint, is_blind);
             }
-            for at in 0..=reading.tuple_len() {
-                reading
+            for at in 0..=alternative.tuple_len() {
+                alternative
                     .element(at)
-                    .for_each(|it| self.visit(it, &way.element(at, is_blind), false));
+                    .for_each(|it| self.visit(it, &skeleton.element(at, is_blind), false));
             }
         }
     }
 
     fn object(
         &mut self,
-        reading: &Reading<'a>,
-        way: &Way,
-        request: Option<Request>,
+        alternative: &Alternative<'a>,
+        skeleton: &Skeleton,
+        hint: Option<Hint>,
         is_blind: bool,
     ) {
-        for (key, member) in reading.properties() {
-            let is_optional = reading.required().all(|required| required != key);
-            self.visit(member, &way.member(key, is_blind), is_optional);
+        for (key, member) in alternative.properties() {
+            let is_optional = alternative.required().all(|required| required != key);
+            self.visit(member, &skeleton.member(key, is_blind), is_optional);
         }
-        if reading.refuses(OTHER_KEY) && reading.get("patternProperties").is_none() {
+        if alternative.refuses(OTHER_KEY) && alternative.get("patternProperties").is_none() {
             return;
         }
-        let way_to_other = way.member(OTHER_KEY, is_blind);
-        let is_plain = match request {
+        let other_skeleton = skeleton.member(OTHER_KEY, is_blind);
+        let is_plain = match hint {
             // Only a name that the schema lacks could get past it.
-            Some(Request::Struct(fields)) => {
-                !fields.is_empty() && fields.iter().all(|field| reading.declares(field))
+            Some(Hint::Struct(fields)) => {
+                !fields.is_empty() && fields.iter().all(|field| alternative.declares(field))
             }
             // Only keys that are parsed could collide.
-            Some(Request::Map) if reading.properties().next().is_none() => {
-                reading.parts().any(has_integer_keys)
-                    || self.ask(&way_to_other).key_type == type_name::<String>()
+            Some(Hint::Map) if alternative.properties().next().is_none() => {
+                alternative.parts().any(has_integer_keys)
+                    || self.ask(&other_skeleton).key_type == type_name::<String>()
             }
             // This is a `Value`.
-            Some(Request::Any) => way.path.is_empty() && reading.properties().next().is_none(),
+            Some(Hint::Any) => {
+                skeleton.path.is_empty() && alternative.properties().next().is_none()
+            }
             _ => false,
         };
         self.findings.can_fail_silently |= !is_plain;
-        let others = reading.member(OTHER_KEY).chain(reading.all("unevaluatedProperties"));
-        others.for_each(|member| self.visit(member, &way_to_other, false));
+        let others = alternative.member(OTHER_KEY).chain(alternative.all("unevaluatedProperties"));
+        others.for_each(|member| self.visit(member, &other_skeleton, false));
     }
 }
 
 /// Whether two variants take values of one JSON type. serde reads a struct from a list too.
 fn may_overlap(root: &Value, variants: &[Value]) -> bool {
-    let ways: Vec<_> = variants.iter().map(|variant| readings(root, [variant])).collect();
+    let by_variant: Vec<_> = variants.iter().map(|variant| alternatives(root, [variant])).collect();
     [&["boolean"][..], &["integer"], &["string"], &["array", "object"]].iter().any(|names| {
-        let admits = |reading: &Reading<'_>| names.iter().any(|name| reading.admits(name));
-        ways.iter().filter(|readings| readings.iter().any(admits)).count() > 1
+        let admits =
+            |alternative: &Alternative<'_>| names.iter().any(|name| alternative.admits(name));
+        by_variant.iter().filter(|alternatives| alternatives.iter().any(admits)).count() > 1
     })
 }
 
-/// Whether `request`, for a value of this reading, shows that serde copies some of it.
-fn is_copied(reading: &Reading<'_>, request: Option<Request>) -> bool {
-    let has_fields = reading.properties().next().is_some();
-    match request {
+/// Whether `hint`, for a value of this alternative, shows that serde copies some of it.
+fn is_copied(alternative: &Alternative<'_>, hint: Option<Hint>) -> bool {
+    let has_fields = alternative.properties().next().is_some();
+    match hint {
         // A `Value` and a decimal ask for anything too.
-        Some(Request::Any) => {
-            let is_free_form = !has_fields && reading.member(OTHER_KEY).next().is_none();
+        Some(Hint::Any) => {
+            let is_free_form = !has_fields && alternative.member(OTHER_KEY).next().is_none();
             let is_value =
-                reading.get("type").is_none() || (reading.admits("object") && is_free_form);
+                alternative.get("type").is_none() || (alternative.admits("object") && is_free_form);
             !is_value
-                && reading.get("type").is_some_and(|name| name != "null")
-                && !reading.parts().any(is_decimal)
+                && alternative.get("type").is_some_and(|name| name != "null")
+                && !alternative.parts().any(is_decimal)
         }
         // A struct is read as a map when it flattens another.
-        Some(Request::Map) => has_fields,
+        Some(Hint::Map) => has_fields,
         // An enum with `tag` and `content` copies content that comes before its tag.
-        Some(Request::Struct(_)) => reading.get("oneOf").is_some(),
-        Some(Request::Ignored | Request::Other) => false,
-        None => has_fields || (reading.get("type").is_some() && reading.admits("object")),
+        Some(Hint::Struct(_)) => alternative.get("oneOf").is_some(),
+        Some(Hint::Ignored | Hint::Other) => false,
+        None => has_fields || (alternative.get("type").is_some() && alternative.admits("object")),
     }
 }

@@ -44,7 +44,7 @@ pub(super) struct Log<'de> {
     /// The values during which errors were raised, and how to read each again.
     pub(super) raised: RefCell<HashMap<Position, (Tally, Attempt<'de>)>>,
     /// What the type asked of a spoiled value.
-    pub(super) request: Cell<Option<Request>>,
+    pub(super) hint: Cell<Option<Hint>>,
     /// The type of the last map's keys.
     pub(super) key_type: Cell<&'static str>,
     /// The type that last asked for an `Option` of a spoiled value.
@@ -53,7 +53,7 @@ pub(super) struct Log<'de> {
 
 /// What a type asks its deserializer for.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Request {
+pub(super) enum Hint {
     /// Whatever is there. That is how serde makes its copy.
     Any,
     Ignored,
@@ -140,9 +140,9 @@ impl<'de, 'r> Reader<'de, 'r> {
         })
     }
 
-    fn visit<V: Visitor<'de>>(self, request: Request, visitor: V) -> Result<V::Value, Error> {
+    fn visit<V: Visitor<'de>>(self, hint: Hint, visitor: V) -> Result<V::Value, Error> {
         if self.is_spoiled {
-            self.log.request.set(Some(request));
+            self.log.hint.set(Some(hint));
             // JSON has no bytes, and these are no text. serde's copy holds them as they are.
             return visitor.visit_bytes(b"\xff");
         }
@@ -181,9 +181,9 @@ pub(super) fn visit_text<'de, V: Visitor<'de>>(
 
 /// Implements requests that take the value as the JSON has it.
 macro_rules! as_it_is {
-    ($request:ident: $($method:ident($($parameter:ty),*))*) => {$(
+    ($hint:ident: $($method:ident($($parameter:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $(_: $parameter,)* visitor: V) -> Result<V::Value, Error> {
-            self.visit(Request::$request, visitor)
+            self.visit(Hint::$hint, visitor)
         }
     )*};
 }
@@ -194,7 +194,7 @@ macro_rules! from_literal {
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
             match literal(self.node).filter(|_| !self.is_spoiled).map(str::parse) {
                 Some(Ok(number)) => visitor.$visit(number),
-                _ => self.visit(Request::Other, visitor),
+                _ => self.visit(Hint::Other, visitor),
             }
         }
     )*};
@@ -221,7 +221,7 @@ impl<'de> Deserializer<'de> for Reader<'de, '_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.visit(Request::Struct(fields), visitor)
+        self.visit(Hint::Struct(fields), visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -241,7 +241,7 @@ impl<'de> Deserializer<'de> for Reader<'de, '_> {
         if name != RAW_VALUE {
             return visitor.visit_newtype_struct(self);
         } else if self.is_spoiled {
-            return self.visit(Request::Other, visitor);
+            return self.visit(Hint::Other, visitor);
         }
         let text = String::from_utf8_lossy(&json::text(self.node)).into_owned();
         visitor.visit_map(MapDeserializer::new(iter::once((name, text))))
@@ -255,17 +255,17 @@ impl<'de> Deserializer<'de> for Reader<'de, '_> {
     ) -> Result<V::Value, Error> {
         let mut members = self.members();
         match (self.node.as_string(), members.next(), members.next()) {
-            _ if self.is_spoiled => self.visit(Request::Other, visitor),
+            _ if self.is_spoiled => self.visit(Hint::Other, visitor),
             (Some(name), ..) => visitor.visit_enum(name.into_deserializer()),
             (_, Some((name, value)), None) => visitor.visit_enum(Variant(name, value)),
             (_, Some(_), _) => Err(Error::invalid_value(Unexpected::Map, &"a single key")),
-            _ => self.visit(Request::Other, visitor),
+            _ => self.visit(Hint::Other, visitor),
         }
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         if self.is_spoiled {
-            self.log.request.set(Some(Request::Ignored));
+            self.log.hint.set(Some(Hint::Ignored));
         }
         visitor.visit_unit()
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::schema::{
     IN_PLACE,
-    readings::{Reading, readings, resolve},
+    alternatives::{Alternative, alternatives, resolve},
     subschemas,
 };
 
@@ -29,9 +29,10 @@ fn check_part(root: &Value, schema: &Value) -> Result<(), String> {
         );
     }
     if super::variants::is_untagged(variants) {
-        let ways: Vec<_> = variants.iter().map(|variant| readings(root, [variant])).collect();
-        for (at, earlier) in ways.iter().enumerate() {
-            for later in ways[at + 1..].iter().flatten() {
+        let by_variant: Vec<_> =
+            variants.iter().map(|variant| alternatives(root, [variant])).collect();
+        for (at, earlier) in by_variant.iter().enumerate() {
+            for later in by_variant[at + 1..].iter().flatten() {
                 earlier.iter().try_for_each(|earlier| check_pair(root, schema, earlier, later))?;
             }
         }
@@ -42,8 +43,8 @@ fn check_part(root: &Value, schema: &Value) -> Result<(), String> {
 fn check_pair(
     root: &Value,
     union: &Value,
-    earlier: &Reading<'_>,
-    later: &Reading<'_>,
+    earlier: &Alternative<'_>,
+    later: &Alternative<'_>,
 ) -> Result<(), String> {
     if let Some(part) = shared_recursion(root, union, earlier, later) {
         return Err(format!(
@@ -63,7 +64,7 @@ fn check_pair(
 }
 
 /// A key of `later` that is lost because `earlier` reads each of its values.
-fn swallowed_key<'s>(earlier: &Reading<'s>, later: &Reading<'s>) -> Option<&'s String> {
+fn swallowed_key<'s>(earlier: &Alternative<'s>, later: &Alternative<'s>) -> Option<&'s String> {
     let ignores_other_keys = earlier.get("type").is_some()
         && earlier.admits("object")
         && earlier.keywords().all(|(keyword, _)| !keyword.ends_with("Properties"));
@@ -84,8 +85,8 @@ fn swallowed_key<'s>(earlier: &Reading<'s>, later: &Reading<'s>) -> Option<&'s S
 fn shared_recursion(
     root: &Value,
     union: &Value,
-    one: &Reading<'_>,
-    other: &Reading<'_>,
+    one: &Alternative<'_>,
+    other: &Alternative<'_>,
 ) -> Option<String> {
     let recurs = |schema| leads_to(root, schema, union, &|_| true, &mut HashSet::new());
     let named = one.properties().chain(other.properties()).map(|(key, _)| key.as_str());

@@ -7,11 +7,10 @@ use crate::{
     protocol::json::{self, Node},
     schema::{
         IN_PLACE, Keywords,
+        alternatives::{Alternative, resolve},
         checker::Checker,
         numbers::{is_integer, literal},
-        properties,
-        readings::{Reading, resolve},
-        strings, types,
+        properties, strings, types,
     },
 };
 
@@ -32,30 +31,30 @@ pub(super) struct Forecast<'s, 'de> {
 }
 
 impl<'s, 'de> Forecast<'s, 'de> {
-    /// Adds to `reading` the parts of `schema` that `node` is read by.
+    /// Adds to `alternative` the parts of `schema` that `node` is read by.
     pub(super) fn follow(
         &mut self,
         checker: &'s Checker,
         schema: &'s Value,
         node: Node<'de>,
-        reading: &mut Reading<'s>,
+        alternative: &mut Alternative<'s>,
     ) {
         let Value::Object(part) = schema else { return };
-        reading.push(part);
+        alternative.push(part);
         for (keyword, value) in part {
             let listed = value.as_array().map_or(&[][..], Vec::as_slice);
             let taken = match keyword.as_str() {
                 "$ref" => value.as_str().map(|reference| resolve(checker.schema(), reference)),
                 "oneOf" => tagged_variant(listed, node),
-                "anyOf" => self.untagged_variant(checker, listed, node, flattens_enum(reading)),
+                "anyOf" => self.untagged_variant(checker, listed, node, flattens_enum(alternative)),
                 "allOf" => {
-                    listed.iter().for_each(|part| self.follow(checker, part, node, reading));
+                    listed.iter().for_each(|part| self.follow(checker, part, node, alternative));
                     None
                 }
                 _ => None,
             };
             if let Some(taken) = taken {
-                self.follow(checker, taken, node, reading);
+                self.follow(checker, taken, node, alternative);
             }
         }
     }
@@ -103,10 +102,10 @@ pub(super) fn is_untagged(variants: &[Value]) -> bool {
     variants.iter().filter(|variant| variant["type"] != "null").count() > 1
 }
 
-/// Whether the reading is of a struct that flattens an enum.
-pub(super) fn flattens_enum(reading: &Reading<'_>) -> bool {
+/// Whether the alternative is of a struct that flattens an enum.
+pub(super) fn flattens_enum(alternative: &Alternative<'_>) -> bool {
     let has_parts = |part: &Keywords| IN_PLACE.iter().any(|keyword| part.contains_key(*keyword));
-    reading.parts().any(|part| part.contains_key("type") && has_parts(part))
+    alternative.parts().any(|part| part.contains_key("type") && has_parts(part))
 }
 
 /// Whether `schema` is of an enum with no tag, and no key of the object names one of its variants.
@@ -142,8 +141,8 @@ pub(super) fn has_shape(root: &Value, schema: &Value, node: Node<'_>) -> bool {
     let has_a_name = |variant: &Value| {
         has_type(variant, node) && tags(variant).all(|(key, _)| json::has_member(node, key))
     };
-    let mut reading = Reading::default();
-    reading.push(part);
+    let mut alternative = Alternative::default();
+    alternative.push(part);
     let mut elements = node.as_array().into_iter().flat_map(|array| array.elements()).enumerate();
     has_outline(schema, node)
         && !(has_integer_keys(part) && json::members(node).next().is_some())
@@ -155,8 +154,8 @@ pub(super) fn has_shape(root: &Value, schema: &Value, node: Node<'_>) -> bool {
             None => variants.iter().any(has_a_name),
         })
         && json::members(node)
-            .all(|(key, value)| reading.member(&key).all(|it| has_shape(root, it, value)))
-        && elements.all(|(at, value)| reading.element(at).all(|it| has_shape(root, it, value)))
+            .all(|(key, value)| alternative.member(&key).all(|it| has_shape(root, it, value)))
+        && elements.all(|(at, value)| alternative.element(at).all(|it| has_shape(root, it, value)))
 }
 
 /// Whether the value has the schema's own type and required keys.

@@ -1,6 +1,6 @@
-use super::{Checked, LONG, ROOMY, Replicas, SHORT, outlast_short, race};
+use super::{CheckResult, LONG, ROOMY, Replicas, SHORT, outlast_short, race};
 
-pub(super) async fn additions_are_atomic(replicas: Replicas) -> Checked {
+pub(super) async fn additions_are_atomic(replicas: Replicas) -> CheckResult {
     let spaces = replicas.spaces(ROOMY);
     let added =
         race(&spaces, 500, |space, _| async move { space.add("k", 1, LONG).await.unwrap().total });
@@ -14,7 +14,7 @@ pub(super) async fn additions_are_atomic(replicas: Replicas) -> Checked {
     Ok(())
 }
 
-pub(super) async fn counters_keep_their_first_expiry(replicas: Replicas) -> Checked {
+pub(super) async fn counters_keep_their_first_expiry(replicas: Replicas) -> CheckResult {
     let [one, other] = replicas.spaces(ROOMY);
     one.add("short", 5, SHORT).await?;
     let first = one.add("long", 5, LONG).await?;

@@ -1,15 +1,15 @@
 use std::time::Duration;
 
 use super::{
-    AWKWARD, Change, Checked, LONG, Lifetime, ROOMY, Replicas, SHORT, change, outlast_short, put,
-    race, text,
+    AWKWARD, Change, CheckResult, LONG, Lifetime, ROOMY, Replicas, SHORT, change, outlast_short,
+    put, race, text,
 };
 
 fn due_in(delay: Duration) -> Lifetime {
     Lifetime::new(LONG).due_in(delay)
 }
 
-pub(super) async fn due_records_are_claimed_earliest_first(replicas: Replicas) -> Checked {
+pub(super) async fn due_records_are_claimed_earliest_first(replicas: Replicas) -> CheckResult {
     let [one, other] = replicas.spaces(ROOMY);
     put(&one, "never", "", LONG).await?;
     put(&one, "later", "", due_in(LONG / 2)).await?;
@@ -27,7 +27,7 @@ pub(super) async fn due_records_are_claimed_earliest_first(replicas: Replicas) -
     Ok(())
 }
 
-pub(super) async fn claims_are_atomic(replicas: Replicas) -> Checked {
+pub(super) async fn claims_are_atomic(replicas: Replicas) -> CheckResult {
     let spaces = replicas.spaces(ROOMY);
     for key in AWKWARD {
         put(&spaces[0], key, "", due_in(Duration::ZERO)).await?;
@@ -40,7 +40,7 @@ pub(super) async fn claims_are_atomic(replicas: Replicas) -> Checked {
     Ok(())
 }
 
-pub(super) async fn a_record_returns_after_its_lease(replicas: Replicas) -> Checked {
+pub(super) async fn a_record_returns_after_its_lease(replicas: Replicas) -> CheckResult {
     let [one, other] = replicas.spaces(ROOMY);
     put(&one, "k", "kept", due_in(Duration::ZERO)).await?;
     assert_eq!(one.claim(9, SHORT).await?, ["k"]);
@@ -50,7 +50,7 @@ pub(super) async fn a_record_returns_after_its_lease(replicas: Replicas) -> Chec
     Ok(())
 }
 
-pub(super) async fn a_deadline_follows_its_record(replicas: Replicas) -> Checked {
+pub(super) async fn a_deadline_follows_its_record(replicas: Replicas) -> CheckResult {
     let [one, other] = replicas.spaces(ROOMY);
     for key in ["deleted", "finished", "postponed", "edited"] {
         put(&one, key, "", due_in(SHORT)).await?;

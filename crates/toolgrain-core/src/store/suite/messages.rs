@@ -1,6 +1,6 @@
-use super::{super::subscribers::Delivery, AWKWARD, Checked, ROOMY, Replicas, Text, text};
+use super::{super::subscribers::Delivery, AWKWARD, CheckResult, ROOMY, Replicas, Text, text};
 
-pub(super) async fn messages_reach_every_replica_in_order(replicas: Replicas) -> Checked {
+pub(super) async fn messages_reach_every_replica_in_order(replicas: Replicas) -> CheckResult {
     let [one, other] = replicas.spaces(ROOMY);
     let leaver = other.subscribe::<Text>("news").await?;
     let subscriptions = [one.subscribe("news").await?, other.subscribe("news").await?];
@@ -19,7 +19,7 @@ pub(super) async fn messages_reach_every_replica_in_order(replicas: Replicas) ->
     Ok(())
 }
 
-pub(super) async fn channels_stay_apart(replicas: Replicas) -> Checked {
+pub(super) async fn channels_stay_apart(replicas: Replicas) -> CheckResult {
     let mut channels = Vec::new();
     for space in replicas.awkward_spaces() {
         for name in AWKWARD {
@@ -38,7 +38,7 @@ pub(super) async fn channels_stay_apart(replicas: Replicas) -> Checked {
     Ok(())
 }
 
-pub(super) async fn a_slow_subscriber_is_told(replicas: Replicas) -> Checked {
+pub(super) async fn a_slow_subscriber_is_told(replicas: Replicas) -> CheckResult {
     let [one, other] = replicas.spaces(ROOMY);
     let mut slow = other.subscribe::<Text>("news").await?;
     let mut quick = other.subscribe("news").await?;

@@ -38,7 +38,7 @@ use super::{
 const SHORT: Duration = Duration::from_millis(100);
 /// No check lasts this long.
 const LONG: Duration = Duration::from_secs(600);
-const PATIENCE: Duration = Duration::from_secs(120);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(120);
 const ROOMY: Quota = Quota { records: 10_000, bytes: 64 << 20 };
 
 /// Texts that a careless engine would confuse, or read as syntax.
@@ -89,10 +89,10 @@ pub async fn run(store: impl Store, replica: impl Store) {
     }
 }
 
-type Checked = Result<(), StoreError>;
+type CheckResult = Result<(), StoreError>;
 
-async fn expect_pass(name: &str, check: impl Future<Output = Checked> + Send + 'static) {
-    let failure = match tokio::spawn(tokio::time::timeout(PATIENCE, check)).await {
+async fn expect_pass(name: &str, check: impl Future<Output = CheckResult> + Send + 'static) {
+    let failure = match tokio::spawn(tokio::time::timeout(CHECK_TIMEOUT, check)).await {
         Ok(Ok(Ok(()))) => return,
         Ok(Ok(Err(error))) => error.to_string(),
         Ok(Err(_)) => "it never finished".into(),
@@ -136,11 +136,11 @@ fn text(value: impl ToString) -> Text {
     Text(value.to_string())
 }
 
-async fn change(space: &Space, key: &str, change: Change<Text>) -> Checked {
+async fn change(space: &Space, key: &str, change: Change<Text>) -> CheckResult {
     space.update(key, |_| (change.clone(), ())).await
 }
 
-async fn put(space: &Space, key: &str, value: &str, lifetime: impl Into<Lifetime>) -> Checked {
+async fn put(space: &Space, key: &str, value: &str, lifetime: impl Into<Lifetime>) -> CheckResult {
     change(space, key, Change::Put(text(value), lifetime.into())).await
 }
 

@@ -1,9 +1,9 @@
 use super::{
-    Change, Checked, LONG, Quota, ROOMY, Replicas, SHORT, Space, StoreError, Text, change,
+    Change, CheckResult, LONG, Quota, ROOMY, Replicas, SHORT, Space, StoreError, Text, change,
     outlast_short, put, race, text,
 };
 
-pub(super) async fn records_past_the_quota_are_refused(replicas: Replicas) -> Checked {
+pub(super) async fn records_past_the_quota_are_refused(replicas: Replicas) -> CheckResult {
     let quota = Quota { records: 2, ..ROOMY };
     let [one, other] = replicas.spaces(quota);
     put(&one, "record", "kept", LONG).await?;
@@ -26,7 +26,7 @@ pub(super) async fn records_past_the_quota_are_refused(replicas: Replicas) -> Ch
     put(&other, "third", "", LONG).await
 }
 
-pub(super) async fn bytes_past_the_quota_are_refused(replicas: Replicas) -> Checked {
+pub(super) async fn bytes_past_the_quota_are_refused(replicas: Replicas) -> CheckResult {
     // A key of one letter and a `Text` take 7 bytes more than the text.
     let sized = |size: usize| "x".repeat(size - 7);
     let is_refused = |put| matches!(put, Err(StoreError::TooManyBytes { limit: 1000, .. }));
@@ -46,7 +46,7 @@ pub(super) async fn bytes_past_the_quota_are_refused(replicas: Replicas) -> Chec
     put(&other, "b", &sized(900), LONG).await
 }
 
-pub(super) async fn expired_records_make_room(replicas: Replicas) -> Checked {
+pub(super) async fn expired_records_make_room(replicas: Replicas) -> CheckResult {
     let roomy = replicas.spaces(ROOMY);
     put(&roomy[0], "live", "kept", LONG).await?;
     let written = race(&roomy, 200, |space, n| async move {
@@ -62,7 +62,7 @@ pub(super) async fn expired_records_make_room(replicas: Replicas) -> Checked {
     Ok(())
 }
 
-pub(super) async fn rivals_cannot_pass_the_quota(replicas: Replicas) -> Checked {
+pub(super) async fn rivals_cannot_pass_the_quota(replicas: Replicas) -> CheckResult {
     let spaces = replicas.spaces(Quota { records: 10, ..ROOMY });
     let inserted = race(&spaces, 100, |space, n| async move {
         space.insert(&n.to_string(), &text(""), LONG).await.is_ok()

@@ -1,9 +1,9 @@
 use super::{
-    AWKWARD, Change, Checked, LONG, ROOMY, Replicas, SHORT, Text, change, outlast_short, put, race,
-    text,
+    AWKWARD, Change, CheckResult, LONG, ROOMY, Replicas, SHORT, Text, change, outlast_short, put,
+    race, text,
 };
 
-pub(super) async fn records_are_written_read_and_deleted(replicas: Replicas) -> Checked {
+pub(super) async fn records_are_written_read_and_deleted(replicas: Replicas) -> CheckResult {
     let [one, other] = replicas.spaces(ROOMY);
     assert_eq!(one.get::<Text>("k").await?, None);
     change(&one, "k", Change::Edit(text("unborn"))).await?;
@@ -23,7 +23,7 @@ pub(super) async fn records_are_written_read_and_deleted(replicas: Replicas) -> 
     Ok(())
 }
 
-pub(super) async fn records_expire(replicas: Replicas) -> Checked {
+pub(super) async fn records_expire(replicas: Replicas) -> CheckResult {
     let [one, other] = replicas.spaces(ROOMY);
     put(&one, "edited", "old", SHORT).await?;
     change(&one, "edited", Change::Edit(text("new"))).await?;
@@ -40,7 +40,7 @@ pub(super) async fn records_expire(replicas: Replicas) -> Checked {
     Ok(())
 }
 
-pub(super) async fn updates_are_atomic(replicas: Replicas) -> Checked {
+pub(super) async fn updates_are_atomic(replicas: Replicas) -> CheckResult {
     let spaces = replicas.spaces(ROOMY);
     let appended = race(&spaces, 50, |space, _| async move {
         let append = |old: Option<Text>| {
@@ -56,7 +56,7 @@ pub(super) async fn updates_are_atomic(replicas: Replicas) -> Checked {
     Ok(())
 }
 
-pub(super) async fn one_rival_inserts_and_one_takes(replicas: Replicas) -> Checked {
+pub(super) async fn one_rival_inserts_and_one_takes(replicas: Replicas) -> CheckResult {
     let spaces = replicas.spaces(ROOMY);
     let inserted = race(&spaces, 20, |space, n| async move {
         space.insert("k", &text(n), LONG).await.unwrap().then(|| text(n))
@@ -69,7 +69,7 @@ pub(super) async fn one_rival_inserts_and_one_takes(replicas: Replicas) -> Check
     Ok(())
 }
 
-pub(super) async fn names_stay_text(replicas: Replicas) -> Checked {
+pub(super) async fn names_stay_text(replicas: Replicas) -> CheckResult {
     let spaces = replicas.awkward_spaces();
     let value = |n: usize, key: &str| text(format!("{n}{key}"));
     for (n, space) in spaces.iter().enumerate() {

@@ -7,7 +7,7 @@
 //! settled by an experiment.
 
 mod names;
-mod scope;
+mod region;
 
 use std::{
     borrow::Cow,
@@ -17,23 +17,23 @@ use std::{
 use jsonschema::json::Node as _;
 use serde_json::Value;
 
-use self::scope::Scope;
+use self::region::Region;
 use super::{
-    Guard, Origin,
+    ReadPlan, SchemaKind,
     error::Tally,
-    experiments::{Budget, Subject, TooCostly},
+    experiments::{Budget, Rereader, TooCostly},
     reader::Attempt,
     variants::flattens_enum,
 };
 use crate::{
     protocol::json::{self, Node},
     schema::{
+        alternatives::{Alternative, alternatives},
         checker::Checker,
         explain::Problems,
         input::WHOLE,
         marks::{Fault, Mark},
         paths::Position,
-        readings::{Reading, readings},
     },
 };
 
@@ -44,7 +44,7 @@ type Member<'de> = (Cow<'de, str>, Node<'de>);
 
 pub(super) struct Audit<'a, 'de> {
     checker: &'a Checker,
-    origin: Origin,
+    schema_kind: SchemaKind,
     root: Node<'de>,
     raised: HashMap<Position, (Tally, Attempt<'de>)>,
     budget: &'a Budget,
@@ -58,17 +58,17 @@ pub(super) struct Audit<'a, 'de> {
 /// An object that was sent, with what the schema says of it.
 struct Object<'r, 'a, 'de> {
     node: Node<'de>,
-    reading: &'r Reading<'a>,
-    /// The members that are fields of the reading, and the rest.
+    alternative: &'r Alternative<'a>,
+    /// The members that are fields of the alternative, and the rest.
     named: Vec<Member<'de>>,
     others: Vec<Member<'de>>,
-    /// The readings of all variants of an enum here. Only worked out when there are `others`.
-    variants: Vec<Reading<'a>>,
+    /// The alternatives of all variants of an enum here. Only worked out when there are `others`.
+    variants: Vec<Alternative<'a>>,
 }
 
 impl<'a, 'de> Audit<'a, 'de> {
     pub(super) fn run(
-        guard: &Guard,
+        plan: &ReadPlan,
         checker: &Checker,
         root: Node<'de>,
         attempt: Attempt<'de>,
@@ -77,7 +77,7 @@ impl<'a, 'de> Audit<'a, 'de> {
         let budget = &Budget::for_arguments(root);
         let mut audit = Audit {
             checker,
-            origin: guard.origin,
+            schema_kind: plan.schema_kind,
             root,
             raised,
             budget,
@@ -85,10 +85,10 @@ impl<'a, 'de> Audit<'a, 'de> {
             tried: HashSet::new(),
             problems: Problems::new(WHOLE),
         };
-        let mut scope = Scope::new(Subject::new(root, attempt, budget), Tally::default());
-        let done = (audit.visit(&[checker.schema()], root, &mut scope))
-            .and_then(|()| audit.find_alias(&scope.subject))
-            .and_then(|()| audit.settle(scope));
+        let mut region = Region::new(Rereader::new(root, attempt, budget), Tally::default());
+        let done = (audit.visit(&[checker.schema()], root, &mut region))
+            .and_then(|()| audit.find_alias(&region.rereader))
+            .and_then(|()| audit.settle(region));
         if done.is_err() && audit.problems.is_empty() {
             audit.problems.push("", TOO_COSTLY);
         }
@@ -99,46 +99,46 @@ impl<'a, 'de> Audit<'a, 'de> {
         &mut self,
         schemas: &[&'a Value],
         node: Node<'de>,
-        scope: &mut Scope<'a, 'de>,
+        region: &mut Region<'a, 'de>,
     ) -> Result<(), TooCostly> {
         if schemas.is_empty() {
             return Ok(());
         } else if !self.raised.is_empty()
             && let Some((swallowed, attempt)) = self.raised.remove(&Position::of(node))
         {
-            let mut own = Scope::new(Subject::new(node, attempt, self.budget), swallowed);
+            let mut own = Region::new(Rereader::new(node, attempt, self.budget), swallowed);
             self.visit(schemas, node, &mut own)?;
             return self.settle(own);
         }
-        let mut reading = Reading::default();
+        let mut alternative = Alternative::default();
         for schema in schemas {
-            scope.forecast.follow(self.checker, schema, node, &mut reading);
+            region.forecast.follow(self.checker, schema, node, &mut alternative);
         }
-        scope.note_value(&reading, node);
-        if self.origin == Origin::RunTime {
-            self.check_number(&reading, node);
+        region.note_value(&alternative, node);
+        if self.schema_kind == SchemaKind::RunTime {
+            self.check_number(&alternative, node);
         }
         let mut inner = Vec::new();
         if node.as_object().is_some() {
-            self.object(schemas, &reading, node, scope)?;
+            self.object(schemas, &alternative, node, region)?;
             for (key, value) in json::members(node) {
                 inner.clear();
-                inner.extend(member(&reading, &key));
-                self.visit(&inner, value, scope)?;
+                inner.extend(member(&alternative, &key));
+                self.visit(&inner, value, region)?;
             }
         } else {
             for (at, element) in json::children(node).enumerate() {
                 inner.clear();
-                inner.extend(reading.element(at));
-                self.visit(&inner, element, scope)?;
+                inner.extend(alternative.element(at));
+                self.visit(&inner, element, region)?;
             }
         }
         Ok(())
     }
 
     /// A run-time tool's schema is not the type's, so the validator has not checked the marks.
-    fn check_number(&mut self, reading: &Reading<'a>, node: Node<'de>) {
-        let mut marks = reading.parts().filter_map(Mark::of);
+    fn check_number(&mut self, alternative: &Alternative<'a>, node: Node<'de>) {
+        let mut marks = alternative.parts().filter_map(Mark::of);
         if let Some(Fault::At(wrong, advice)) = marks.find_map(|mark| mark.fault(node)) {
             self.report(Position::of(wrong), advice);
         }
@@ -147,21 +147,21 @@ impl<'a, 'de> Audit<'a, 'de> {
     fn object(
         &mut self,
         schemas: &[&'a Value],
-        reading: &Reading<'a>,
+        alternative: &Alternative<'a>,
         node: Node<'de>,
-        scope: &mut Scope<'a, 'de>,
+        region: &mut Region<'a, 'de>,
     ) -> Result<(), TooCostly> {
         let (named, others): (Vec<_>, Vec<_>) =
-            json::members(node).partition(|(key, _)| reading.declares(key));
-        let is_enum = reading.get("anyOf").is_some() || flattens_enum(reading);
+            json::members(node).partition(|(key, _)| alternative.declares(key));
+        let is_enum = alternative.get("anyOf").is_some() || flattens_enum(alternative);
         let variants = if is_enum && !others.is_empty() {
-            readings(self.checker.schema(), schemas.iter().copied())
+            alternatives(self.checker.schema(), schemas.iter().copied())
         } else {
             Vec::new()
         };
-        let object = Object { node, reading, named, others, variants };
-        scope.note_object(&object, self.origin);
-        self.check_names(&object, &scope.subject)
+        let object = Object { node, alternative, named, others, variants };
+        region.note_object(&object, self.schema_kind);
+        self.check_names(&object, &region.rereader)
     }
 
     /// Says what `node` lacks to fit `schema`, if anything.
@@ -181,24 +181,24 @@ impl<'a, 'de> Audit<'a, 'de> {
 
 impl Object<'_, '_, '_> {
     fn has_fields(&self) -> bool {
-        self.reading.properties().next().is_some()
+        self.alternative.properties().next().is_some()
     }
 
     /// Whether a map takes the members that are no fields.
     fn is_map(&self) -> bool {
-        self.others.first().is_some_and(|(key, _)| member(self.reading, key).next().is_some())
+        self.others.first().is_some_and(|(key, _)| member(self.alternative, key).next().is_some())
     }
 
     /// Tells the object's schema from others.
     fn schema_address(&self) -> usize {
-        self.reading.parts().last().map_or(0, |part| std::ptr::from_ref(part).addr())
+        self.alternative.parts().last().map_or(0, |part| std::ptr::from_ref(part).addr())
     }
 }
 
 /// The schemas of a member, which may be one of a flattened map.
-fn member<'s>(reading: &Reading<'s>, key: &str) -> impl Iterator<Item = &'s Value> {
-    let rest = reading.all("unevaluatedProperties").filter(move |_| !reading.declares(key));
-    reading.member(key).chain(rest).filter(|schema| schema.is_object())
+fn member<'s>(alternative: &Alternative<'s>, key: &str) -> impl Iterator<Item = &'s Value> {
+    let rest = alternative.all("unevaluatedProperties").filter(move |_| !alternative.declares(key));
+    alternative.member(key).chain(rest).filter(|schema| schema.is_object())
 }
 
 fn alias_of(field: &str) -> String {

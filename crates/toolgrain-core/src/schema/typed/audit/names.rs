@@ -14,8 +14,8 @@ use crate::{
         paths::{MAX_KEY_BYTES, Position},
         spellings::meaning,
         typed::{
-            Origin,
-            experiments::{Subject, TooCostly},
+            SchemaKind,
+            experiments::{Rereader, TooCostly},
             variants::{flattens_enum, tags},
         },
     },
@@ -25,24 +25,24 @@ impl<'a, 'de> Audit<'a, 'de> {
     pub(super) fn check_names(
         &mut self,
         object: &Object<'_, 'a, 'de>,
-        subject: &Subject<'de, '_>,
+        rereader: &Rereader<'de, '_>,
     ) -> Result<(), TooCostly> {
         if object.is_map() {
-            self.find_equal_keys(&object.others, subject)?;
+            self.find_equal_keys(&object.others, rereader)?;
         }
-        if self.origin == Origin::RunTime {
+        if self.schema_kind == SchemaKind::RunTime {
             return Ok(());
         } else if object.has_fields() {
             self.unnamed.extend(positions(&object.others));
         }
-        if flattens_enum(object.reading) {
-            self.find_variant_alias(object, subject)?;
+        if flattens_enum(object.alternative) {
+            self.find_variant_alias(object, rereader)?;
         }
         Ok(())
     }
 
     /// Refuses an alias of a field. One experiment covers all the members that could be one.
-    pub(super) fn find_alias(&mut self, whole: &Subject<'de, '_>) -> Result<(), TooCostly> {
+    pub(super) fn find_alias(&mut self, whole: &Rereader<'de, '_>) -> Result<(), TooCostly> {
         let unnamed = mem::take(&mut self.unnamed);
         if !unnamed.is_empty()
             && self.problems.is_empty()
@@ -60,9 +60,9 @@ impl<'a, 'de> Audit<'a, 'de> {
     fn find_variant_alias(
         &mut self,
         object: &Object<'_, 'a, 'de>,
-        subject: &Subject<'de, '_>,
+        rereader: &Rereader<'de, '_>,
     ) -> Result<(), TooCostly> {
-        let unions = object.variants.iter().flat_map(|reading| reading.all("oneOf"));
+        let unions = object.variants.iter().flat_map(|alternative| alternative.all("oneOf"));
         let variants = unions.filter_map(Value::as_array).flatten();
         let keyed: Vec<_> = variants.filter(|variant| tags(variant).next().is_none()).collect();
         let keys = || object.others.iter().map(|(key, _)| key.clone()).collect();
@@ -72,7 +72,7 @@ impl<'a, 'de> Audit<'a, 'de> {
         let names_variant =
             |(key, _): &&Member<'de>| keyed.iter().any(|it| it["properties"].get(&**key).is_some());
         let own = positions(object.named.iter().filter(names_variant));
-        if subject
+        if rereader
             .stand_in_for(positions(&object.others).collect(), &own.collect::<HashSet<_>>())?
         {
             let advice = "has a key that is another name for a variant; use the listed names";
@@ -85,14 +85,14 @@ impl<'a, 'de> Audit<'a, 'de> {
     fn find_equal_keys(
         &mut self,
         members: &[Member<'de>],
-        subject: &Subject<'de, '_>,
+        rereader: &Rereader<'de, '_>,
     ) -> Result<(), TooCostly> {
         let mut seen = HashMap::new();
         let twice = members.iter().find_map(|(key, value)| {
             Some((seen.insert(meaning(key)?, key)?, Position::of(*value)))
         });
         if let Some((first, second)) = twice
-            && subject.parses_key(second)?
+            && rereader.parses_key(second)?
         {
             let first = clip(first, MAX_KEY_BYTES);
             self.report(second, &format!("is the same key as `{first}`; send it once"));

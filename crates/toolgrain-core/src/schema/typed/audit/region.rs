@@ -9,12 +9,12 @@ use super::{Audit, Object, alias_of};
 use crate::{
     protocol::json::{self, Node},
     schema::{
+        alternatives::Alternative,
         paths::Position,
-        readings::Reading,
         typed::{
-            Origin,
+            SchemaKind,
             error::Tally,
-            experiments::{Subject, Taker, TooCostly},
+            experiments::{Rereader, Taker, TooCostly},
             variants::{Forecast, admits, has_integer_keys, has_shape},
         },
     },
@@ -24,8 +24,8 @@ use crate::{
 const FEW_MEMBERS: usize = 16;
 
 /// A value that can be read again by itself, with the errors that were swallowed in it.
-pub(super) struct Scope<'a, 'de> {
-    pub(super) subject: Subject<'de, 'a>,
+pub(super) struct Region<'a, 'de> {
+    pub(super) rereader: Rereader<'de, 'a>,
     pub(super) forecast: Forecast<'a, 'de>,
     swallowed: Tally,
     candidates: Vec<Candidate<'de>>,
@@ -45,32 +45,32 @@ struct Candidate<'de> {
     is_suspect: bool,
 }
 
-impl<'a, 'de> Scope<'a, 'de> {
-    pub(super) fn new(subject: Subject<'de, 'a>, swallowed: Tally) -> Self {
+impl<'a, 'de> Region<'a, 'de> {
+    pub(super) fn new(rereader: Rereader<'de, 'a>, swallowed: Tally) -> Self {
         let forecast = Forecast::default();
-        Self { subject, swallowed, forecast, candidates: Vec::new(), has_unreadable: false }
+        Self { rereader, swallowed, forecast, candidates: Vec::new(), has_unreadable: false }
     }
 
-    pub(super) fn note_value(&mut self, reading: &Reading<'a>, node: Node<'de>) {
+    pub(super) fn note_value(&mut self, alternative: &Alternative<'a>, node: Node<'de>) {
         self.has_unreadable |= self.swallowed.mismatches > 0
-            && reading.parts().any(|part| !admits(part, node) || has_integer_keys(part));
+            && alternative.parts().any(|part| !admits(part, node) || has_integer_keys(part));
     }
 
-    pub(super) fn note_object(&mut self, object: &Object<'_, 'a, 'de>, origin: Origin) {
-        let Object { node, reading, named, others, variants } = object;
+    pub(super) fn note_object(&mut self, object: &Object<'_, 'a, 'de>, schema_kind: SchemaKind) {
+        let Object { node, alternative, named, others, variants } = object;
         // A struct with no fields has the schema of any object, so nothing has refused its keys.
-        let may_be_empty_struct = origin == Origin::Closed
+        let may_be_empty_struct = schema_kind == SchemaKind::Closed
             && !others.is_empty()
             && !object.is_map()
-            && reading.get("type").is_some()
-            && reading.get("properties").is_none();
-        let is_untagged = reading.get("anyOf").is_some();
+            && alternative.get("type").is_some()
+            && alternative.get("properties").is_none();
+        let is_untagged = alternative.get("anyOf").is_some();
         let of_other_variants: Vec<_> = (others.iter())
             .filter(|(key, _)| is_untagged && variants.iter().any(|it| it.declares(key)))
             .collect();
         // A flattened `Option` makes its required fields optional in the schema.
         let lacks_a_field = (self.swallowed.missing_fields())
-            .any(|(key, _)| reading.declares(key) && !json::has_member(*node, key));
+            .any(|(key, _)| alternative.declares(key) && !json::has_member(*node, key));
         let is_suspect = lacks_a_field || may_be_empty_struct || !of_other_variants.is_empty();
         if !is_suspect && self.swallowed.total == 0 && self.forecast.passed_over == 0 {
             return;
@@ -78,23 +78,23 @@ impl<'a, 'de> Scope<'a, 'de> {
         // A map takes all of its members or none, so one stands for them.
         let sample = others.first().filter(|_| object.is_map() || may_be_empty_struct);
         // A tag and a `null` carry nothing that could be lost.
-        let is_tag = |key: &str| reading.member(key).any(|it| it.get("const").is_some());
+        let is_tag = |key: &str| alternative.member(key).any(|it| it.get("const").is_some());
         let mut keys: Vec<_> = (named.iter().chain(sample).chain(of_other_variants))
             .filter(|(key, value)| !value.is_null() && !is_tag(key))
             .map(|(key, _)| key.clone())
             .collect();
         keys.sort_unstable();
         keys.dedup();
-        let is_fixed = keys.iter().all(|key| reading.required().any(|it| it == key));
+        let is_fixed = keys.iter().all(|key| alternative.required().any(|it| it == key));
         let schema_address = object.schema_address();
         self.candidates.push(Candidate { node: *node, schema_address, keys, is_fixed, is_suspect });
     }
 }
 
 impl<'a, 'de> Audit<'a, 'de> {
-    /// Reports what the scope's errors show to be wrong, and tries what they leave in doubt.
-    pub(super) fn settle(&mut self, scope: Scope<'a, 'de>) -> Result<(), TooCostly> {
-        let Scope { subject, swallowed, forecast, mut candidates, has_unreadable } = scope;
+    /// Reports what the region's errors show to be wrong, and tries what they leave in doubt.
+    pub(super) fn settle(&mut self, region: Region<'a, 'de>) -> Result<(), TooCostly> {
+        let Region { rereader, swallowed, forecast, mut candidates, has_unreadable } = region;
         let refusals = swallowed.refusals + swallowed.mismatches.min(forecast.structs_from_lists);
         if refusals < forecast.must_refuse.len() || forecast.unfit.is_some() {
             for (variant, node) in forecast.unfit.iter().chain(&forecast.must_refuse) {
@@ -122,10 +122,11 @@ impl<'a, 'de> Audit<'a, 'de> {
                 || may_fall_back.contains(&Position::of(it.node))
                 || (it.is_suspect && self.tried.insert((it.schema_address, it.keys.clone())))
         });
-        subject.afford(candidates.iter().map(|candidate| candidate.keys.len()).sum())?;
+        rereader.afford(candidates.iter().map(|candidate| candidate.keys.len()).sum())?;
         for Candidate { node, keys, .. } in candidates {
             if self.problems.is_empty() {
-                keys.iter().try_for_each(|key| self.try_member(node, key, &subject, &swallowed))?;
+                keys.iter()
+                    .try_for_each(|key| self.try_member(node, key, &rereader, &swallowed))?;
             }
         }
         Ok(())
@@ -149,11 +150,11 @@ impl<'a, 'de> Audit<'a, 'de> {
         &mut self,
         object: Node<'de>,
         key: &str,
-        subject: &Subject<'de, '_>,
+        rereader: &Rereader<'de, '_>,
         swallowed: &Tally,
     ) -> Result<(), TooCostly> {
-        let advice = match subject.taker(object, key)? {
-            Taker::Field(field) if field != key && self.origin != Origin::RunTime => {
+        let advice = match rereader.taker(object, key)? {
+            Taker::Field(field) if field != key && self.schema_kind != SchemaKind::RunTime => {
                 alias_of(field)
             }
             Taker::Field(_) | Taker::Other => return Ok(()),

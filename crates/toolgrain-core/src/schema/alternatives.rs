@@ -9,11 +9,11 @@ use super::{Keywords, properties, strings, types};
 
 /// Bounds the work on a schema with many unions or a cycle. What is skipped only admits more.
 const MAX_STEPS: usize = 1024;
-const MAX_READINGS: usize = 256;
+const MAX_ALTERNATIVES: usize = 256;
 
 /// One way to satisfy a schema: all of its parts apply at once.
 #[derive(Clone, Default)]
-pub(crate) struct Reading<'s> {
+pub(crate) struct Alternative<'s> {
     parts: Vec<&'s Keywords>,
     /// The [`type_bits`] that some part's `type` leaves out.
     refused_types: u8,
@@ -23,35 +23,35 @@ pub(crate) struct Reading<'s> {
 }
 
 /// Every way to satisfy all of `schemas`, which are inside `root`.
-pub(crate) fn readings<'s>(
+pub(crate) fn alternatives<'s>(
     root: &'s Value,
     schemas: impl IntoIterator<Item = &'s Value>,
-) -> Vec<Reading<'s>> {
+) -> Vec<Alternative<'s>> {
     Expansion { root, steps: 0, fits: None }.of(schemas)
 }
 
-/// As [`readings`], less those that a value does not take. `fits` tells whether it fits a part.
-pub(super) fn readings_of<'s>(
+/// As [`alternatives`], less those that a value does not take. `fits` tells whether it fits a part.
+pub(super) fn alternatives_of<'s>(
     root: &'s Value,
     schemas: impl IntoIterator<Item = &'s Value>,
     fits: &dyn Fn(&'s Value) -> bool,
-) -> Vec<Reading<'s>> {
+) -> Vec<Alternative<'s>> {
     Expansion { root, steps: 0, fits: Some(fits) }.of(schemas)
 }
 
 /// Every way to read a member or an element, whose schemas `step` picks from each of `outer`.
-pub(super) fn readings_within<'o, 's: 'o, S: IntoIterator<Item = &'s Value>>(
+pub(super) fn alternatives_within<'o, 's: 'o, S: IntoIterator<Item = &'s Value>>(
     root: &'s Value,
-    outer: impl Iterator<Item = &'o Reading<'s>>,
-    step: impl Fn(&'o Reading<'s>) -> S,
-) -> Vec<Reading<'s>> {
+    outer: impl Iterator<Item = &'o Alternative<'s>>,
+    step: impl Fn(&'o Alternative<'s>) -> S,
+) -> Vec<Alternative<'s>> {
     let mut inner = Vec::new();
-    // In a recursive union, the same readings would otherwise multiply with each level.
-    for reading in outer.flat_map(|reading| readings(root, step(reading))) {
-        if inner.len() == MAX_READINGS {
-            return vec![Reading::default()];
-        } else if !inner.iter().any(|known| reading.is(known)) {
-            inner.push(reading);
+    // In a recursive union, the same alternatives would otherwise multiply with each level.
+    for alternative in outer.flat_map(|alternative| alternatives(root, step(alternative))) {
+        if inner.len() == MAX_ALTERNATIVES {
+            return vec![Alternative::default()];
+        } else if !inner.iter().any(|known| alternative.is(known)) {
+            inner.push(alternative);
         }
     }
     inner
@@ -59,9 +59,9 @@ pub(super) fn readings_within<'o, 's: 'o, S: IntoIterator<Item = &'s Value>>(
 
 /// The variants of a union with the least `distance` from a value.
 pub(super) fn least<'o, 's, D: Ord + Copy>(
-    variants: Vec<&'o Reading<'s>>,
-    distance: impl Fn(&Reading<'s>) -> D,
-) -> Vec<&'o Reading<'s>> {
+    variants: Vec<&'o Alternative<'s>>,
+    distance: impl Fn(&Alternative<'s>) -> D,
+) -> Vec<&'o Alternative<'s>> {
     if variants.len() < 2 {
         return variants;
     }
@@ -78,54 +78,58 @@ struct Expansion<'s, 'f> {
 }
 
 impl<'s> Expansion<'s, '_> {
-    fn of(mut self, schemas: impl IntoIterator<Item = &'s Value>) -> Vec<Reading<'s>> {
+    fn of(mut self, schemas: impl IntoIterator<Item = &'s Value>) -> Vec<Alternative<'s>> {
         schemas
             .into_iter()
-            .fold(vec![Reading::default()], |so_far, schema| self.add(so_far, schema))
+            .fold(vec![Alternative::default()], |so_far, schema| self.add(so_far, schema))
     }
 
-    fn add(&mut self, mut readings: Vec<Reading<'s>>, schema: &'s Value) -> Vec<Reading<'s>> {
+    fn add(
+        &mut self,
+        mut alternatives: Vec<Alternative<'s>>,
+        schema: &'s Value,
+    ) -> Vec<Alternative<'s>> {
         self.steps += 1;
         let part = match schema {
             Value::Bool(false) => return Vec::new(),
             Value::Object(part) if self.steps <= MAX_STEPS => part,
-            _ => return readings,
+            _ => return alternatives,
         };
-        readings.iter_mut().for_each(|reading| reading.push(part));
+        alternatives.iter_mut().for_each(|alternative| alternative.push(part));
         for (keyword, value) in part {
-            readings = match (keyword.as_str(), value) {
+            alternatives = match (keyword.as_str(), value) {
                 ("$ref", Value::String(reference)) => {
-                    self.add(readings, resolve(self.root, reference))
+                    self.add(alternatives, resolve(self.root, reference))
                 }
                 ("allOf", Value::Array(parts)) => {
-                    parts.iter().fold(readings, |so_far, part| self.add(so_far, part))
+                    parts.iter().fold(alternatives, |so_far, part| self.add(so_far, part))
                 }
                 ("anyOf" | "oneOf", Value::Array(variants))
-                    if readings.len() * variants.len() <= MAX_READINGS =>
+                    if alternatives.len() * variants.len() <= MAX_ALTERNATIVES =>
                 {
                     let fits = |variant: &&'s Value| self.fits.is_some_and(|fits| fits(variant));
                     let mut taken: Vec<_> = variants.iter().filter(fits).collect();
                     if taken.is_empty() {
                         taken.extend(variants);
                     }
-                    taken.into_iter().flat_map(|one| self.add(readings.clone(), one)).collect()
+                    taken.into_iter().flat_map(|one| self.add(alternatives.clone(), one)).collect()
                 }
                 ("if", condition) => match self.fits.map(|fits| fits(condition)) {
                     Some(is_met) => {
-                        self.add(readings, &schema[if is_met { "then" } else { "else" }])
+                        self.add(alternatives, &schema[if is_met { "then" } else { "else" }])
                     }
-                    None if readings.len() * 2 > MAX_READINGS => readings,
+                    None if alternatives.len() * 2 > MAX_ALTERNATIVES => alternatives,
                     None => {
-                        let met = self.add(readings.clone(), condition);
+                        let met = self.add(alternatives.clone(), condition);
                         let mut both = self.add(met, &schema["then"]);
-                        both.extend(self.add(readings, &schema["else"]));
+                        both.extend(self.add(alternatives, &schema["else"]));
                         both
                     }
                 },
-                _ => readings,
+                _ => alternatives,
             };
         }
-        readings
+        alternatives
     }
 }
 
@@ -167,7 +171,7 @@ fn type_of(value: &Value) -> &'static str {
     }
 }
 
-impl<'s> Reading<'s> {
+impl<'s> Alternative<'s> {
     pub(super) fn push(&mut self, part: &'s Keywords) {
         self.parts.push(part);
         for (keyword, value) in part {
@@ -206,7 +210,7 @@ impl<'s> Reading<'s> {
             && self.parts.iter().zip(&other.parts).all(|(a, b)| ptr::eq(*a, *b))
     }
 
-    /// Whether a value of the type with this name can satisfy the reading.
+    /// Whether a value of the type with this name can satisfy the alternative.
     pub(crate) fn admits(&self, name: &str) -> bool {
         let wanted = type_bits(name);
         let covers = |choice| type_bits(type_of(choice)) & wanted == wanted;
