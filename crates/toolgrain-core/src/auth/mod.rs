@@ -19,21 +19,7 @@ use protection::Protection;
 use url::SafeUrl;
 use verifier::{TokenVerifier, VerifyError};
 
-/// How a server's callers are identified, and what all of them must hold.
-///
-/// ```
-/// use toolgrain_core::{Auth, Identity, Server, VerifyError, verifier_fn};
-/// # async fn owner_of(_: &str) -> Option<String> { None }
-///
-/// let verifier = verifier_fn(|key: String| async move {
-///     let owner = owner_of(&key).await.ok_or(VerifyError::Invalid("unknown API key"))?;
-///     Ok(Identity::new(owner).with_scopes(["notes:read"]))
-/// });
-/// let server = Server::builder("notes", "1.0.0")
-///     .auth(Auth::new("https://mcp.example.com/mcp", verifier).required_scopes(["notes:read"]))
-///     .build()?;
-/// # Ok::<(), toolgrain_core::BuildError>(())
-/// ```
+#[doc = include_str!("../docs/auth.md")]
 #[must_use]
 pub struct Auth(Guard);
 

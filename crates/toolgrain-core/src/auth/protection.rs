@@ -7,7 +7,8 @@ use crate::protocol::auth_error::AuthError;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Protection {
-    /// The server's public URL, if it takes bearer tokens; `None` with [`Auth::external`].
+    /// The server's public URL, if it takes bearer tokens; `None` with
+    /// [`Auth::external`](crate::Auth::external).
     pub resource: Option<String>,
     /// Who issues the tokens. With none, no metadata is published.
     pub authorization_servers: Vec<String>,

@@ -34,22 +34,7 @@ use crate::{
     schema::input::NO_ARGUMENTS,
 };
 
-/// The call in progress: its cancellation, progress, questions, revision and client. An extractor,
-/// and cheap to clone.
-///
-/// ```
-/// use toolgrain_core::{Context, Progress};
-///
-/// async fn count(context: Context) -> &'static str {
-///     for step in 1..=10 {
-///         if context.is_cancelled() {
-///             return "Stopped.";
-///         }
-///         context.progress(Progress::new(step.into()).total(10.0));
-///     }
-///     "Done."
-/// }
-/// ```
+#[doc = include_str!("../docs/context.md")]
 #[derive(Clone)]
 pub struct Context {
     call: Arc<Call>,

@@ -9,23 +9,7 @@ use crate::protocol::{
     panic::Panic,
 };
 
-/// A failure of a tool, a resource or a prompt.
-///
-/// Only the text of [`ToolError::new`] reaches the client. `?` makes one from any other error;
-/// the client then gets a fixed text, and the error goes to
-/// [`on_error`](crate::ServerBuilder::on_error).
-///
-/// ```
-/// use toolgrain_core::ToolError;
-///
-/// async fn motto() -> Result<String, ToolError> {
-///     let text = std::fs::read_to_string("motto.txt")?; // hidden from the client, reported
-///     if text.is_empty() {
-///         return Err(ToolError::new("There is no motto yet.")); // shown to the model
-///     }
-///     Ok(text)
-/// }
-/// ```
+#[doc = include_str!("../docs/tool_error.md")]
 #[derive(Debug)]
 pub struct ToolError {
     kind: ToolErrorKind,

@@ -90,9 +90,7 @@ impl<T: FromContext> FromContext for Option<T> {
     }
 }
 
-/// The call's arguments, or a resource template's variables, valid against the schema of `T`.
-///
-/// `Option<Args<T>>` is `None` when the client sends no arguments at all.
+#[doc = include_str!("../docs/args.md")]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Args<T>(pub T);
 
@@ -116,7 +114,7 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> FromContext for Args<T> 
     }
 }
 
-/// A clone of the value of this type that was given to `state`, on the server or on a group.
+#[doc = include_str!("../docs/state.md")]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct State<T>(pub T);
 

@@ -32,7 +32,7 @@ self_cell::self_cell! {
 /// A JSON-RPC message from a client, with its envelope checked.
 ///
 /// ```
-/// use toolgrain_core::{Message, MessageKind};
+/// use toolgrain_core::{Message, adapter::MessageKind};
 ///
 /// let message = Message::parse(r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#)?;
 /// assert_eq!(message.kind(), MessageKind::Request);

@@ -38,10 +38,7 @@ use crate::{
 use builder::ServerBuilder;
 use changes::LiveCatalog;
 
-/// An MCP server. Cloning is cheap, and gives the same server.
-///
-/// Give it to an adapter, such as `toolgrain-axum` or `toolgrain-stdio`, or call
-/// [`handle`](Self::handle) yourself.
+#[doc = include_str!("../docs/server.md")]
 #[derive(Clone)]
 pub struct Server(Arc<Instance>);
 

@@ -35,26 +35,7 @@ use crate::{
 use output::ToolOutput;
 use service::{ToolLayer, ToolService};
 
-/// A function that a model can call.
-///
-/// ```
-/// use schemars::JsonSchema;
-/// use serde::Deserialize;
-/// use toolgrain_core::{Args, Tool};
-///
-/// #[derive(Deserialize, JsonSchema)]
-/// struct Greet {
-///     /// Who to greet.
-///     #[schemars(length(min = 1))]
-///     name: String,
-/// }
-///
-/// async fn greet(Args(input): Args<Greet>) -> String {
-///     format!("Hello, {}!", input.name)
-/// }
-///
-/// let tool = Tool::new("greet", greet).description("Greet someone by name.").read_only();
-/// ```
+#[doc = include_str!("../docs/tool.md")]
 #[must_use]
 pub struct Tool {
     spec: Spec,
