@@ -22,8 +22,8 @@ pub(super) type Slot = OwnedSemaphorePermit;
 #[derive(Clone)]
 pub(crate) struct Admission {
     pub(crate) _in_flight: TaskTrackerToken,
-    /// The members of a batch share one. It drops before the permit, whose transport then finds
-    /// the room free.
+    /// The request's memory, which the members of a batch share. It is declared, and so dropped,
+    /// before `_permit`: a transport that gets its permit back must find the memory free.
     pub(crate) memory: Arc<Mutex<Reservation>>,
     pub(crate) _permit: Option<Arc<dyn Any + Send + Sync>>,
     pub(crate) is_in_batch: bool,
@@ -41,7 +41,8 @@ impl Admission {
             Ok(slot) => slot,
             Err(_) => Box::pin(self.wait_for_slot(context)).await?,
         };
-        // A result's size is not known beforehand, so the definition's earlier results stand for it.
+        // A result's size is not known in advance, so expect a large one if there has been one
+        // before.
         if self.is_in_batch || context.entry().has_large_replies.load(Relaxed) {
             lifecycle.check_room_for_large()?;
         }
@@ -67,7 +68,8 @@ impl Admission {
         }
     }
 
-    /// What a call must hold in place of a slot while it waits, if there is room for that.
+    /// Reserves the memory that a call counts for while it waits with no slot; `None` if there is
+    /// no room.
     pub(super) fn room_to_wait(&self) -> Option<Reservation> {
         self.memory.lock().for_waiting().ok()
     }

@@ -22,7 +22,8 @@ pub(crate) struct Entry {
     pub(crate) timeout: Option<Duration>,
     pub(crate) state: Arc<Extensions>,
     pub(crate) input: Option<Arc<InputSchema>>,
-    /// Set for good by its first reply that is not small.
+    /// Set at the first large reply, and never cleared. Later calls then start only if memory has
+    /// room.
     pub(crate) has_large_replies: AtomicBool,
     pub(crate) listings: [OnceLock<Box<str>>; Revision::ALL.len()],
 }

@@ -39,7 +39,7 @@ pub(super) struct Account {
     large_limit: usize,
     max_message_bytes: usize,
     small: AtomicUsize,
-    /// Results can take this past `large_limit`, and even then the last eighth stays free.
+    /// Results can take this past `large_limit`. The excess does not count against small requests.
     large: AtomicUsize,
 }
 
@@ -140,8 +140,8 @@ impl Reservation {
 
     /// Counts what scanning and parsing this JSON can cost, beyond the text itself.
     ///
-    /// A request counts for at most half of the limit more than the largest text. So one that costs
-    /// more than the whole limit is served, but never beside another such.
+    /// A request's share is capped at half of `max_held_bytes` plus `max_message_bytes`. So one
+    /// that would cost more than the whole limit is still served, but never two such at once.
     ///
     /// # Errors
     ///
@@ -194,7 +194,7 @@ impl Reservation {
     fn parsing_cost(&self, json: &[u8]) -> usize {
         // Characters inside strings count too, since repair reads JSON that a string holds.
         let tree = TREE_BYTES.iter().map(|&(mark, bytes)| memchr_iter(mark, json).count() * bytes);
-        // The first bytes belong to the call's slot, and `max_running_calls` bounds those.
+        // The first `SMALL_BYTES` are not counted, since `max_running_calls` already bounds them.
         let cost = tree.fold(json.len(), usize::saturating_add).saturating_sub(SMALL_BYTES);
         let Account { limit, large_limit, max_message_bytes, .. } = *self.account;
         let most = (limit / 2).saturating_add(max_message_bytes).min(large_limit);

@@ -65,7 +65,7 @@ impl Request {
         &self.environment.lifecycle
     }
 
-    /// On a protected server, even a list that is the same for all is not for strangers.
+    /// A protected server's lists are private, or a shared cache would serve them with no sign-in.
     pub(crate) fn list_cache(&self) -> CacheHint {
         self.settings().list_cache.private_if(self.guard().is_some())
     }

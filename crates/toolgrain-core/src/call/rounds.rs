@@ -106,7 +106,7 @@ fn unsupported(kind: QuestionKind, request: &Request) -> ToolError {
     ToolError::new(format!("The call needs {need}, which {obstacle}."))
 }
 
-/// Asks and waits. Meanwhile another call can have the slot, if memory has room to count this one.
+/// Asks the client and waits. If memory has room for a waiting call, its slot is freed meanwhile.
 async fn ask(
     peer: &dyn Peer,
     context: &Context,
@@ -126,7 +126,7 @@ async fn ask(
     result
 }
 
-/// Ends the call however that comes, even if its future is dropped while a question is open.
+/// A drop guard that ends the call, even if its future is dropped while a question is open.
 struct Ending<'a> {
     context: &'a Context,
     is_awaited: bool,

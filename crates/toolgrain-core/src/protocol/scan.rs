@@ -21,7 +21,8 @@ const MAX_UNCHECKED_OBJECTS: usize = 50_000;
 
 /// Scans `text`, and refuses what serde_json would read as something else.
 pub(crate) fn scan(text: &[u8]) -> Result<JsonTextDocument<'_>, serde_json::Error> {
-    // The two ways to begin a reserved key. Looking for them is far quicker than visiting each key.
+    // A reserved key begins in one of these two ways. Searching the text for them is far quicker
+    // than visiting each key.
     static STARTS: LazyLock<[Finder<'static>; 2]> =
         LazyLock::new(|| [r#""$"#, r#""\u0024"#].map(Finder::new));
     if text.len() > MAX_UNCHECKED_OBJECTS * "{},".len()

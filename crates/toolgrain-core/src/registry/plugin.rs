@@ -46,7 +46,7 @@ pub struct Registry {
     pub(crate) table: MethodTable,
     pub(crate) gates: Vec<Box<dyn BoxGate>>,
     pub(crate) mistakes: Vec<String>,
-    /// The server's tools, resources, prompts, state and layers, whose types come after this module.
+    /// The server's root `Group`. Its type is erased because this module may not import `server`.
     pub(crate) definitions: Box<dyn Any>,
     pub(crate) errors: ErrorSink,
     pub(crate) store: Arc<dyn Store>,

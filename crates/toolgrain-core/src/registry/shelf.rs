@@ -31,8 +31,8 @@ pub(crate) trait Listed: Send + Sync + 'static {
     }
 }
 
-/// The order is the same on every replica, which paging relies on. A name has several definitions
-/// only when each is for callers of its own.
+/// The definitions of one kind, sorted by key, so that paging works across replicas. A key has
+/// several definitions only if each has a `visible_if` rule of its own.
 pub(crate) struct Shelf<T>(BTreeMap<String, Vec<Arc<T>>>);
 
 impl<T: Listed> Shelf<T> {

@@ -43,7 +43,7 @@ pub(crate) struct Capability {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CapabilityKind {
     Plain,
-    /// That of a list, of whose changes a client can be told.
+    /// The capability of a list, such as `tools`, whose changes a client can be told of.
     List,
     /// It stands under `extensions`.
     Extension,
@@ -59,7 +59,7 @@ pub(crate) struct Incoming<'a> {
 
 /// What is left to do for a request that has passed every check.
 pub(crate) enum Plan {
-    /// Making it had no effect.
+    /// A finished reply. No handler ran to make it, so it can still be replaced by a refusal.
     Reply(Response),
     Run {
         /// The definition that runs, if it is one.

@@ -97,7 +97,9 @@ impl ResourceIndex {
         matches.map(|at| &self.templates[at]).filter(|resource| resource.template.covers(uri))
     }
 
-    /// A guard on `notes://07` does not stop a read of `notes://7` through `notes://{id}`.
+    /// Finds a way to reach a guarded resource's data through a less guarded template. For
+    /// instance, a guard on `notes://07` does not stop a read of `notes://7` through
+    /// `notes://{id}`.
     fn way_around(&self, guarded: &ResourceEntry) -> Option<String> {
         let sample = guarded.template.expand(|_| None);
         let sample = key_of(&sample);

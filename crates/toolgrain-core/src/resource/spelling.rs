@@ -15,7 +15,7 @@ use crate::{
 /// `rust_decimal` rounds away any more.
 const MAX_DECIMAL_DIGITS: usize = 28;
 
-/// What a variable's type can read. It is several forms for an untagged enum.
+/// What a variable's type can read. An untagged enum has several syntaxes.
 pub(super) struct Spelling(Vec<Syntax>);
 
 enum Syntax {
@@ -89,7 +89,7 @@ impl Spelling {
         })
     }
 
-    /// The first form that knows `text` decides, as in an untagged enum.
+    /// The first syntax that knows `text` decides, as in an untagged enum.
     pub(super) fn judge<'t>(&self, text: &'t str) -> Verdict<'t> {
         let mut verdicts = self.0.iter().map(|syntax| syntax.judge(text));
         verdicts.find(|verdict| !matches!(verdict, Verdict::Foreign)).unwrap_or(Verdict::Foreign)

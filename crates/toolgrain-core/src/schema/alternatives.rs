@@ -1,4 +1,5 @@
-//! What a schema says about one place in a value, with references and unions spelled out.
+//! Expands a schema's references and unions into a flat list of alternatives. A value must satisfy
+//! one of them, and other code can examine each without following `$ref` or `anyOf` itself.
 
 use std::ptr;
 
@@ -7,7 +8,8 @@ use serde_json::Value;
 
 use super::{Keywords, properties, strings, types};
 
-/// Bounds the work on a schema with many unions or a cycle. What is skipped only admits more.
+/// These bound the work on a schema with many unions or a cycle. Past them, parts are skipped, so
+/// the result may admit more than the schema does, but never less.
 const MAX_STEPS: usize = 1024;
 const MAX_ALTERNATIVES: usize = 256;
 
@@ -30,7 +32,8 @@ pub(crate) fn alternatives<'s>(
     Expansion { root, steps: 0, fits: None }.of(schemas)
 }
 
-/// As [`alternatives`], less those that a value does not take. `fits` tells whether it fits a part.
+/// As [`alternatives`], but for one value: a union keeps only the variants that the value fits, or
+/// all if it fits none. `fits` tells whether the value fits a subschema.
 pub(super) fn alternatives_of<'s>(
     root: &'s Value,
     schemas: impl IntoIterator<Item = &'s Value>,
@@ -39,7 +42,7 @@ pub(super) fn alternatives_of<'s>(
     Expansion { root, steps: 0, fits: Some(fits) }.of(schemas)
 }
 
-/// Every way to read a member or an element, whose schemas `step` picks from each of `outer`.
+/// The alternatives for a member or an element. `step` gives its schemas in each of `outer`.
 pub(super) fn alternatives_within<'o, 's: 'o, S: IntoIterator<Item = &'s Value>>(
     root: &'s Value,
     outer: impl Iterator<Item = &'o Alternative<'s>>,

@@ -33,7 +33,7 @@ use crate::protocol::{
     scan::scan,
 };
 
-/// What a model is told that the whole of its input is called.
+/// What an error message calls the arguments as a whole.
 pub(super) const WHOLE: &str = "arguments";
 
 pub(crate) const NO_ARGUMENTS: Bytes = Bytes::from_static(b"{}");
@@ -47,18 +47,18 @@ pub(crate) struct InputRules {
     pub(crate) optional: bool,
 }
 
-/// Whose mistake it is that a handler gets no arguments.
+/// Why the arguments could not be read, by whose mistake it is.
 pub(crate) enum ReadError {
-    /// The client's, which is told this.
+    /// The client's mistake. The client is told this text.
     Arguments(String),
-    /// The program's, whose type cannot be read safely.
+    /// The program's mistake: its type cannot be read safely.
     Type(String),
 }
 
 pub(crate) struct InputSchema {
     pub(crate) published: Value,
-    /// Differs from `published` in admitting `null` where the Rust type takes it, and in what
-    /// `optional` arguments require once there are any.
+    /// What arguments are validated against. Unlike `published`, it admits `null` where the Rust
+    /// type takes it, and keeps the required fields of `optional` arguments.
     enforced: Checker,
     pub(crate) mirrors: Mirrors,
     repair: bool,

@@ -57,7 +57,7 @@ impl Exact {
         Self::parse(&format!("{float:e}"))
     }
 
-    /// Whether a writer could have printed this for `float`, to any number of digits.
+    /// Whether this is `float` rounded to some number of digits, as a JSON writer would print it.
     fn prints(&self, float: impl LowerExp + Copy) -> bool {
         let places = self.digits.len().clamp(1, MAX_FLOAT_DIGITS) - 1;
         Self::of_float(float).as_ref() == Some(self)
@@ -101,7 +101,8 @@ pub(super) fn fits_f64(literal: &str) -> bool {
 }
 
 pub(super) fn fits_f32(literal: &str) -> bool {
-    // A writer prints such a number with the digits of an `f64`. It is a measure, not a count.
+    // A huge number with an exponent, such as `1e30`, is a measurement and not an exact count, so
+    // rounding it to an `f32` loses nothing that the sender meant.
     let is_vast = || {
         literal.contains(['e', 'E'])
             && literal.parse::<f64>().is_ok_and(|float| float.abs() >= F64_INTEGERS)

@@ -1,4 +1,5 @@
-//! The alternatives at each place in a value, worked out once for all the elements that share them.
+//! Caches the alternatives for each place in a value, such as `items[].name`, so that the elements
+//! of an array do not each expand the same schema.
 
 use std::{
     borrow::Cow,
@@ -11,8 +12,8 @@ use serde_json::Value;
 
 use super::alternatives::{Alternative, alternatives, alternatives_within};
 
-/// A map or a recursive type has as many places as the client likes. Past these counts, in all and
-/// within one place, they are worked out anew each time.
+/// The cache's limits, in all and below one place. A client can make any number of places in a map
+/// or a recursive type, so past these they are computed each time.
 const MAX_KEPT: usize = 1024;
 const MAX_KEPT_WITHIN: usize = 64;
 
@@ -85,7 +86,7 @@ impl<'s> Places<'s> {
 }
 
 impl Place<'_> {
-    /// Whether the schema has a place for a value here, but for none of this type.
+    /// Whether the schema allows a value here, but not one of this type.
     pub(super) fn rules_out(&self, name: &str) -> bool {
         !self.options.is_empty() && !self.admits(name)
     }

@@ -1,4 +1,4 @@
-//! Mends arguments as models send them, where the schema admits only one reading.
+//! Mends arguments as models send them, where the schema leaves only one thing that they can mean.
 //!
 //! It writes a new text and builds no tree, so what needs no repair is copied exactly.
 

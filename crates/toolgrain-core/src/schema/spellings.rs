@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use super::numbers::Exact;
 
-/// What is left of a text when its spelling is set aside.
+/// The value that a text stands for, which all of its spellings share.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum Meaning {
     Uuid(u128),

@@ -23,8 +23,8 @@ pub trait Store: Send + Sync + 'static {
     /// A record's value.
     fn get<'a>(&'a self, key: Key<'a>) -> StoreFuture<'a, Option<Bytes>>;
 
-    /// Compare-and-swap: makes the write if the record's value is `expected`, and says whether it
-    /// was. A write that [`Quota::admit`] refuses changes nothing.
+    /// Compare-and-swap: makes the write only if the record's value is `expected`, and says whether
+    /// it did. A write that [`Quota::admit`] refuses changes nothing.
     fn swap<'a>(
         &'a self,
         key: Key<'a>,
@@ -34,7 +34,8 @@ pub trait Store: Send + Sync + 'static {
     ) -> StoreFuture<'a, bool>;
 
     /// Adds to a counter. A new one starts from zero and expires after `ttl`, which later additions
-    /// do not extend. It is a record to the quota, but its key is never given to another method.
+    /// do not extend. It counts as a record toward the quota. No other method is ever called with
+    /// its key.
     fn add<'a>(
         &'a self,
         key: Key<'a>,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// No clock overflows when this is added to it.
+/// Durations are cut to this, so that adding one to a clock cannot overflow.
 const LONGEST: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 
 /// When a record expires, and when it is due, counted from its write. A `Duration` converts into

@@ -35,7 +35,7 @@ impl MemoryStore {
         Self::default()
     }
 
-    /// Runs `work` on a space's live records, with the time.
+    /// Runs `work` on a space's live records, and gives it the current time.
     fn with_table<'a, T>(
         &'a self,
         space: &'a str,
@@ -128,7 +128,8 @@ impl Store for MemoryStore {
     fn publish<'a>(&'a self, channel: Key<'a>, message: Bytes) -> StoreFuture<'a, ()> {
         Box::pin(async move {
             self.subscribers.deliver(channel, &message);
-            // Lets subscribers run, which a loop of publications would otherwise starve.
+            // Yields now and then, so that a task that publishes in a loop does not starve the
+            // subscribers.
             tokio::task::coop::consume_budget().await;
             Ok(())
         })
@@ -192,7 +193,7 @@ impl Table {
         while let Some(name) = pop_reached(&mut self.expiries, now) {
             self.remove(&name);
         }
-        // Gives back the memory of a burst.
+        // A map keeps its capacity, so shrink it once a burst of records has gone.
         if self.entries.capacity() > 4 * self.entries.len().max(16) {
             self.entries.shrink_to(2 * self.entries.len());
         }

@@ -1,7 +1,8 @@
 //! State that outlives a call, and that replicas share.
 //!
-//! A [`Store`] keeps it: a [`MemoryStore`] by default, or one from `toolgrain-stores`. Code that
-//! needs state works in a [`Space`], which is one concern's part of the store.
+//! A [`Store`] keeps it: a [`MemoryStore`] by default, or one from `toolgrain-stores`. Each feature
+//! that needs state, such as a rate limit, is a *concern*. It works in a [`Space`], a part of the
+//! store with its own keys and its own quota.
 //!
 //! ```
 //! use std::{sync::Arc, time::Duration};

@@ -21,8 +21,9 @@ pub struct Usage {
 }
 
 impl Quota {
-    /// For a [`Store`](super::Store): whether a record may go from `old_size` (`None` for a new
-    /// one) to `new_size`. One that does not grow always may, even after the quota was lowered.
+    /// For a [`Store`](super::Store): checks that a record may go from `old_size` (`None` for a new
+    /// one) to `new_size`. A write that does not grow a record always passes, even if the quota was
+    /// lowered.
     pub fn admit(
         self,
         space: &str,

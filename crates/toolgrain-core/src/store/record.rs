@@ -25,8 +25,8 @@ pub(super) fn encode<T: Record>(value: &T) -> Result<Bytes, StoreError> {
     let mut stored = format!("{}:", T::VERSION).into_bytes();
     serde_json::to_writer(&mut stored, value)
         .map_err(|_| mismatch::<T>("it cannot be written as JSON".into()))?;
-    // JSON can be written that cannot be read, such as a NaN or very deep nesting. It is better to
-    // refuse the write than to lose the record.
+    // Some values serialize but cannot be read back, such as a NaN or very deep nesting. Refuse the
+    // write now, or the record would be lost later.
     decode::<T>(&stored)?;
     // Spare capacity would be memory that no quota counts.
     Ok(stored.into_boxed_slice().into())

@@ -22,14 +22,14 @@ use super::{
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const MAX_ATTEMPTS: u32 = 100;
 
-// Names begin with these, so that a record and a counter never meet.
+// Prefixes for names, so that a record and a counter with the same key do not collide.
 const RECORD: &str = "r:";
 const COUNTER: &str = "c:";
 
 /// One concern's part of a store: its records, counters and channels, and its quota.
 ///
-/// Spaces with the same store, server name and concern are the same space, on every replica. Others
-/// never meet. It is cheap to clone.
+/// Spaces with the same store, server name and concern are the same space, on every replica. Any
+/// other two share nothing. It is cheap to clone.
 #[derive(Clone)]
 pub struct Space {
     store: Arc<dyn Store>,
@@ -164,7 +164,7 @@ impl Space {
     }
 }
 
-/// Exponential backoff with jitter, up to 128 ms, so that rivals stop meeting.
+/// Exponential backoff with jitter, up to 128 ms, so that competing writers do not retry in step.
 async fn back_off(attempt: u32) {
     let millis = RandomState::new().hash_one(attempt) % (1 << attempt.min(7));
     if millis > 0 {

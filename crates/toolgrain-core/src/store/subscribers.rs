@@ -114,7 +114,8 @@ impl fmt::Debug for Subscriber {
     }
 }
 
-/// Unlike Tokio's broadcast channel, it is bounded in bytes and holds no buffer while idle.
+/// One subscriber's queue. Unlike Tokio's broadcast channel, it is bounded in bytes and holds no
+/// buffer while idle.
 #[derive(Default)]
 struct Queue {
     backlog: Mutex<Backlog>,
@@ -138,7 +139,8 @@ impl Queue {
     fn push(&self, delivery: Delivery<Bytes>) {
         let mut backlog = self.backlog.lock();
         match delivery {
-            // Older messages go too: read after the subscriber's refresh, they would be stale.
+            // Queued messages are dropped too. The subscriber reloads its state after `Missed`, and
+            // they would be older than that state.
             Delivery::Missed => *backlog = Backlog::after_loss(),
             Delivery::Message(message) => {
                 if backlog.messages.len() == MAX_QUEUED_MESSAGES

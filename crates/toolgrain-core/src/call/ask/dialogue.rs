@@ -87,7 +87,8 @@ impl Dialogue {
             None if request.settings().accepts_answers_without_state => {
                 dialogue.unbound = responses.map(|sent| message.slice(sent));
             }
-            // Only the state tells which question the user saw, so it is asked again.
+            // Without the state, nothing shows which question the user answered, so it is asked
+            // again.
             None => {}
         }
         Ok(dialogue)

@@ -100,7 +100,8 @@ impl Error for Unanswered {
     }
 }
 
-/// A wrapper such as anyhow's hides an error's own type, but not that of its source.
+/// Marks an error as an unanswered question. It is the error's `source`, because a wrapper such as
+/// anyhow's hides an error's own type, but not that of its source.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 #[error("there is no answer")]
 pub(super) enum NoAnswer {

@@ -1,11 +1,13 @@
-//! A number in a state's binding: the same bytes for each spelling, and others for each value.
+//! The canonical form of a number, for binding `requestState` to a call's arguments. Two numbers
+//! get the same bytes only if they have the same value, however each is spelled.
 
 use crate::protocol::json::Writer;
 
 /// Writes the JSON number `text`.
 ///
-/// What a 64-bit integer or an `f64` holds is written as serde_json writes that type, which state
-/// that is out with clients relies on. No `Value` is made, as `arbitrary_precision` changes one.
+/// A number that fits a 64-bit integer or an `f64` is written as serde_json writes that type. This
+/// must not change, or state that clients already hold would not open. It avoids `Value`, whose
+/// output depends on the `arbitrary_precision` feature.
 pub(super) fn write<'w>(out: &'w mut Writer, text: &str) -> &'w mut Writer {
     if let Ok(integer) = text.parse::<u64>() {
         out.integer(integer)

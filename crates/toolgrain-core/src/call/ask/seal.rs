@@ -39,7 +39,7 @@ const NONCE_BYTES: usize = 24;
 static PROCESS_KEY: LazyLock<XChaCha20Poly1305> =
     LazyLock::new(|| XChaCha20Poly1305::new(&Key::<XChaCha20Poly1305>::generate()));
 
-/// The first seals; each opens.
+/// The keys for `requestState`. The first encrypts and any may decrypt, so that keys can rotate.
 #[derive(Default)]
 pub(crate) struct Keys(Vec<XChaCha20Poly1305>);
 
@@ -121,7 +121,8 @@ pub(super) fn open<T: DeserializeOwned>(
     }
 }
 
-/// What the state is good for, the same however the client spells the arguments.
+/// The associated data that ties a state to its caller and its call. It is the same however the
+/// client spells the arguments.
 fn binding(request: &Request, arguments: &[u8], sent: Option<Node<'_>>) -> Bytes {
     let identity = request.caller.identity.as_ref();
     let names = [
@@ -148,7 +149,8 @@ fn binding(request: &Request, arguments: &[u8], sent: Option<Node<'_>>) -> Bytes
     out.into_bytes()
 }
 
-/// Writes `node` with its keys sorted. Anyone can cause this, so it builds no tree.
+/// Writes `node` with its keys sorted. It builds no tree, since any client can make this run on
+/// large arguments.
 fn write_canonical(out: &mut Writer, node: Node<'_>) {
     match node.json_type() {
         JsonType::Object => {

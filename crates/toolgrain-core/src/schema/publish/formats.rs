@@ -27,7 +27,7 @@ const STANDARD: [&str; 19] = [
     "uuid",
 ];
 
-/// A string in this format. No format that has an example admits the empty string.
+/// An example of a string in this format. No format that has an example admits the empty string.
 pub(in crate::schema) fn example(format: &Value) -> Option<&'static str> {
     Some(match format.as_str()? {
         "date" => "2026-01-31",

@@ -1,7 +1,7 @@
 //! How a [`Reader`] hands out the parts of an array, an object or an enum.
 //!
 //! Where serde names the type of a part, that part goes through [`Reader::read`], so that its
-//! errors are told from those of its neighbours.
+//! errors are counted apart from those of its neighbours.
 
 use std::{any::type_name, borrow::Cow, marker::PhantomData};
 
@@ -127,7 +127,7 @@ impl<'de> VariantAccess<'de> for Reader<'de, '_> {
 /// An object's key, which a map may read as a number or a boolean.
 struct Key<'de>(Cow<'de, str>);
 
-/// Implements requests for which the key holds JSON.
+/// Implements the `deserialize_*` methods that parse the key as JSON.
 macro_rules! as_json {
     ($($method:ident => $visit:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

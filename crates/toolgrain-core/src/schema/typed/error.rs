@@ -1,7 +1,7 @@
 //! An error type that counts its errors, so that those that serde swallows leave a trace.
 //!
-//! serde's own deserializers make their errors with the type of the outer one. They do so through
-//! functions that take no context, so the count is kept for the thread.
+//! When serde reads from its copy, it still makes its errors with our error type. The constructors
+//! take no context, so the count is kept in a thread-local.
 
 use std::{cell::RefCell, fmt};
 
@@ -9,8 +9,8 @@ use serde::de::{self, Expected, Unexpected};
 
 use crate::schema::paths::Position;
 
-/// How serde begins to say that no variant of an untagged enum fits, or that none of a flattened
-/// one is there. Neither is the refusal of a value.
+/// The start of serde's messages for an untagged or a flattened enum with no matching variant. They
+/// do not count as refusals, since no one value was refused.
 const NO_VARIANT: [&str; 2] = ["data did not match any variant", "no variant of enum"];
 
 thread_local! {
@@ -21,12 +21,12 @@ thread_local! {
 #[derive(Default)]
 pub(super) struct Tally {
     pub(super) total: usize,
-    /// A value of the wrong JSON type.
+    /// How many were about a value of the wrong JSON type.
     pub(super) mismatches: usize,
-    /// A value of the right JSON type, which the Rust type refused.
+    /// How many were about a value of the right JSON type, which the Rust type refused.
     pub(super) refusals: usize,
     pub(super) first_refusal: Option<Box<str>>,
-    /// Each with how often it was missed.
+    /// The fields that were reported missing, and how often each was.
     missing_fields: Vec<(&'static str, usize)>,
     pub(super) repeated_field: Option<&'static str>,
 }

@@ -1,4 +1,6 @@
-//! Learns what serde did with a value in its own copy, by reading the value again with one change.
+//! Finds out what serde did inside its copy, which cannot be watched. An experiment reads the value
+//! again with one change, and compares the errors: if breaking a member causes no new error, then
+//! nothing was reading that member.
 
 use std::{
     cell::{Cell, OnceCell},
@@ -16,7 +18,8 @@ use crate::{
     schema::paths::Position,
 };
 
-/// The experiments of one call may read its arguments this many times, and this many bytes more.
+/// One call's experiments may read `MAX_PASSES` times the size of its arguments, plus
+/// `SPARE_BYTES`.
 const MAX_PASSES: usize = 32;
 const SPARE_BYTES: usize = 4 << 20;
 
@@ -32,12 +35,12 @@ impl Budget {
     }
 }
 
-/// A value, and the type that it is read as.
+/// Runs experiments on one value, by reading it again as the same type.
 pub(super) struct Rereader<'de, 'b> {
     node: Node<'de>,
     attempt: Attempt<'de>,
     budget: &'b Budget,
-    /// The trial when nothing is changed.
+    /// The control: a read with no edit.
     usual: OnceCell<Trial>,
 }
 
@@ -49,17 +52,18 @@ struct Trial {
 }
 
 impl Trial {
-    /// A part that fails anyway raises one error, whatever the edit. So the count grows only when
-    /// the edit breaks a part that the handler would get.
+    /// Whether this trial has a failure that `other` lacks. A part that fails anyway raises one
+    /// error, whatever the edit, so the count grows only if the edit broke a part that the handler
+    /// would get.
     fn is_worse_than(&self, other: &Self) -> bool {
         other.error.is_none() && (self.error.is_some() || self.errors > other.errors)
     }
 }
 
-/// What takes an object's member.
+/// Which part of the Rust type reads an object's member.
 pub(super) enum Taker {
     Nothing,
-    /// A struct that is given up, since it lacks this field.
+    /// A struct that serde then discards, because this field of it is missing.
     StructWithout(&'static str),
     Field(&'static str),
     Other,
@@ -110,21 +114,23 @@ impl<'de, 'b> Rereader<'de, 'b> {
         if cost <= self.budget.0.get() { Ok(()) } else { Err(TooCostly) }
     }
 
-    /// Sends `key` again at the end of `object`, with a spoiled value. A struct that has the field
-    /// refuses the repeat, and a map refuses the value.
+    /// Finds what reads `key`, by repeating it at the end of `object` with a spoiled value. A
+    /// struct that has the field refuses the repeat, and a map refuses the value.
     pub(super) fn taker(&self, object: Node<'de>, key: &str) -> Result<Taker, TooCostly> {
         let after = Position::of(json::children(object).last().unwrap_or(object));
         let (usual, trial) = (self.usual()?, self.run(&Edit::Insert { after, key })?);
         if trial.is_worse_than(usual) {
             return Ok(trial.repeated_field.map_or(Taker::Other, Taker::Field));
         }
-        // A struct that stops at the repeat no longer gets to miss its field.
+        // A struct that fails at the repeated key never reports its missing field. So if such a
+        // report has gone, that struct is the one that reads the key.
         let mut missed = usual.missing_fields.iter();
         let spared = missed.find(|(field, count)| trial.missing_fields.get(*field) < Some(count));
         Ok(spared.map_or(Taker::Nothing, |(field, _)| Taker::StructWithout(field)))
     }
 
-    /// Whether one of `others` does the job of the members `own`, once those are left out.
+    /// Whether one of `others` is read in place of the members `own` when those are left out, as an
+    /// alias would be.
     pub(super) fn stand_in_for(
         &self,
         mut others: HashSet<Position>,
@@ -160,13 +166,14 @@ impl<'de, 'b> Rereader<'de, 'b> {
         Ok(self.breaks(&Edit::Rename(member))?.is_some())
     }
 
-    /// The innermost part that is known to cause `error`, with which reading the subject fails.
+    /// Narrows `error`, with which the read fails, down to the innermost value known to cause it.
     pub(super) fn culprit(&self, error: &Error) -> Node<'de> {
         let message = error.to_string();
         let changes = |edit: Edit<'_>| {
             self.run(&edit).is_ok_and(|it| it.error.is_none_or(|new| new.to_string() != message))
         };
-        // The culprit is reached, so spoiling it changes the error. What follows it is not.
+        // serde stops at the culprit. So spoiling a value up to and including it changes the error,
+        // and adding a spoiled value after it does not.
         let is_reached = |part: &Node<'de>| changes(Edit::Spoil(Position::of(*part)));
         let is_passed = |key: &str, part| changes(Edit::Insert { after: Position::of(part), key });
         let mut culprit = self.node;

@@ -1,9 +1,14 @@
-//! Reads valid arguments into the handler's type, so that it gets all of them as validated.
+//! Reads validated arguments into the handler's type, and makes sure that no value is lost.
 //!
-//! serde_json reads a plain type straight from the text, and fails at whatever it cannot hold.
-//! With `flatten`, `tag`, `untagged` and `alias`, serde may instead drop or misplace a value in
-//! silence. The [`probe`] finds those types at `build()`. Only they go through our own [`reader`],
-//! and the [`audit`] after it.
+//! serde_json reads a plain type straight from the text, and fails if a value does not fit. With
+//! `flatten`, `tag`, `untagged` or `alias`, serde may instead drop or misplace a value silently.
+//! For the first three, it buffers the input and reads from that buffer, which these modules call
+//! *serde's copy*. It swallows errors there, and no deserializer can see what it takes.
+//!
+//! - At `build()`, [`unions`] refuses unsafe untagged enums, and [`probe`] finds the types at risk.
+//! - In a call, only those types go through our own [`reader`], which counts swallowed errors.
+//! - The [`audit`] compares the count with what the schema predicts.
+//! - Where doubt remains, [`experiments`] read the value again with one change.
 
 mod access;
 mod audit;
@@ -51,23 +56,23 @@ use crate::protocol::{
     scan::scan,
 };
 
-/// Limits the values of recursive arguments, each counted once for every level around it.
+/// serde copies a recursive value again at each level of nesting. This limits the copies in a call.
 const MAX_COPIES: usize = 5_000_000;
 /// The size of serde's copy of one value.
 const COPY_BYTES: usize = 32;
 
-/// How the type's own schema relates to the one that the arguments were validated against.
+/// Which schema the arguments were validated against.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum SchemaKind {
-    /// They are the same, and unknown keys are refused.
+    /// The type's own, with unknown keys refused.
     Closed,
-    /// They are the same, and unknown keys are ignored.
+    /// The type's own, with unknown keys ignored.
     Open,
-    /// The tool has a schema of its own.
+    /// One that was given to `Tool::dynamic`, and may differ from the type's.
     RunTime,
 }
 
-/// What it takes to read one type safely.
+/// Which checks one type needs when it is read. It is worked out once for the type.
 #[derive(Clone, Copy)]
 pub(super) struct ReadPlan {
     schema_kind: SchemaKind,
@@ -76,7 +81,8 @@ pub(super) struct ReadPlan {
     always_audits: bool,
 }
 
-/// Refuses untagged enums that no call could use safely. `schema` is not closed yet.
+/// Refuses untagged enums that no call could use safely. `schema` is the type's own, before it is
+/// made to refuse unknown keys.
 pub(super) fn check_unions(schema: &Value) -> Result<(), String> {
     unions::check(schema)
 }
@@ -156,7 +162,8 @@ where
 fn plan_for_own_schema(derived: Derived) -> Result<(ReadPlan, Checker), String> {
     let checker = Checker::of_input_type(derived.any_input()?)?;
     let (mut plan, _) = ReadPlan::new(derived, checker.schema(), SchemaKind::RunTime)?;
-    // The arguments are checked for what a `Value` holds. The audit checks narrower numbers.
+    // Validation checked only that each number fits a `serde_json::Value`. If the type has narrower
+    // numbers, such as an `f32`, the audit must check those.
     let is_narrow = |part: &Value| part[marks::KEYWORD].as_str().is_some_and(|it| it != "value");
     plan.always_audits |= has_part(checker.schema(), &is_narrow);
     Ok((plan, checker))
@@ -165,7 +172,8 @@ fn plan_for_own_schema(derived: Derived) -> Result<(ReadPlan, Checker), String> 
 /// Reads `text` with no check of what the type keeps.
 pub(super) fn read_unaudited<T: DeserializeOwned>(text: &[u8]) -> Result<T, String> {
     let string = simdutf8::basic::from_utf8(text).map_err(unreadable)?;
-    // Our reader takes a repeated key, and knows the path of any other failure.
+    // serde_json is faster. If it fails, our reader tries: it accepts a repeated key, and can name
+    // the path of any other failure.
     serde_json::from_str(string)
         .or_else(|_| read_logged(scan(text).map_err(unreadable)?.root(), &Log::default()))
 }

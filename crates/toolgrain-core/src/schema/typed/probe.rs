@@ -1,7 +1,8 @@
-//! Asks a type, once, how it reads each place of its schema.
+//! Finds out, once for each type, which of its parts serde could read wrongly.
 //!
-//! The probe gives the type a text that leads to one place and holds nothing else, and notes what
-//! the type asks for there. So it needs no valid value of any field.
+//! For each place in the schema, the probe deserializes a skeleton such as `{"a":[null]}`, and
+//! notes which `deserialize_*` method the type calls at the innermost value. That shows how the
+//! place is read, and needs no valid value of any field.
 
 use std::{any::type_name, collections::HashSet, ptr};
 
@@ -54,17 +55,18 @@ struct Probe<'a> {
     findings: Findings,
 }
 
-/// The text on either side of a value, and its path.
+/// The least JSON that reaches one place: the text before and after its value, and its path.
 #[derive(Default)]
 struct Skeleton {
     before: String,
     after: String,
     path: String,
-    /// It leads into serde's copy, or past a tuple's first item, where the probe sees nothing.
+    /// The probe can learn nothing here: the place is in serde's copy, or past a tuple's first
+    /// item.
     is_blind: bool,
 }
 
-/// What the type did at the end of a [`Skeleton`].
+/// What the type asked for at the innermost value of a [`Skeleton`].
 #[derive(Default)]
 struct Reaction {
     hint: Option<Hint>,
@@ -160,16 +162,17 @@ impl<'a> Probe<'a> {
         }
         let other_skeleton = skeleton.member(OTHER_KEY, is_blind);
         let is_plain = match hint {
-            // Only a name that the schema lacks could get past it.
+            // A name that serde knows and the schema lacks is an alias or a hidden field.
             Some(Hint::Struct(fields)) => {
                 !fields.is_empty() && fields.iter().all(|field| alternative.declares(field))
             }
-            // Only keys that are parsed could collide.
+            // Two keys can collide only if the map parses them, as it does a UUID.
             Some(Hint::Map) if alternative.properties().next().is_none() => {
                 alternative.parts().any(has_integer_keys)
                     || self.ask(&other_skeleton).key_type == type_name::<String>()
             }
-            // This is a `Value`.
+            // At the root, a type that asks for anything and has no fields is a
+            // `serde_json::Value`.
             Some(Hint::Any) => {
                 skeleton.path.is_empty() && alternative.properties().next().is_none()
             }

@@ -1,6 +1,6 @@
 //! A serde deserializer over scanned JSON, which notes what the type did with it.
 //!
-//! It shows only the last of two equal keys, as the validator saw it. It gives numbers as numbers,
+//! Of two equal keys, the type sees only the last, as the validator did. Numbers arrive as numbers,
 //! even where another crate has turned on serde_json's `arbitrary_precision`.
 
 use std::{
@@ -43,7 +43,7 @@ pub(in crate::schema) fn attempt<'de, T: Deserialize<'de>>(
 pub(super) struct Log<'de> {
     /// The values during which errors were raised, and how to read each again.
     pub(super) raised: RefCell<HashMap<Position, (Tally, Attempt<'de>)>>,
-    /// What the type asked of a spoiled value.
+    /// What the type asked for at the value that [`Edit::Spoil`] replaced.
     pub(super) hint: Cell<Option<Hint>>,
     /// The type of the last map's keys.
     pub(super) key_type: Cell<&'static str>,
@@ -51,10 +51,10 @@ pub(super) struct Log<'de> {
     pub(super) option_taker: Cell<&'static str>,
 }
 
-/// What a type asks its deserializer for.
+/// Which `deserialize_*` method a type called. serde calls this a type hint.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Hint {
-    /// Whatever is there. That is how serde makes its copy.
+    /// `deserialize_any`, which is also how serde makes its copy.
     Any,
     Ignored,
     Struct(&'static [&'static str]),
@@ -100,7 +100,8 @@ impl<'de, 'r> Reader<'de, 'r> {
     pub(super) fn read<T: Deserialize<'de>>(self) -> Result<T, Error> {
         let (result, tally) =
             Tally::during(|| T::deserialize(Self { target: type_name::<T>(), ..self }));
-        // A scalar has no parts to lose, so only a refusal of it says anything.
+        // No part of a scalar can be dropped, so one that was read is logged only if a type refused
+        // it.
         let is_scalar = || self.node.as_object().is_none() && self.node.as_array().is_none();
         if tally.refusals > 0 || (tally.total > 0 && (result.is_err() || !is_scalar())) {
             self.log.raised.borrow_mut().insert(Position::of(self.node), (tally, attempt::<T>));
@@ -143,7 +144,8 @@ impl<'de, 'r> Reader<'de, 'r> {
     fn visit<V: Visitor<'de>>(self, hint: Hint, visitor: V) -> Result<V::Value, Error> {
         if self.is_spoiled {
             self.log.hint.set(Some(hint));
-            // JSON has no bytes, and these are no text. serde's copy holds them as they are.
+            // No JSON type accepts bytes that are not UTF-8. serde's copy keeps them unchanged, so
+            // the read fails only if some field really takes this value.
             return visitor.visit_bytes(b"\xff");
         }
         match self.node.json_type() {
@@ -179,7 +181,7 @@ pub(super) fn visit_text<'de, V: Visitor<'de>>(
     }
 }
 
-/// Implements requests that take the value as the JSON has it.
+/// Implements the `deserialize_*` methods that give the value in its JSON type.
 macro_rules! as_it_is {
     ($hint:ident: $($method:ident($($parameter:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $(_: $parameter,)* visitor: V) -> Result<V::Value, Error> {
@@ -188,7 +190,7 @@ macro_rules! as_it_is {
     )*};
 }
 
-/// Implements requests for numbers that are best read straight from their text.
+/// Implements the `deserialize_*` methods that parse a number straight from its text.
 macro_rules! from_literal {
     ($($method:ident => $visit:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

@@ -10,7 +10,8 @@ use crate::schema::{
     subschemas,
 };
 
-/// `root` is a type's schema before it is closed, so it still shows `deny_unknown_fields`.
+/// `root` is the type's own schema, before every struct is made to refuse unknown keys, so it still
+/// shows which have `deny_unknown_fields`.
 pub(super) fn check(root: &Value) -> Result<(), String> {
     check_part(root, root)
 }
@@ -81,7 +82,7 @@ fn swallowed_key<'s>(earlier: &Alternative<'s>, later: &Alternative<'s>) -> Opti
     later.properties().map(|(key, _)| key).find(|key| takes_all && !earlier.declares(key))
 }
 
-/// The part of a value in which both variants look for the union again.
+/// The field or item in which both variants hold the union again, if there is one.
 fn shared_recursion(
     root: &Value,
     union: &Value,

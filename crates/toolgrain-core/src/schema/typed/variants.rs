@@ -14,24 +14,27 @@ use crate::{
     },
 };
 
-/// What the schema expects of the untagged enums in one value, to compare with serde's errors.
+/// The errors that serde should swallow in one value's untagged enums, as the schema predicts them.
+/// The audit compares this with the errors that it did swallow.
 #[derive(Default)]
 pub(super) struct Forecast<'s, 'de> {
     pub(super) has_untagged: bool,
     /// Variants that have the value's shape, but not its constraints. serde must have refused each.
     pub(super) must_refuse: Vec<(&'s Value, Node<'de>)>,
-    /// A value for which every variant of its shape is in `must_refuse`, with the last of them.
+    /// A value that breaks the constraints of every variant of its shape, and the last such
+    /// variant.
     pub(super) unfit: Option<(&'s Value, Node<'de>)>,
     /// How many in `must_refuse` are structs that were offered a list, which they may refuse by its type.
     pub(super) structs_from_lists: usize,
-    /// The variants that serde went on to if it refused the right one.
+    /// The variants after the right one, which serde tries if it refuses that one.
     pub(super) fallbacks: Vec<(&'s [Value], Node<'de>)>,
     /// Variants that lack a key, and come before the right one. Each should raise an error.
     pub(super) passed_over: usize,
 }
 
 impl<'s, 'de> Forecast<'s, 'de> {
-    /// Adds to `alternative` the parts of `schema` that `node` is read by.
+    /// Follows `schema` into the variants that serde should choose for `node`, and adds each part
+    /// on the way to `alternative`.
     pub(super) fn follow(
         &mut self,
         checker: &'s Checker,
@@ -68,8 +71,8 @@ impl<'s, 'de> Forecast<'s, 'de> {
     ) -> Option<&'s Value> {
         let root = checker.schema();
         self.has_untagged |= is_untagged(variants);
-        // The validator has accepted some variant, so a lone one needs no second look. Only a
-        // number may have another type to the validator than to serde.
+        // The validator has accepted some variant, so if only one is possible, it is that one.
+        // Numbers are the exception: the validator takes `5.0` as an integer, and serde does not.
         let outlined = variants.iter().filter(|variant| has_outline(variant, node));
         let is_settled = outlined.count() == 1 && !node.is_number();
         let known = self.must_refuse.len();
@@ -177,13 +180,15 @@ pub(super) fn admits(part: &Keywords, node: Node<'_>) -> bool {
         })
 }
 
-/// In serde's copy, a key stays a string, which such a map cannot read.
+/// Whether this is a map with integer keys. It cannot be read from serde's copy, where keys stay
+/// strings.
 pub(super) fn has_integer_keys(part: &Keywords) -> bool {
     let patterns = part.get("patternProperties").and_then(Value::as_object);
     patterns.is_some_and(|all| all.contains_key(r"^\d+$") || all.contains_key(r"^-?\d+$"))
 }
 
-/// serde also reads a struct from a list of its fields' values.
+/// Whether serde could read this list as the struct `variant`, taking its items as the fields in
+/// order.
 fn takes_list_as_struct(root: &Value, variant: &Value, node: Node<'_>) -> bool {
     let (Some(list), Value::Object(part)) = (node.as_array(), variant) else { return false };
     let fields = properties(part).count();

@@ -26,7 +26,8 @@ pub(super) async fn channels_stay_apart(replicas: Replicas) -> CheckResult {
             channels.push((space.subscribe(name).await?, space.clone(), name));
         }
     }
-    // A message that strays in either round comes before one that is expected.
+    // A message sent to the wrong channel would arrive ahead of an expected one. The second round
+    // catches those that arrive behind the first round's.
     for round in 0..2 {
         for (n, (_, space, name)) in channels.iter().enumerate() {
             space.publish(name, &text(format!("{round} {n}"))).await?;

@@ -34,9 +34,10 @@ use super::{
     space::{Change, Space},
 };
 
-/// The checks wait for this to pass, and never count on being quicker than it.
+/// A lifetime that checks wait out. None relies on finishing within it, so a slow machine passes
+/// too.
 const SHORT: Duration = Duration::from_millis(100);
-/// No check lasts this long.
+/// A lifetime that outlasts every check.
 const LONG: Duration = Duration::from_secs(600);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(120);
 const ROOMY: Quota = Quota { records: 10_000, bytes: 64 << 20 };

@@ -55,7 +55,7 @@ pub(super) async fn expired_records_make_room(replicas: Replicas) -> CheckResult
     written.await.into_iter().try_for_each(|inserted| inserted.map(drop))?;
     outlast_short().await;
 
-    // There is room only if every expired record is discounted.
+    // This quota has room only if no expired record still counts toward it.
     let [_, tight] = replicas.spaces(Quota { records: 2, bytes: 100 });
     put(&tight, "new", "", LONG).await?;
     assert_eq!(tight.get("live").await?, Some(text("kept")));

@@ -1,10 +1,10 @@
 //! Checks, after serde has read the arguments, that the handler gets all of them as validated.
 //!
-//! For `flatten`, `tag` and `untagged`, serde reads from a copy of its own, where nobody sees what
-//! it takes. It swallows errors there: a flattened `Option` becomes `None`, and an untagged enum
-//! tries its next variant. The audit follows the schema through the arguments, and compares the
-//! errors that serde swallowed with those that the schema foretells. Whatever remains in doubt is
-//! settled by an experiment.
+//! For `flatten`, `tag` and `untagged`, serde reads from its own copy of the input, and swallows
+//! errors there: a flattened `Option` becomes `None`, and an untagged enum tries its next variant.
+//! The audit walks the schema and the arguments together, and compares the errors that serde
+//! swallowed with those that the schema predicts. Any doubt that remains is settled by an
+//! experiment.
 
 mod names;
 mod region;
@@ -48,9 +48,10 @@ pub(super) struct Audit<'a, 'de> {
     root: Node<'de>,
     raised: HashMap<Position, (Tally, Attempt<'de>)>,
     budget: &'a Budget,
-    /// Members that have no place of their own in the schema, but might be a field's alias.
+    /// Members that the schema does not name, and that might be a field's alias.
     unnamed: Vec<Position>,
-    /// Objects that were tried already, by their schema and their keys.
+    /// Objects that were tested already, by schema and keys, so that a list of like ones is tested
+    /// once.
     tried: HashSet<(usize, Vec<Cow<'de, str>>)>,
     problems: Problems,
 }
@@ -59,10 +60,10 @@ pub(super) struct Audit<'a, 'de> {
 struct Object<'r, 'a, 'de> {
     node: Node<'de>,
     alternative: &'r Alternative<'a>,
-    /// The members that are fields of the alternative, and the rest.
+    /// The members that the schema names as fields. `others` are the rest.
     named: Vec<Member<'de>>,
     others: Vec<Member<'de>>,
-    /// The alternatives of all variants of an enum here. Only worked out when there are `others`.
+    /// Every variant, if this is an enum. Only worked out when there are `others`.
     variants: Vec<Alternative<'a>>,
 }
 
@@ -136,7 +137,8 @@ impl<'a, 'de> Audit<'a, 'de> {
         Ok(())
     }
 
-    /// A run-time tool's schema is not the type's, so the validator has not checked the marks.
+    /// Checks that a number fits its Rust type. The validator did not, since a run-time tool's
+    /// schema is not derived from the type.
     fn check_number(&mut self, alternative: &Alternative<'a>, node: Node<'de>) {
         let mut marks = alternative.parts().filter_map(Mark::of);
         if let Some(Fault::At(wrong, advice)) = marks.find_map(|mark| mark.fault(node)) {
@@ -184,12 +186,12 @@ impl Object<'_, '_, '_> {
         self.alternative.properties().next().is_some()
     }
 
-    /// Whether a map takes the members that are no fields.
+    /// Whether the members that are not fields go into a map.
     fn is_map(&self) -> bool {
         self.others.first().is_some_and(|(key, _)| member(self.alternative, key).next().is_some())
     }
 
-    /// Tells the object's schema from others.
+    /// An id for the object's schema.
     fn schema_address(&self) -> usize {
         self.alternative.parts().last().map_or(0, |part| std::ptr::from_ref(part).addr())
     }

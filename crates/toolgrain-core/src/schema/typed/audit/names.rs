@@ -48,7 +48,8 @@ impl<'a, 'de> Audit<'a, 'de> {
             && self.problems.is_empty()
             && let Some((member, field)) = whole.first_field_among(&unnamed)?
         {
-            // A field that the schema hides goes by its own name, which is no advice to give.
+            // A `#[schemars(skip)]` field matches under its own name, so "send it as" would
+            // mislead.
             let is_hidden = member.path_from(self.root).rsplit('.').next() == Some(field);
             let advice = if is_hidden { "is not a known field".into() } else { alias_of(field) };
             self.report(member, &advice);

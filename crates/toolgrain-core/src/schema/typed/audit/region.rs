@@ -1,4 +1,4 @@
-//! Compares the errors that serde swallowed in one value with those that the schema foretells.
+//! Compares the errors that serde swallowed in one value with those that the schema predicts.
 
 use std::{borrow::Cow, collections::HashSet};
 
@@ -20,10 +20,12 @@ use crate::{
     },
 };
 
-/// Where serde refused anything among this few members, each is tried, whatever the forecast.
+/// In a region with at most this many members, experiments are cheap. So after any refusal each
+/// member is tested, even if the forecast explains the refusal.
 const FEW_MEMBERS: usize = 16;
 
-/// A value that can be read again by itself, with the errors that were swallowed in it.
+/// A part of the arguments that is audited as a unit: a value whose Rust type is known, so that it
+/// can be read again alone, with the errors that were swallowed in it.
 pub(super) struct Region<'a, 'de> {
     pub(super) rereader: Rereader<'de, 'a>,
     pub(super) forecast: Forecast<'a, 'de>,
@@ -75,7 +77,7 @@ impl<'a, 'de> Region<'a, 'de> {
         if !is_suspect && self.swallowed.total == 0 && self.forecast.passed_over == 0 {
             return;
         }
-        // A map takes all of its members or none, so one stands for them.
+        // A map takes all of its members or none, so testing one is enough.
         let sample = others.first().filter(|_| object.is_map() || may_be_empty_struct);
         // A tag and a `null` carry nothing that could be lost.
         let is_tag = |key: &str| alternative.member(key).any(|it| it.get("const").is_some());
@@ -92,7 +94,8 @@ impl<'a, 'de> Region<'a, 'de> {
 }
 
 impl<'a, 'de> Audit<'a, 'de> {
-    /// Reports what the region's errors show to be wrong, and tries what they leave in doubt.
+    /// Reports what the region's errors prove wrong, and runs experiments on what they leave in
+    /// doubt.
     pub(super) fn settle(&mut self, region: Region<'a, 'de>) -> Result<(), TooCostly> {
         let Region { rereader, swallowed, forecast, mut candidates, has_unreadable } = region;
         let refusals = swallowed.refusals + swallowed.mismatches.min(forecast.structs_from_lists);
@@ -137,7 +140,7 @@ impl<'a, 'de> Audit<'a, 'de> {
         if node.as_object().is_none() {
             self.explain(variant, node);
         }
-        // A key that the variant does not know is found as one that is dropped.
+        // Keys that the variant lacks are skipped here: `try_member` reports them as dropped.
         for (key, value) in json::members(node) {
             let field = variant["properties"].get(&*key).or(variant.get("additionalProperties"));
             if let Some(field) = field.filter(|field| field.is_object()) {
