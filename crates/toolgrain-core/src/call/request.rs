@@ -65,7 +65,7 @@ impl Request {
         &self.environment.lifecycle
     }
 
-    /// On a protected server, even a list that is the same for all is not for strangers.
+    /// A protected server's lists are private, or a shared cache would serve them with no sign-in.
     pub(crate) fn list_cache(&self) -> CacheHint {
         self.settings().list_cache.private_if(self.guard().is_some())
     }
@@ -111,7 +111,7 @@ impl Request {
                 if describes_itself
                     && meta.is_none_or(|meta| !meta.contains_key(meta_key::SERVER_INFO))
                 {
-                    out.raw(&self.settings().signature);
+                    out.raw(&self.settings().server_info_meta);
                 }
                 meta.map(|meta| out.fields(meta));
                 out.raw("}");

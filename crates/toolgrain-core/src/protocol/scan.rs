@@ -21,13 +21,14 @@ const MAX_UNCHECKED_OBJECTS: usize = 50_000;
 
 /// Scans `text`, and refuses what serde_json would read as something else.
 pub(crate) fn scan(text: &[u8]) -> Result<JsonTextDocument<'_>, serde_json::Error> {
-    // The two ways to begin a reserved key. Looking for them is far quicker than visiting each key.
+    // A reserved key begins in one of these two ways. Searching the text for them is far quicker
+    // than visiting each key.
     static STARTS: LazyLock<[Finder<'static>; 2]> =
         LazyLock::new(|| [r#""$"#, r#""\u0024"#].map(Finder::new));
     if text.len() > MAX_UNCHECKED_OBJECTS * "{},".len()
         && memchr_iter(b'{', text).count() > MAX_UNCHECKED_OBJECTS
     {
-        serde_json::from_slice::<Checked>(text)?;
+        serde_json::from_slice::<AnyJson>(text)?;
     }
     let scan = JsonText::parse(text)?;
     if STARTS.iter().any(|start| start.find(text).is_some()) && has_reserved_key(scan.root()) {
@@ -53,9 +54,9 @@ fn has_reserved_key(node: Node<'_>) -> bool {
 }
 
 /// As serde's `IgnoredAny`, but with its depth, strings and numbers checked as for a `Value`.
-struct Checked;
+struct AnyJson;
 
-impl<'de> Deserialize<'de> for Checked {
+impl<'de> Deserialize<'de> for AnyJson {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         from.deserialize_any(Self)
     }
@@ -69,7 +70,7 @@ macro_rules! accept {
     )*};
 }
 
-impl<'de> Visitor<'de> for Checked {
+impl<'de> Visitor<'de> for AnyJson {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

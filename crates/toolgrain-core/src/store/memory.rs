@@ -35,7 +35,7 @@ impl MemoryStore {
         Self::default()
     }
 
-    /// Runs `work` on a space's live records, with the time.
+    /// Runs `work` on a space's live records, and gives it the current time.
     fn with_table<'a, T>(
         &'a self,
         space: &'a str,
@@ -73,10 +73,12 @@ impl Store for MemoryStore {
             match (write, old) {
                 (Write::Put(value, lifetime), _) => {
                     let due_at = lifetime.deadline().map(|delay| now + delay);
-                    let entry = Entry { value, expires_at: now + lifetime.ttl(), due_at };
+                    let entry = StoredRecord { value, expires_at: now + lifetime.ttl(), due_at };
                     table.put(key, entry, quota)?;
                 }
-                (Write::Edit(value), Some(old)) => table.put(key, Entry { value, ..old }, quota)?,
+                (Write::Edit(value), Some(old)) => {
+                    table.put(key, StoredRecord { value, ..old }, quota)?
+                }
                 (Write::Edit(_), None) => {}
                 (Write::Delete, _) => table.remove(key.name),
             }
@@ -98,7 +100,7 @@ impl Store for MemoryStore {
             };
             let total = before.saturating_add(amount.into());
             let value = Bytes::copy_from_slice(&total.to_be_bytes());
-            table.put(key, Entry { value, expires_at, due_at: None }, quota)?;
+            table.put(key, StoredRecord { value, expires_at, due_at: None }, quota)?;
             Ok(Count { total, expires_in: expires_at - now })
         })
     }
@@ -126,7 +128,8 @@ impl Store for MemoryStore {
     fn publish<'a>(&'a self, channel: Key<'a>, message: Bytes) -> StoreFuture<'a, ()> {
         Box::pin(async move {
             self.subscribers.deliver(channel, &message);
-            // Lets subscribers run, which a loop of publications would otherwise starve.
+            // Yields now and then, so that a task that publishes in a loop does not starve the
+            // subscribers.
             tokio::task::coop::consume_budget().await;
             Ok(())
         })
@@ -146,7 +149,7 @@ impl fmt::Debug for MemoryStore {
 /// The records of one space.
 #[derive(Default)]
 struct Table {
-    entries: HashMap<Arc<str>, Entry>,
+    entries: HashMap<Arc<str>, StoredRecord>,
     expiries: Timeline,
     deadlines: Timeline,
     bytes: u64,
@@ -156,14 +159,14 @@ struct Table {
 type Timeline = BTreeSet<(Instant, Arc<str>)>;
 
 #[derive(Clone)]
-struct Entry {
+struct StoredRecord {
     value: Bytes,
     expires_at: Instant,
     due_at: Option<Instant>,
 }
 
 impl Table {
-    fn put(&mut self, key: Key<'_>, entry: Entry, quota: Quota) -> Result<(), StoreError> {
+    fn put(&mut self, key: Key<'_>, entry: StoredRecord, quota: Quota) -> Result<(), StoreError> {
         let used = Usage { records: self.entries.len() as u64, bytes: self.bytes };
         let old_size = self.entries.get(key.name).map(|old| size(key.name, old));
         quota.admit(key.space, used, old_size, size(key.name, &entry))?;
@@ -190,7 +193,7 @@ impl Table {
         while let Some(name) = pop_reached(&mut self.expiries, now) {
             self.remove(&name);
         }
-        // Gives back the memory of a burst.
+        // A map keeps its capacity, so shrink it once a burst of records has gone.
         if self.entries.capacity() > 4 * self.entries.len().max(16) {
             self.entries.shrink_to(2 * self.entries.len());
         }
@@ -204,6 +207,6 @@ fn pop_reached(timeline: &mut Timeline, now: Instant) -> Option<Arc<str>> {
     timeline.pop_first().map(|(_, name)| name)
 }
 
-fn size(name: &str, entry: &Entry) -> u64 {
+fn size(name: &str, entry: &StoredRecord) -> u64 {
     (name.len() + entry.value.len()) as u64
 }

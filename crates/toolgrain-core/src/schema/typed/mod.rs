@@ -1,9 +1,14 @@
-//! Reads valid arguments into the handler's type, so that it gets all of them as validated.
+//! Reads validated arguments into the handler's type, and makes sure that no value is lost.
 //!
-//! serde_json reads a plain type straight from the text, and fails at whatever it cannot hold.
-//! With `flatten`, `tag`, `untagged` and `alias`, serde may instead drop or misplace a value in
-//! silence. The [`probe`] finds those types at `build()`. Only they go through our own [`reader`],
-//! and the [`audit`] after it.
+//! serde_json reads a plain type straight from the text, and fails if a value does not fit. With
+//! `flatten`, `tag`, `untagged` or `alias`, serde may instead drop or misplace a value silently.
+//! For the first three, it buffers the input and reads from that buffer, which these modules call
+//! *serde's copy*. It swallows errors there, and no deserializer can see what it takes.
+//!
+//! - At `build()`, [`unions`] refuses unsafe untagged enums, and [`probe`] finds the types at risk.
+//! - In a call, only those types go through our own [`reader`], which counts swallowed errors.
+//! - The [`audit`] compares the count with what the schema predicts.
+//! - Where doubt remains, [`experiments`] read the value again with one change.
 
 mod access;
 mod audit;
@@ -29,7 +34,7 @@ use serde_json::Value;
 use self::{
     audit::Audit,
     error::Tally,
-    experiments::{Budget, Subject},
+    experiments::{Budget, Rereader},
     probe::Findings,
     reader::{Edit, Log},
 };
@@ -51,57 +56,59 @@ use crate::protocol::{
     scan::scan,
 };
 
-/// Limits the values of recursive arguments, each counted once for every level around it.
+/// serde copies a recursive value again at each level of nesting. This limits the copies in a call.
 const MAX_COPIES: usize = 5_000_000;
 /// The size of serde's copy of one value.
 const COPY_BYTES: usize = 32;
 
-/// How the type's own schema relates to the one that the arguments were validated against.
+/// Which schema the arguments were validated against.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Origin {
-    /// They are the same, and unknown keys are refused.
+pub(super) enum SchemaKind {
+    /// The type's own, with unknown keys refused.
     Closed,
-    /// They are the same, and unknown keys are ignored.
+    /// The type's own, with unknown keys ignored.
     Open,
-    /// The tool has a schema of its own.
+    /// One that was given to `Tool::dynamic`, and may differ from the type's.
     RunTime,
 }
 
-/// What it takes to read one type safely.
+/// Which checks one type needs when it is read. It is worked out once for the type.
 #[derive(Clone, Copy)]
-pub(super) struct Guard {
-    origin: Origin,
+pub(super) struct ReadPlan {
+    schema_kind: SchemaKind,
     pub(super) is_copied: bool,
     copies_at_each_level: bool,
     always_audits: bool,
 }
 
-/// Refuses untagged enums that no call could use safely. `schema` is not closed yet.
+/// Refuses untagged enums that no call could use safely. `schema` is the type's own, before it is
+/// made to refuse unknown keys.
 pub(super) fn check_unions(schema: &Value) -> Result<(), String> {
     unions::check(schema)
 }
 
-impl Guard {
+impl ReadPlan {
     pub(super) fn new(
         derived: Derived,
         schema: &Value,
-        origin: Origin,
+        schema_kind: SchemaKind,
     ) -> Result<(Self, Findings), String> {
         let findings = probe::probe(derived, schema);
-        if let Some(path) = findings.unread.as_ref().filter(|_| origin != Origin::RunTime) {
+        if let Some(path) = findings.unread.as_ref().filter(|_| schema_kind != SchemaKind::RunTime)
+        {
             return Err(format!(
                 "has the field `{path}`, which serde does not read: make its `schemars` and \
                  `serde` attributes agree"
             ));
         }
-        let guard = Self {
-            origin,
+        let plan = Self {
+            schema_kind,
             is_copied: findings.is_copied,
             copies_at_each_level: findings.is_copied
                 && has_part(schema, &|it| it.get("$ref").is_some()),
             always_audits: findings.can_fail_silently,
         };
-        Ok((guard, findings))
+        Ok((plan, findings))
     }
 
     pub(super) fn check_cost(&self, arguments: Node<'_>) -> Result<(), String> {
@@ -114,18 +121,18 @@ impl Guard {
         Ok(())
     }
 
-    /// Reads `text` as the type that the guard was made for, whose schema `checker` has.
+    /// Reads `text` as the type that the plan was made for, whose schema `checker` has.
     pub(super) fn read<T: DeserializeOwned>(
         &self,
         checker: &Checker,
         text: &[u8],
     ) -> Result<T, String> {
         if !self.is_copied && !self.always_audits {
-            return read_unguarded(text);
+            return read_unaudited(text);
         }
         let scan = scan(text).map_err(unreadable)?;
         let (root, log) = (scan.root(), Log::default());
-        if self.origin == Origin::RunTime {
+        if self.schema_kind == SchemaKind::RunTime {
             self.check_cost(root)?;
         }
         let value = read_logged(root, &log)?;
@@ -138,33 +145,35 @@ impl Guard {
     }
 }
 
-/// The guard and the schema of a type that a run-time tool takes, made at its first call.
-pub(super) fn for_run_time_tool<T>() -> Result<Arc<(Guard, Checker)>, String>
+/// The plan and the schema of a type that a run-time tool takes, made at its first call.
+pub(super) fn for_run_time_tool<T>() -> Result<Arc<(ReadPlan, Checker)>, String>
 where
     T: DeserializeOwned + JsonSchema + 'static,
 {
-    static KNOWN: RwLock<BTreeMap<TypeId, Arc<(Guard, Checker)>>> = RwLock::new(BTreeMap::new());
+    static KNOWN: RwLock<BTreeMap<TypeId, Arc<(ReadPlan, Checker)>>> = RwLock::new(BTreeMap::new());
     if let Some(known) = KNOWN.read().get(&TypeId::of::<T>()) {
         return Ok(known.clone());
     }
-    let made = guard_own_schema(Derived::of_input::<T>())
+    let made = plan_for_own_schema(Derived::of_input::<T>())
         .map_err(|what| format!("the type `{}` {what}", type_name::<T>()))?;
     Ok(KNOWN.write().entry(TypeId::of::<T>()).or_insert(Arc::new(made)).clone())
 }
 
-fn guard_own_schema(derived: Derived) -> Result<(Guard, Checker), String> {
+fn plan_for_own_schema(derived: Derived) -> Result<(ReadPlan, Checker), String> {
     let checker = Checker::of_input_type(derived.any_input()?)?;
-    let (mut guard, _) = Guard::new(derived, checker.schema(), Origin::RunTime)?;
-    // The arguments are checked for what a `Value` holds. The audit checks narrower numbers.
+    let (mut plan, _) = ReadPlan::new(derived, checker.schema(), SchemaKind::RunTime)?;
+    // Validation checked only that each number fits a `serde_json::Value`. If the type has narrower
+    // numbers, such as an `f32`, the audit must check those.
     let is_narrow = |part: &Value| part[marks::KEYWORD].as_str().is_some_and(|it| it != "value");
-    guard.always_audits |= has_part(checker.schema(), &is_narrow);
-    Ok((guard, checker))
+    plan.always_audits |= has_part(checker.schema(), &is_narrow);
+    Ok((plan, checker))
 }
 
 /// Reads `text` with no check of what the type keeps.
-pub(super) fn read_unguarded<T: DeserializeOwned>(text: &[u8]) -> Result<T, String> {
+pub(super) fn read_unaudited<T: DeserializeOwned>(text: &[u8]) -> Result<T, String> {
     let string = simdutf8::basic::from_utf8(text).map_err(unreadable)?;
-    // Our reader takes a repeated key, and knows the path of any other failure.
+    // serde_json is faster. If it fails, our reader tries: it accepts a repeated key, and can name
+    // the path of any other failure.
     serde_json::from_str(string)
         .or_else(|_| read_logged(scan(text).map_err(unreadable)?.root(), &Log::default()))
 }
@@ -179,7 +188,7 @@ fn explain<'de>(root: Node<'de>, log: &Log<'de>, error: &Error) -> String {
     let failed = find(root, &|node| error.at == Some(Position::of(node))).unwrap_or(root);
     let budget = Budget::for_arguments(root);
     let culprit = match log.raised.borrow().get(&Position::of(failed)) {
-        Some((_, attempt)) => Subject::new(failed, *attempt, &budget).culprit(error),
+        Some((_, attempt)) => Rereader::new(failed, *attempt, &budget).culprit(error),
         None => failed,
     };
     let advice = match error.repeated_field() {

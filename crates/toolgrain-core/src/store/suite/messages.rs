@@ -1,6 +1,6 @@
-use super::{super::subscribers::Delivery, AWKWARD, Checked, ROOMY, Replicas, Text, text};
+use super::{super::subscribers::Delivery, AWKWARD, CheckResult, ROOMY, Replicas, Text, text};
 
-pub(super) async fn messages_reach_every_replica_in_order(replicas: Replicas) -> Checked {
+pub(super) async fn messages_reach_every_replica_in_order(replicas: Replicas) -> CheckResult {
     let [one, other] = replicas.spaces(ROOMY);
     let leaver = other.subscribe::<Text>("news").await?;
     let subscriptions = [one.subscribe("news").await?, other.subscribe("news").await?];
@@ -19,14 +19,15 @@ pub(super) async fn messages_reach_every_replica_in_order(replicas: Replicas) ->
     Ok(())
 }
 
-pub(super) async fn channels_stay_apart(replicas: Replicas) -> Checked {
+pub(super) async fn channels_stay_apart(replicas: Replicas) -> CheckResult {
     let mut channels = Vec::new();
     for space in replicas.awkward_spaces() {
         for name in AWKWARD {
             channels.push((space.subscribe(name).await?, space.clone(), name));
         }
     }
-    // A message that strays in either round comes before one that is expected.
+    // A message sent to the wrong channel would arrive ahead of an expected one. The second round
+    // catches those that arrive behind the first round's.
     for round in 0..2 {
         for (n, (_, space, name)) in channels.iter().enumerate() {
             space.publish(name, &text(format!("{round} {n}"))).await?;
@@ -38,7 +39,7 @@ pub(super) async fn channels_stay_apart(replicas: Replicas) -> Checked {
     Ok(())
 }
 
-pub(super) async fn a_slow_subscriber_is_told(replicas: Replicas) -> Checked {
+pub(super) async fn a_slow_subscriber_is_told(replicas: Replicas) -> CheckResult {
     let [one, other] = replicas.spaces(ROOMY);
     let mut slow = other.subscribe::<Text>("news").await?;
     let mut quick = other.subscribe("news").await?;
