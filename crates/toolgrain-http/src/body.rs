@@ -15,7 +15,15 @@ use http::{
 use http_body::{Body, Frame, SizeHint};
 use toolgrain_core::Response;
 
-use crate::{check::media::JSON, events::Events, handler::Settings, unsent::Unsent};
+use crate::{
+    check::media::JSON,
+    events::Events,
+    handler::Settings,
+    unsent::{Unsent, counted},
+};
+
+/// A reply of up to this size takes less than the HTTP server keeps for its request anyway.
+const FREE_REPLY_BYTES: usize = 1024;
 
 pub(crate) type HttpResponse = http::Response<ResponseBody>;
 
@@ -61,11 +69,14 @@ impl ResponseBody {
     }
 
     pub(crate) fn reply(reply: Response, settings: &Settings) -> Self {
-        if !reply.is_large() {
-            return Self::whole(reply.into_bytes());
+        let held = || settings.endpoint.lifecycle().reserve();
+        if reply.is_large() {
+            Self(Kind::Large(Unsent::new(reply, held(), settings.write_timeout)))
+        } else if reply.size() > FREE_REPLY_BYTES {
+            Self::whole(counted(reply.into_bytes(), held()))
+        } else {
+            Self::whole(reply.into_bytes())
         }
-        let held = settings.endpoint.lifecycle().reserve();
-        Self(Kind::Large(Unsent::new(reply, held, settings.write_timeout)))
     }
 
     pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {

@@ -57,6 +57,7 @@ impl Exchange<'_> {
             if endpoint.lifecycle().is_closed() {
                 return Err(Refusal::unavailable(ProtocolError::closed()));
             }
+            let mut reservation = upload::count_head(&parts, &**endpoint)?;
             let options = match endpoint.protection() {
                 Some(protection) => {
                     HandleOptions::new().auth(self.authorize(protection, &parts).await?)
@@ -65,8 +66,7 @@ impl Exchange<'_> {
             };
             // After authorization, since a client may begin with a GET to learn how to sign in.
             media::check(&parts)?;
-            let (bytes, mut reservation) =
-                upload::read(&parts, body, &**endpoint, *body_timeout).await?;
+            let bytes = upload::read(&mut reservation, body, &**endpoint, *body_timeout).await?;
             has_unread_body = false;
             reservation.wait_to_parse(&bytes).await.map_err(Refusal::unavailable)?;
             let message = Message::parse(bytes)

@@ -1,7 +1,7 @@
-//! A large reply on its way out. It counts against `max_held_bytes` until it is sent, or until its
-//! client has taken nothing for `write_timeout`.
+//! A reply on its way out. It counts against `max_held_bytes` until it is sent. What is left of a
+//! large one is dropped when its client has taken nothing for `write_timeout`.
 //!
-//! An HTTP server keeps what it is given for as long as its client likes. So it gets the reply in
+//! An HTTP server keeps what it is given for as long as its client likes. So it gets a large reply in
 //! small copies, and the rest can still be dropped.
 
 use std::{
@@ -28,6 +28,9 @@ struct State {
     pieces: VecDeque<Bytes>,
     size: usize,
     taken: usize,
+    /// The bytes of the chunks that the HTTP server still holds.
+    lent: usize,
+    is_dropped: bool,
     last_taken: Instant,
     held: Reservation,
     _watchdog: AbortOnDropHandle<()>,
@@ -43,6 +46,8 @@ impl Unsent {
                 pieces: response.into_pieces().collect(),
                 size,
                 taken: 0,
+                lent: 0,
+                is_dropped: false,
                 last_taken: Instant::now(),
                 held,
                 _watchdog: AbortOnDropHandle::new(watchdog),
@@ -64,8 +69,9 @@ impl Unsent {
         }
         let bytes = state.take_chunk();
         state.taken += bytes.len();
+        state.lent += bytes.len();
         state.last_taken = Instant::now();
-        Some(Bytes::from_owner(Chunk { bytes, _reply: self.0.clone() }))
+        Some(Bytes::from_owner(Chunk { bytes, reply: self.0.clone() }))
     }
 }
 
@@ -93,7 +99,8 @@ impl State {
             return Some(left);
         }
         self.pieces.clear();
-        self.held.shrink(self.size);
+        self.is_dropped = true;
+        self.held.shrink(self.size - self.lent);
         None
     }
 }
@@ -109,11 +116,38 @@ async fn drop_when_stalled(state: Weak<Mutex<State>>, write_timeout: Duration) {
 /// Keeps its reply counted while the HTTP server holds it.
 struct Chunk {
     bytes: Bytes,
-    _reply: Arc<Mutex<State>>,
+    reply: Arc<Mutex<State>>,
 }
 
 impl AsRef<[u8]> for Chunk {
     fn as_ref(&self) -> &[u8] {
         &self.bytes
     }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        let mut reply = self.reply.lock();
+        reply.lent -= self.bytes.len();
+        if reply.is_dropped {
+            reply.held.shrink(self.bytes.len());
+        }
+    }
+}
+
+/// Counts `bytes` for as long as the HTTP server holds them.
+pub(crate) fn counted(bytes: Bytes, mut held: Reservation) -> Bytes {
+    struct Counted {
+        bytes: Bytes,
+        _held: Reservation,
+    }
+
+    impl AsRef<[u8]> for Counted {
+        fn as_ref(&self) -> &[u8] {
+            &self.bytes
+        }
+    }
+
+    held.add(bytes.len());
+    Bytes::from_owner(Counted { bytes, _held: held })
 }

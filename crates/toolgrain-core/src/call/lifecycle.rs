@@ -28,20 +28,30 @@ struct Inner {
     calls: TaskTracker,
     account: Arc<Account>,
     slots: Arc<Semaphore>,
+    questions: Arc<Semaphore>,
     is_fork: bool,
 }
 
 impl Lifecycle {
     pub(crate) fn new(limits: Limits) -> Self {
-        let slots = Semaphore::new(limits.max_running_calls.min(Semaphore::MAX_PERMITS));
-        Self::open(Arc::new(Account::new(&limits)), Arc::new(slots), limits, false)
+        let permits = |count: usize| Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS)));
+        let (slots, questions) =
+            (permits(limits.max_running_calls), permits(limits.max_open_questions));
+        Self::open(Arc::new(Account::new(&limits)), slots, questions, limits, false)
     }
 
     pub(crate) fn fork(&self) -> Self {
-        Self::open(self.0.account.clone(), self.0.slots.clone(), self.0.limits.clone(), true)
+        let Inner { account, slots, questions, limits, .. } = &*self.0;
+        Self::open(account.clone(), slots.clone(), questions.clone(), limits.clone(), true)
     }
 
-    fn open(account: Arc<Account>, slots: Arc<Semaphore>, limits: Limits, is_fork: bool) -> Self {
+    fn open(
+        account: Arc<Account>,
+        slots: Arc<Semaphore>,
+        questions: Arc<Semaphore>,
+        limits: Limits,
+        is_fork: bool,
+    ) -> Self {
         Self(Arc::new(Inner {
             limits,
             is_claimed: AtomicBool::new(false),
@@ -51,6 +61,7 @@ impl Lifecycle {
             calls: TaskTracker::new(),
             account,
             slots,
+            questions,
             is_fork,
         }))
     }
@@ -127,6 +138,10 @@ impl Lifecycle {
 
     pub(super) fn slots(&self) -> &Arc<Semaphore> {
         &self.0.slots
+    }
+
+    pub(super) fn questions(&self) -> &Semaphore {
+        &self.0.questions
     }
 
     /// Counts a request as in flight until the token drops, unless the server is closed.

@@ -9,13 +9,13 @@ use std::{
     time::Duration,
 };
 
-use memchr::memchr_iter;
 use tokio::time::{Instant, sleep};
 
 use crate::protocol::{
     error::{ErrorCode, ProtocolError},
     limits::{Limits, SMALL_BYTES},
     message::Message,
+    tree_cost::tree_cost,
 };
 
 /// How long a request waits for memory, or a call for a slot, before it is refused.
@@ -27,10 +27,6 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 /// small arguments.
 const WAITING_BYTES: usize = 32 << 10;
 
-/// What a `serde_json::Value` takes for each of these characters in its text. A typed value
-/// seldom takes more.
-const TREE_BYTES: [(u8, usize); 3] = [(b'{', 704), (b'[', 144), (b',', 96)];
-
 #[derive(Debug)]
 pub(super) struct Account {
     limit: usize,
@@ -41,6 +37,8 @@ pub(super) struct Account {
     small: AtomicUsize,
     /// Results can take this past `large_limit`. The excess does not count against small requests.
     large: AtomicUsize,
+    /// What the requests that wait to be parsed hold already.
+    queued: AtomicUsize,
 }
 
 impl Account {
@@ -52,6 +50,7 @@ impl Account {
             max_message_bytes,
             small: AtomicUsize::new(0),
             large: AtomicUsize::new(0),
+            queued: AtomicUsize::new(0),
         }
     }
 
@@ -161,14 +160,19 @@ impl Reservation {
             return Ok(());
         }
         let _waiting = self.for_waiting()?;
+        let queued = Queued::new(self);
         let deadline = Instant::now() + MAX_WAIT;
-        loop {
+        while Instant::now() < deadline {
             sleep(RETRY_INTERVAL).await;
-            match self.grow(cost) {
-                Err(_) if Instant::now() < deadline => {}
-                outcome => return outcome,
+            self.add(cost);
+            // The others' text does not count, or those who wait could block each other for good.
+            let others = self.account.queued.load(Relaxed) - queued.bytes;
+            if self.account.total().saturating_sub(others) <= self.account.large_limit {
+                return Ok(());
             }
+            self.shrink(cost);
         }
+        Err(self.account.refusal())
     }
 
     /// Checks that a request which is slow to arrive may keep its share.
@@ -192,10 +196,8 @@ impl Reservation {
     }
 
     fn parsing_cost(&self, json: &[u8]) -> usize {
-        // Characters inside strings count too, since repair reads JSON that a string holds.
-        let tree = TREE_BYTES.iter().map(|&(mark, bytes)| memchr_iter(mark, json).count() * bytes);
-        // The first `SMALL_BYTES` are not counted, since `max_running_calls` already bounds them.
-        let cost = tree.fold(json.len(), usize::saturating_add).saturating_sub(SMALL_BYTES);
+        // The first bytes belong to the call's slot, and `max_running_calls` bounds those.
+        let cost = tree_cost(json).saturating_add(json.len()).saturating_sub(SMALL_BYTES);
         let Account { limit, large_limit, max_message_bytes, .. } = *self.account;
         let most = (limit / 2).saturating_add(max_message_bytes).min(large_limit);
         cost.min(most.saturating_sub(self.bytes))
@@ -217,5 +219,24 @@ impl Reservation {
 impl Drop for Reservation {
     fn drop(&mut self) {
         self.set(0);
+    }
+}
+
+/// Counts a request's share among those that wait to be parsed, until it drops.
+struct Queued {
+    account: Arc<Account>,
+    bytes: usize,
+}
+
+impl Queued {
+    fn new(request: &Reservation) -> Self {
+        request.account.queued.fetch_add(request.bytes, Relaxed);
+        Self { account: request.account.clone(), bytes: request.bytes }
+    }
+}
+
+impl Drop for Queued {
+    fn drop(&mut self) {
+        self.account.queued.fetch_sub(self.bytes, Relaxed);
     }
 }

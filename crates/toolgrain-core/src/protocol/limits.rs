@@ -26,6 +26,8 @@ pub struct Limits {
     pub page_size: usize,
     /// The rounds of questions in one call.
     pub max_rounds: usize,
+    /// The questions that running calls wait on, on the server and its forks.
+    pub max_open_questions: usize,
     /// The time that a user has to answer a question.
     pub answer_timeout: Duration,
     /// The time that a cancelled call has to return.
@@ -45,6 +47,7 @@ impl Default for Limits {
             max_held_bytes: 256 << 20,
             page_size: 1000,
             max_rounds: 10,
+            max_open_questions: 2048,
             answer_timeout: Duration::from_secs(600),
             grace_period: Duration::from_secs(10),
             shutdown_timeout: Duration::from_secs(15),
@@ -60,6 +63,7 @@ impl Limits {
             ("max_running_calls", self.max_running_calls),
             ("max_concurrent_calls", self.max_concurrent_calls),
             ("max_queued_bytes", self.max_queued_bytes),
+            ("max_open_questions", self.max_open_questions),
             ("page_size", self.page_size),
         ];
         mistakes.extend(

@@ -17,6 +17,7 @@ pub(crate) mod parse_error;
 pub(crate) mod response;
 pub(crate) mod revision;
 pub(crate) mod scan;
+pub(crate) mod tree_cost;
 
 /// Any error.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

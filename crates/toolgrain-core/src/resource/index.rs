@@ -6,7 +6,7 @@ use regex::{RegexSet, RegexSetBuilder};
 
 use super::{
     ResourceEntry,
-    route::{Route, asks_more},
+    route::{Route, asks_more, still_guards},
     uri::{Uri, key_of},
 };
 use crate::{call::request::Request, registry::shelf::Shelf};
@@ -66,6 +66,17 @@ impl ResourceIndex {
 
     /// Where the caller's read of `uri` goes.
     pub(super) fn route(&self, uri: &Uri<'_>, request: &Request) -> Route<'_> {
+        let mut route = self.route_as_written(uri, request);
+        if request.guard().is_some() {
+            for same in uri.same_site() {
+                let Route { chosen, guards } = self.route_as_written(&same, request);
+                route.guards.extend(guards.into_iter().chain(chosen));
+            }
+        }
+        route
+    }
+
+    fn route_as_written(&self, uri: &Uri<'_>, request: &Request) -> Route<'_> {
         let is_seen = |resource: &&Arc<ResourceEntry>| request.sees(&resource.entry);
         if let Some(fixed) = self.fixed.get(&*key_of(&uri.normal())).filter(is_seen) {
             return Route::to(fixed);
@@ -80,9 +91,10 @@ impl ResourceIndex {
             route.guards.push(resource);
         }
         if request.guard().is_some() {
-            // Fixed text in a query can rank a template above one that says more of the path.
-            let path_rank = route.chosen.map(|chosen| chosen.template.path_rank);
-            route.guards.extend(templates.filter(|it| Some(it.template.path_rank) < path_rank));
+            let chosen = route.chosen;
+            route.guards.extend(
+                templates.filter(|it| chosen.is_some_and(|chosen| still_guards(it, chosen))),
+            );
             let fixed = self.fixed_by_path.get(&*key_of(&uri.path)).into_iter().flatten();
             route.guards.extend(fixed.filter(|resource| resource.template.covers(uri)));
         }

@@ -10,7 +10,7 @@ use crate::{call::request::Request, protocol::error::ProtocolError};
 pub(super) struct Route<'i> {
     /// The best of the definitions that the URI fits and the caller sees.
     pub(super) chosen: Option<&'i Arc<ResourceEntry>>,
-    /// The better matches. Each is hidden, or has no place for the URI's query or fragment.
+    /// The other definitions that the URI falls under, whose rules hold too.
     pub(super) guards: Vec<&'i Arc<ResourceEntry>>,
 }
 
@@ -41,6 +41,18 @@ fn is_counterpart(chosen: &ResourceEntry, hidden: &ResourceEntry) -> bool {
         && chosen.template.rank == hidden.template.rank
         && (chosen.template.path.source == hidden.template.path.source
             || chosen.entry.access.has_rule_beyond(&hidden.entry.access))
+}
+
+/// Whether a template that ranks below `chosen` guards a URI that both fit. Only a template that
+/// lies inside a guard is an exception to it: `{+path}.json` is none to `hr/{+path}`.
+pub(super) fn still_guards(lower: &ResourceEntry, chosen: &ResourceEntry) -> bool {
+    let lies_inside = || {
+        let sample = chosen.template.expand(|_| None);
+        Uri::parse(&sample).is_ok_and(|sample| lower.template.path.matches(&sample.path))
+    };
+    // Fixed text in a query can rank a template above one that says more of the path.
+    lower.template.path_rank < chosen.template.path_rank
+        || (asks_more(lower, chosen) && !lies_inside())
 }
 
 /// Whether a caller who may read `other` can be refused `resource`.

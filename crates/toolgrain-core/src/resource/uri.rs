@@ -66,6 +66,37 @@ impl<'a> Uri<'a> {
         }
     }
 
+    /// The other ways to write a web address that reach the same site: with no user, no last dot
+    /// and no default port, and with that port.
+    pub(super) fn same_site(&self) -> Vec<Uri<'static>> {
+        let default_port = match self.path.split_once("://") {
+            Some(("https" | "wss", _)) => 443,
+            Some(("http" | "ws", _)) => 80,
+            _ => return Vec::new(),
+        };
+        let place = host_of(&self.path);
+        let host = self.path[place.clone()].rsplit('@').next().unwrap_or_default();
+        let (name, port) = match host.rsplit_once(':') {
+            Some((name, "")) => (name, default_port),
+            Some((name, port)) => {
+                port.parse::<u16>().map_or((host, default_port), |port| (name, port))
+            }
+            None => (host, default_port),
+        };
+        let name = name.trim_end_matches('.');
+        let hosts =
+            [Some(format!("{name}:{port}")), (port == default_port).then(|| name.to_owned())];
+        let others = hosts.into_iter().flatten().filter(|other| *other != self.path[place.clone()]);
+        let with_host = |host: String| Uri {
+            sent: "",
+            path: [&self.path[..place.start], &host, &self.path[place.end..]].concat(),
+            pairs: self.pairs.clone(),
+            fragment: self.fragment.clone(),
+            had_dot_segments: self.had_dot_segments,
+        };
+        others.map(with_host).collect()
+    }
+
     /// Whether it has neither a query nor a fragment.
     pub(super) fn is_bare(&self) -> bool {
         self.pairs.is_empty() && self.fragment.is_empty()

@@ -231,6 +231,9 @@ impl ServerBuilder {
         page_size: usize,
         /// Limits the rounds of questions in one call. The default is 10.
         max_rounds: usize,
+        /// Sets how many questions running calls can wait on, on the server and its forks. A call
+        /// that would ask another fails. In 2026-07-28 no call waits. The default is 2,048.
+        max_open_questions: usize,
         /// Limits the time that a user has to answer a question. The default is 10 minutes.
         answer_timeout: Duration,
         /// Sets the time that a cancelled call has to return before it is dropped. The default is 10 s.

@@ -19,13 +19,21 @@ const FREE_HEAD_BYTES: usize = 4 << 10;
 /// A body that takes longer than this is slow, and looks this often whether it must give way.
 const SLOW: Duration = Duration::from_millis(100);
 
-/// Gives the body, and the request's share of the server's `max_held_bytes`.
+/// Begins the request's share of the server's `max_held_bytes`.
+pub(crate) fn count_head(head: &Parts, endpoint: &dyn Endpoint) -> Result<Reservation, Refusal> {
+    let mut reservation = endpoint.lifecycle().reserve();
+    let bytes = size_of_head(head).saturating_sub(FREE_HEAD_BYTES);
+    reservation.grow(bytes).map_err(Refusal::unavailable)?;
+    Ok(reservation)
+}
+
+/// Gives the body, which it adds to the request's `reservation`.
 pub(crate) async fn read(
-    head: &Parts,
+    reservation: &mut Reservation,
     body: impl Body<Error: Into<BoxError>>,
     endpoint: &dyn Endpoint,
     time_limit: Duration,
-) -> Result<(Bytes, Reservation), Refusal> {
+) -> Result<Bytes, Refusal> {
     let limit = endpoint.limits().max_message_bytes;
     let too_large = |head: &[u8]| {
         Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, ParseError::too_large(limit, head, &[]).into())
@@ -34,10 +42,6 @@ pub(crate) async fn read(
     if declared > limit {
         return Err(too_large(&[]));
     }
-    let mut reservation = endpoint.lifecycle().reserve();
-    reservation
-        .grow(size_of_head(head).saturating_sub(FREE_HEAD_BYTES))
-        .map_err(Refusal::unavailable)?;
 
     let started = Instant::now();
     let mut next_look = pin!(sleep_until(started + SLOW.min(time_limit)));
@@ -55,7 +59,7 @@ pub(crate) async fn read(
                 continue;
             }
         };
-        let Some(frame) = frame else { return Ok((received.freeze(), reservation)) };
+        let Some(frame) = frame else { return Ok(received.freeze()) };
         let Ok(mut chunk) = frame.map_err(|error| unreadable(&*error.into()))?.into_data() else {
             continue;
         };
@@ -66,7 +70,7 @@ pub(crate) async fn read(
         if received.is_empty() {
             // Most bodies come in one piece, which needs no copy.
             if body.is_end_stream() {
-                return Ok((chunk.copy_to_bytes(chunk.remaining()), reservation));
+                return Ok(chunk.copy_to_bytes(chunk.remaining()));
             }
             received.reserve(declared.min(MAX_ADVANCE_BYTES));
         }

@@ -107,6 +107,32 @@ async fn a_result_past_the_limit_is_kept_for_a_client_that_reads_slowly() {
     assert_eq!(reply["result"]["content"][0]["text"].as_str().unwrap().len(), 16 * MIB);
 }
 
+#[tokio::test]
+async fn small_replies_count_until_they_are_sent() {
+    let mcp = handler(&server(&Probe::new())).build().unwrap();
+    let small = || Call::tool(NEW, "echo", json!({ "text": "a", "times": 15_000 })).into_request();
+    let mut unread = Vec::new();
+    while unread.last().is_none_or(is_served) {
+        unread.push(mcp.handle(small()).await);
+        assert!(unread.len() < 600);
+    }
+    drop(unread);
+    assert!(is_served(&mcp.handle(small()).await));
+}
+
+#[tokio::test(start_paused = true)]
+async fn uploads_that_wait_to_be_parsed_do_not_block_each_other() {
+    let mcp = handler(&server(&Probe::new())).build().unwrap();
+    let upload = || {
+        let call = Call::request(OLD, "ping", json!({ "items": vec![0; MIB / 2 - 100] }));
+        // All of them arrive before any is parsed.
+        let end = stream::once(sleep(Duration::from_millis(1))).map(|()| Default::default());
+        let pieces = stream::iter([call.bytes()]).chain(end).map(Ok::<_, Infallible>);
+        mcp.handle(call.into_request().map(|_| Body::from_stream(pieces)))
+    };
+    assert!(join_all((0..5).map(|_| upload())).await.iter().all(is_served));
+}
+
 #[tokio::test(start_paused = true)]
 async fn uploads_that_stall_give_way_to_others() {
     let mcp = handler(&server(&Probe::new())).build().unwrap();

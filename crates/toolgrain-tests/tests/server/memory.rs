@@ -116,6 +116,29 @@ async fn tiny_values_count_for_their_tree_however_they_are_spelled() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn commas_in_a_text_cost_no_tree() {
+    let server = slow(LONG).0.build().unwrap();
+    let request = call_request(LATEST, "slow", json!({ "csv": "\"a\",\\,1,".repeat(MIB / 10) }));
+    let calls = (0..12).map(|_| handle(&server, request.clone(), HandleOptions::new()));
+    assert_eq!(served(join_all(calls).await, ""), 12);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_question_past_the_open_ones_fails_at_once_and_their_room_comes_back() {
+    let server = builder().max_open_questions(2).tool(Tool::new("ask", ask_name)).build().unwrap();
+    let old = toolgrain_core::Revision::V2025_11_25;
+    let ask = || {
+        let peer = Sent::default().peer(|_| std::future::pending());
+        handle(&server, call(old, "ask"), connected(old, peer))
+    };
+    for _ in 0..2 {
+        let responses = join_all([ask(), ask(), ask()]).await;
+        let is_refused = |it: &&Value| text(it).contains("`max_open_questions`, 2");
+        assert_eq!(responses.iter().flatten().filter(is_refused).count(), 1);
+    }
+}
+
 #[tokio::test]
 async fn a_long_text_is_written_whole() {
     let long = "é\"\n€\u{1}😀".repeat(50_000);

@@ -75,6 +75,47 @@ async fn each_spelling_of_a_uri_chooses_the_same_definition() {
 }
 
 #[tokio::test]
+async fn a_guard_holds_on_the_same_site_and_where_templates_only_overlap() {
+    let site = [
+        "https://intra.example/a",
+        "https://intra.example:443/a",
+        "https://intra.example:0443/a",
+        "https://intra.example:/a",
+        "https://INTRA.example./a",
+        "https://u:p@intra.example/a",
+    ];
+    for (open, private, refused, served) in [
+        (
+            "https://{+url}",
+            "https://intra.example/{+path}",
+            &site[..],
+            "https://intra.example:8443/a",
+        ),
+        ("https://{+url}", "https://intra.example:443/a", &site, "https://intra.example/b"),
+        (
+            "file:///{+path}.json",
+            "file:///hr/{+path}",
+            &["file:///hr/pay.json"],
+            "file:///it/a.json",
+        ),
+    ] {
+        let client = client(serving([define(open), guarded(private)]));
+        let hiding = crate::support::client(serving([define(open), only_for("root", private)]));
+        for uri in refused {
+            let error = user(&client, "ann").read(uri).await.unwrap_err();
+            assert!(error.auth_error().is_some(), "{uri}: {error}");
+            assert_refused(
+                user(&hiding, "ann").read(uri).await,
+                ErrorCode::INVALID_PARAMS,
+                "not found",
+            );
+            admin(&client).read(uri).await.unwrap();
+        }
+        user(&client, "ann").read(served).await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn an_added_query_or_fragment_does_not_shed_a_guard() {
     for (open, private, uri, elsewhere) in [
         ("a://{id}{?limit}", "a://7", "a://7?limit=5", "a://8?limit=5"),

@@ -94,11 +94,24 @@ async fn a_client_that_does_not_read_stays_paused_and_loses_nothing() {
 
 #[tokio::test(start_paused = true)]
 async fn a_fork_whose_unread_replies_fill_the_memory_is_closed() {
+    closes_a_deaf_fork(1 << 20).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn so_is_one_whose_own_queue_has_room() {
+    closes_a_deaf_fork(64 << 20).await;
+}
+
+async fn closes_a_deaf_fork(max_queued_bytes: usize) {
     let big = Tool::new("big", || async { "x".repeat(2 << 20) });
     let builder = builder().tool(big).max_message_bytes(1 << 20).max_held_bytes(2 << 20);
-    let mut rig = Rig::with(builder.max_queued_bytes(1 << 20)).await;
+    let mut rig = Rig::with(builder.max_queued_bytes(max_queued_bytes)).await;
     let (transport, deaf) = memory::pair();
     let connection = connect(rig.server.fork(), transport).await.unwrap();
+    // These fill the pair's own buffer.
+    for id in 100..120 {
+        deaf.send(echo(id, "small").to_string()).await.unwrap();
+    }
     for id in 0..20 {
         now(deaf.send(call(id, "big").to_string())).await;
     }

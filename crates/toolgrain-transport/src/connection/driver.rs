@@ -182,10 +182,10 @@ impl Driver {
     async fn drop_deaf_client(&self) {
         let lifecycle = self.endpoint().lifecycle();
         while lifecycle.is_fork() {
-            let (sent, was_full) =
-                (self.messages_sent.load(Ordering::Relaxed), self.outbox.is_full());
+            let (sent, had_unsent) =
+                (self.messages_sent.load(Ordering::Relaxed), !self.outbox.is_empty());
             sleep(MAX_DEAFNESS).await;
-            let is_deaf = was_full && sent == self.messages_sent.load(Ordering::Relaxed);
+            let is_deaf = had_unsent && sent == self.messages_sent.load(Ordering::Relaxed);
             if is_deaf && lifecycle.check_room_for_large().is_err() {
                 self.handle
                     .report("the client takes no replies, and they fill `max_held_bytes`".into());

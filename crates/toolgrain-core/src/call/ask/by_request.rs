@@ -56,6 +56,13 @@ pub(crate) async fn ask_all(
     admission: &Admission,
 ) -> Result<(), ToolError> {
     let questions = context.dialogue().take_questions();
+    let count = u32::try_from(questions.len()).unwrap_or(u32::MAX);
+    let _open = context.request().lifecycle().questions().try_acquire_many(count).map_err(|_| {
+        ToolError::new(format!(
+            "The call stopped before its question: the server has its `max_open_questions`, {}. Try again later.",
+            context.request().limits().max_open_questions
+        ))
+    })?;
     let patience = context.request().limits().answer_timeout;
     let asks = questions.into_iter().map(|(name, question)| async move {
         let needs_id =
