@@ -1,4 +1,6 @@
-//! Learns what serde did with a value in its own copy, by reading the value again with one change.
+//! Finds out what serde did inside its copy, which cannot be watched. An experiment reads the value
+//! again with one change, and compares the errors: if breaking a member causes no new error, then
+//! nothing was reading that member.
 
 use std::{
     cell::{Cell, OnceCell},
@@ -16,7 +18,8 @@ use crate::{
     schema::paths::Position,
 };
 
-/// The experiments of one call may read its arguments this many times, and this many bytes more.
+/// One call's experiments may read `MAX_PASSES` times the size of its arguments, plus
+/// `SPARE_BYTES`.
 const MAX_PASSES: usize = 32;
 const SPARE_BYTES: usize = 4 << 20;
 
@@ -32,45 +35,46 @@ impl Budget {
     }
 }
 
-/// A value, and the type that it is read as.
-pub(super) struct Subject<'de, 'b> {
+/// Runs experiments on one value, by reading it again as the same type.
+pub(super) struct Rereader<'de, 'b> {
     node: Node<'de>,
     attempt: Attempt<'de>,
     budget: &'b Budget,
-    /// The outcome when nothing is changed.
-    usual: OnceCell<Outcome>,
+    /// The control: a read with no edit.
+    usual: OnceCell<Trial>,
 }
 
-struct Outcome {
+struct Trial {
     error: Option<Error>,
     errors: usize,
     missing_fields: BTreeMap<&'static str, usize>,
     repeated_field: Option<&'static str>,
 }
 
-impl Outcome {
-    /// A part that fails anyway raises one error, whatever the edit. So the count grows only when
-    /// the edit breaks a part that the handler would get.
+impl Trial {
+    /// Whether this trial has a failure that `other` lacks. A part that fails anyway raises one
+    /// error, whatever the edit, so the count grows only if the edit broke a part that the handler
+    /// would get.
     fn is_worse_than(&self, other: &Self) -> bool {
         other.error.is_none() && (self.error.is_some() || self.errors > other.errors)
     }
 }
 
-/// What takes an object's member.
+/// Which part of the Rust type reads an object's member.
 pub(super) enum Taker {
     Nothing,
-    /// A struct that is given up, since it lacks this field.
+    /// A struct that serde then discards, because this field of it is missing.
     StructWithout(&'static str),
     Field(&'static str),
     Other,
 }
 
-impl<'de, 'b> Subject<'de, 'b> {
+impl<'de, 'b> Rereader<'de, 'b> {
     pub(super) fn new(node: Node<'de>, attempt: Attempt<'de>, budget: &'b Budget) -> Self {
         Self { node, attempt, budget, usual: OnceCell::new() }
     }
 
-    fn run(&self, edit: &Edit<'_>) -> Result<Outcome, TooCostly> {
+    fn run(&self, edit: &Edit<'_>) -> Result<Trial, TooCostly> {
         let left = self.budget.0.get().checked_sub(json::text(self.node).len());
         self.budget.0.set(left.ok_or(TooCostly)?);
         let log = Log::default();
@@ -82,7 +86,7 @@ impl<'de, 'b> Subject<'de, 'b> {
         for (field, count) in tallies().flat_map(Tally::missing_fields) {
             *missing_fields.entry(field).or_default() += count;
         }
-        Ok(Outcome {
+        Ok(Trial {
             missing_fields,
             errors: tallies().map(|tally| tally.total).sum(),
             repeated_field: (error.as_ref().and_then(Error::repeated_field))
@@ -91,17 +95,17 @@ impl<'de, 'b> Subject<'de, 'b> {
         })
     }
 
-    fn usual(&self) -> Result<&Outcome, TooCostly> {
+    fn usual(&self) -> Result<&Trial, TooCostly> {
         match self.usual.get() {
             Some(usual) => Ok(usual),
             None => self.run(&Edit::None).map(|usual| self.usual.get_or_init(|| usual)),
         }
     }
 
-    /// The outcome, if the edit broke something that had been read well.
-    fn breaks(&self, edit: &Edit<'_>) -> Result<Option<Outcome>, TooCostly> {
+    /// The trial, if the edit broke something that had been read well.
+    fn breaks(&self, edit: &Edit<'_>) -> Result<Option<Trial>, TooCostly> {
         let usual = self.usual()?;
-        Ok(Some(self.run(edit)?).filter(|outcome| outcome.is_worse_than(usual)))
+        Ok(Some(self.run(edit)?).filter(|trial| trial.is_worse_than(usual)))
     }
 
     /// Fails at once if this many experiments would not fit the budget.
@@ -110,21 +114,23 @@ impl<'de, 'b> Subject<'de, 'b> {
         if cost <= self.budget.0.get() { Ok(()) } else { Err(TooCostly) }
     }
 
-    /// Sends `key` again at the end of `object`, with a spoiled value. A struct that has the field
-    /// refuses the repeat, and a map refuses the value.
+    /// Finds what reads `key`, by repeating it at the end of `object` with a spoiled value. A
+    /// struct that has the field refuses the repeat, and a map refuses the value.
     pub(super) fn taker(&self, object: Node<'de>, key: &str) -> Result<Taker, TooCostly> {
         let after = Position::of(json::children(object).last().unwrap_or(object));
-        let (usual, outcome) = (self.usual()?, self.run(&Edit::Insert { after, key })?);
-        if outcome.is_worse_than(usual) {
-            return Ok(outcome.repeated_field.map_or(Taker::Other, Taker::Field));
+        let (usual, trial) = (self.usual()?, self.run(&Edit::Insert { after, key })?);
+        if trial.is_worse_than(usual) {
+            return Ok(trial.repeated_field.map_or(Taker::Other, Taker::Field));
         }
-        // A struct that stops at the repeat no longer gets to miss its field.
+        // A struct that fails at the repeated key never reports its missing field. So if such a
+        // report has gone, that struct is the one that reads the key.
         let mut missed = usual.missing_fields.iter();
-        let spared = missed.find(|(field, count)| outcome.missing_fields.get(*field) < Some(count));
+        let spared = missed.find(|(field, count)| trial.missing_fields.get(*field) < Some(count));
         Ok(spared.map_or(Taker::Nothing, |(field, _)| Taker::StructWithout(field)))
     }
 
-    /// Whether one of `others` does the job of the members `own`, once those are left out.
+    /// Whether one of `others` is read in place of the members `own` when those are left out, as an
+    /// alias would be.
     pub(super) fn stand_in_for(
         &self,
         mut others: HashSet<Position>,
@@ -141,7 +147,7 @@ impl<'de, 'b> Subject<'de, 'b> {
     ) -> Result<Option<(Position, &'static str)>, TooCostly> {
         let field_among = |count: usize| {
             let repeated: HashSet<_> = members[..count].iter().copied().collect();
-            Ok(self.breaks(&Edit::Repeat(&repeated))?.and_then(|outcome| outcome.repeated_field))
+            Ok(self.breaks(&Edit::Repeat(&repeated))?.and_then(|trial| trial.repeated_field))
         };
         let Some(mut field) = field_among(members.len())? else { return Ok(None) };
         let (mut without, mut with) = (0, members.len());
@@ -160,13 +166,14 @@ impl<'de, 'b> Subject<'de, 'b> {
         Ok(self.breaks(&Edit::Rename(member))?.is_some())
     }
 
-    /// The innermost part that is known to cause `error`, with which reading the subject fails.
+    /// Narrows `error`, with which the read fails, down to the innermost value known to cause it.
     pub(super) fn culprit(&self, error: &Error) -> Node<'de> {
         let message = error.to_string();
         let changes = |edit: Edit<'_>| {
             self.run(&edit).is_ok_and(|it| it.error.is_none_or(|new| new.to_string() != message))
         };
-        // The culprit is reached, so spoiling it changes the error. What follows it is not.
+        // serde stops at the culprit. So spoiling a value up to and including it changes the error,
+        // and adding a spoiled value after it does not.
         let is_reached = |part: &Node<'de>| changes(Edit::Spoil(Position::of(*part)));
         let is_passed = |key: &str, part| changes(Edit::Insert { after: Position::of(part), key });
         let mut culprit = self.node;

@@ -1,6 +1,6 @@
 //! A serde deserializer over scanned JSON, which notes what the type did with it.
 //!
-//! It shows only the last of two equal keys, as the validator saw it. It gives numbers as numbers,
+//! Of two equal keys, the type sees only the last, as the validator did. Numbers arrive as numbers,
 //! even where another crate has turned on serde_json's `arbitrary_precision`.
 
 use std::{
@@ -43,18 +43,18 @@ pub(in crate::schema) fn attempt<'de, T: Deserialize<'de>>(
 pub(super) struct Log<'de> {
     /// The values during which errors were raised, and how to read each again.
     pub(super) raised: RefCell<HashMap<Position, (Tally, Attempt<'de>)>>,
-    /// What the type asked of a spoiled value.
-    pub(super) request: Cell<Option<Request>>,
+    /// What the type asked for at the value that [`Edit::Spoil`] replaced.
+    pub(super) hint: Cell<Option<Hint>>,
     /// The type of the last map's keys.
     pub(super) key_type: Cell<&'static str>,
     /// The type that last asked for an `Option` of a spoiled value.
     pub(super) option_taker: Cell<&'static str>,
 }
 
-/// What a type asks its deserializer for.
+/// Which `deserialize_*` method a type called. serde calls this a type hint.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Request {
-    /// Whatever is there. That is how serde makes its copy.
+pub(super) enum Hint {
+    /// `deserialize_any`, which is also how serde makes its copy.
     Any,
     Ignored,
     Struct(&'static [&'static str]),
@@ -100,7 +100,8 @@ impl<'de, 'r> Reader<'de, 'r> {
     pub(super) fn read<T: Deserialize<'de>>(self) -> Result<T, Error> {
         let (result, tally) =
             Tally::during(|| T::deserialize(Self { target: type_name::<T>(), ..self }));
-        // A scalar has no parts to lose, so only a refusal of it says anything.
+        // No part of a scalar can be dropped, so one that was read is logged only if a type refused
+        // it.
         let is_scalar = || self.node.as_object().is_none() && self.node.as_array().is_none();
         if tally.refusals > 0 || (tally.total > 0 && (result.is_err() || !is_scalar())) {
             self.log.raised.borrow_mut().insert(Position::of(self.node), (tally, attempt::<T>));
@@ -140,10 +141,11 @@ impl<'de, 'r> Reader<'de, 'r> {
         })
     }
 
-    fn visit<V: Visitor<'de>>(self, request: Request, visitor: V) -> Result<V::Value, Error> {
+    fn visit<V: Visitor<'de>>(self, hint: Hint, visitor: V) -> Result<V::Value, Error> {
         if self.is_spoiled {
-            self.log.request.set(Some(request));
-            // JSON has no bytes, and these are no text. serde's copy holds them as they are.
+            self.log.hint.set(Some(hint));
+            // No JSON type accepts bytes that are not UTF-8. serde's copy keeps them unchanged, so
+            // the read fails only if some field really takes this value.
             return visitor.visit_bytes(b"\xff");
         }
         match self.node.json_type() {
@@ -179,22 +181,22 @@ pub(super) fn visit_text<'de, V: Visitor<'de>>(
     }
 }
 
-/// Implements requests that take the value as the JSON has it.
+/// Implements the `deserialize_*` methods that give the value in its JSON type.
 macro_rules! as_it_is {
-    ($request:ident: $($method:ident($($parameter:ty),*))*) => {$(
+    ($hint:ident: $($method:ident($($parameter:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $(_: $parameter,)* visitor: V) -> Result<V::Value, Error> {
-            self.visit(Request::$request, visitor)
+            self.visit(Hint::$hint, visitor)
         }
     )*};
 }
 
-/// Implements requests for numbers that are best read straight from their text.
+/// Implements the `deserialize_*` methods that parse a number straight from its text.
 macro_rules! from_literal {
     ($($method:ident => $visit:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
             match literal(self.node).filter(|_| !self.is_spoiled).map(str::parse) {
                 Some(Ok(number)) => visitor.$visit(number),
-                _ => self.visit(Request::Other, visitor),
+                _ => self.visit(Hint::Other, visitor),
             }
         }
     )*};
@@ -221,7 +223,7 @@ impl<'de> Deserializer<'de> for Reader<'de, '_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.visit(Request::Struct(fields), visitor)
+        self.visit(Hint::Struct(fields), visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -241,7 +243,7 @@ impl<'de> Deserializer<'de> for Reader<'de, '_> {
         if name != RAW_VALUE {
             return visitor.visit_newtype_struct(self);
         } else if self.is_spoiled {
-            return self.visit(Request::Other, visitor);
+            return self.visit(Hint::Other, visitor);
         }
         let text = String::from_utf8_lossy(&json::text(self.node)).into_owned();
         visitor.visit_map(MapDeserializer::new(iter::once((name, text))))
@@ -255,17 +257,17 @@ impl<'de> Deserializer<'de> for Reader<'de, '_> {
     ) -> Result<V::Value, Error> {
         let mut members = self.members();
         match (self.node.as_string(), members.next(), members.next()) {
-            _ if self.is_spoiled => self.visit(Request::Other, visitor),
+            _ if self.is_spoiled => self.visit(Hint::Other, visitor),
             (Some(name), ..) => visitor.visit_enum(name.into_deserializer()),
             (_, Some((name, value)), None) => visitor.visit_enum(Variant(name, value)),
             (_, Some(_), _) => Err(Error::invalid_value(Unexpected::Map, &"a single key")),
-            _ => self.visit(Request::Other, visitor),
+            _ => self.visit(Hint::Other, visitor),
         }
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         if self.is_spoiled {
-            self.log.request.set(Some(Request::Ignored));
+            self.log.hint.set(Some(Hint::Ignored));
         }
         visitor.visit_unit()
     }
