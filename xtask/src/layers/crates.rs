@@ -1,8 +1,8 @@
-//! Holds the layers: what each crate builds on, and what it never brings along.
+//! What each crate builds on, and what it never brings along.
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::run::{cargo, output};
 
@@ -13,7 +13,7 @@ struct Layer {
     never: &'static [&'static str],
 }
 
-const LAYERS: [Layer; 8] = [
+const LAYERS: &[Layer] = &[
     Layer {
         package: "toolgrain-core",
         builds_on: &[],
@@ -49,9 +49,9 @@ const LAYERS: [Layer; 8] = [
     },
 ];
 
-pub(crate) fn check() -> Result<()> {
+pub(super) fn faults() -> Result<Vec<String>> {
     let mut faults = Vec::new();
-    for Layer { package, builds_on, never } in LAYERS {
+    for &Layer { package, builds_on, never } in LAYERS {
         let mut list = cargo("tree --edges normal --target all --prefix none --package");
         let tree = output(list.arg(package))?;
         let names: BTreeSet<&str> =
@@ -68,7 +68,5 @@ pub(crate) fn check() -> Result<()> {
         faults
             .extend(names.iter().filter(is_banned).map(|name| format!("{package} brings {name}")));
     }
-    ensure!(faults.is_empty(), "the layers are broken:\n{}", faults.join("\n"));
-    println!("The layers hold.");
-    Ok(())
+    Ok(faults)
 }
