@@ -19,6 +19,7 @@ mod request_state;
 mod resources;
 mod revisions;
 mod shutdown;
+mod snapshots;
 mod support;
 mod telemetry;
 mod templates;
