@@ -21,7 +21,7 @@ Tests against outside clients (they need Node 22.19 or later):
   browser       CORS, from a page in Chromium
 
 Checks:
-  layers        Which crate may depend on which
+  layers        The order of the crates and of core's modules, and what `hello` pulls
   package       Builds the README's program from the packaged crates, and from git
   released      The last release's examples, snippets and stored data, on today's code
 

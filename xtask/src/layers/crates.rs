@@ -43,6 +43,11 @@ const LAYERS: &[Layer] = &[
         never: &["axum", "hyper", "redis", "rusqlite", "rustls"],
     },
     Layer {
+        package: "toolgrain-plugins",
+        builds_on: &["core"],
+        never: &["axum", "hyper", "redis", "rusqlite"],
+    },
+    Layer {
         package: "hello-stdio",
         builds_on: &["core", "stdio", "transport"],
         never: &["axum", "hyper"],

@@ -1,22 +1,21 @@
 //! `hello` pulls no more crates than it did in the release.
 
-use std::{collections::BTreeSet, path::Path, process::Command};
+use std::{collections::BTreeSet, path::Path};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::run::{cargo, output, root, run};
-
-const RELEASED: &str = "de596f22941c66b42d6b84556477325382b1f2ef";
+use crate::{
+    released::checkout::unpack,
+    run::{cargo, output, root},
+};
 
 /// The count depends on the host's target, so the release is counted anew each time.
 pub(super) fn fault() -> Result<Option<String>> {
     let checkout = tempfile::tempdir()?;
-    let archive = checkout.path().join("released.tar");
-    run(Command::new("git").current_dir(root()).args(["archive", RELEASED, "-o"]).arg(&archive))
-        .context("the clone lacks the released commit; `git fetch --unshallow` brings it")?;
-    run(Command::new("tar").arg("-xf").arg(archive).current_dir(&checkout))?;
+    let released = checkout.path().join("released");
+    unpack(&released)?;
 
-    let (released, today) = (tree(checkout.path())?, tree(root())?);
+    let (released, today) = (tree(&released)?, tree(root())?);
     let (released, today) = (crates(&released), crates(&today));
     println!("hello pulls {} crates, and pulled {} in the release.", today.len(), released.len());
     Ok(growth(&released, &today))

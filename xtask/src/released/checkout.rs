@@ -88,7 +88,7 @@ impl Checkout {
 }
 
 /// The files get the commit's time, so a second run need not compile them again.
-fn unpack(tree: &Path) -> Result<()> {
+pub(crate) fn unpack(tree: &Path) -> Result<()> {
     fs::create_dir_all(tree)?;
     let archive = tree.with_extension("tar");
     let mut git = Command::new("git");

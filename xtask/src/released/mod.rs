@@ -1,6 +1,6 @@
 //! Holds today's code to the last release: its programs still build, and what it stored still opens.
 
-mod checkout;
+pub(crate) mod checkout;
 mod features;
 mod snippets;
 mod stored;

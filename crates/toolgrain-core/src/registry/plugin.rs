@@ -1,6 +1,6 @@
 //! Plugins, and what they add to a server.
 
-use std::{any::Any, fmt, sync::Arc};
+use std::{any::Any, collections::BTreeSet, fmt, sync::Arc};
 
 use serde_json::Value;
 
@@ -51,6 +51,7 @@ pub struct Registry {
     pub(crate) errors: ErrorSink,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) server_name: String,
+    pub(crate) concerns: BTreeSet<String>,
 }
 
 impl Registry {
@@ -76,7 +77,12 @@ impl Registry {
 
     /// The part of the server's [store](crate::ServerBuilder::store) for one `concern`, such as
     /// `rate-limit`. Replicas of the server that share the store share this too.
-    pub fn store(&self, concern: &str, quota: Quota) -> Space {
+    ///
+    /// `build()` fails if a concern is asked for twice, as by a plugin that is added twice.
+    pub fn store(&mut self, concern: &str, quota: Quota) -> Space {
+        if !self.concerns.insert(concern.to_owned()) {
+            self.mistake(format!("the concern {concern:?} of the store is used more than once"));
+        }
         Space::new(self.store.clone(), &self.server_name, concern, quota)
     }
 

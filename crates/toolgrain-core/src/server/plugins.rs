@@ -1,6 +1,6 @@
 //! Registering plugins. What they add besides methods goes to the server's own group.
 
-use std::{mem, sync::Arc};
+use std::{collections::BTreeSet, mem, sync::Arc};
 
 use super::group::Group;
 use crate::{
@@ -29,6 +29,7 @@ pub(super) fn register(
         definitions: Box::new(root),
         errors: settings.errors.clone(),
         store,
+        concerns: BTreeSet::new(),
         server_name: settings.name.clone(),
     };
     plugins.into_iter().for_each(|register| register(&mut registry));

@@ -21,7 +21,7 @@ pub(super) struct Counters {
 }
 
 impl Counters {
-    pub(super) fn new(max_callers: u32, space: impl Fn(&str, Quota) -> Space) -> Self {
+    pub(super) fn new(max_callers: u32, mut space: impl FnMut(&str, Quota) -> Space) -> Self {
         let quota = |records| Quota { records, bytes: records * COUNTER_BYTES };
         Self {
             subjects: space("subjects", quota(max_callers.into())),

@@ -29,7 +29,7 @@ pub(super) struct Limiter {
 }
 
 impl Limiter {
-    pub(super) fn new(settings: RateLimit, registry: &Registry) -> Self {
+    pub(super) fn new(settings: RateLimit, registry: &mut Registry) -> Self {
         let memory = Arc::new(MemoryStore::new());
         Self {
             shared: Counters::new(settings.max_callers, |part, quota| {

@@ -197,6 +197,12 @@ fn mistakes_of_plugins_fail_the_build() {
     let needs_state = Method::new("a/b", |State(_): State<u8>| async {});
     assert_mistake(with_method(needs_state).build(), "u8");
     assert_mistake(with(|registry| registry.capability("x", json!(1))).build(), "an object");
+    let keeps_jobs = || {
+        FnPlugin(|registry: &mut Registry| {
+            drop(registry.store("jobs", Quota { records: 1, bytes: 1 }))
+        })
+    };
+    assert_mistake(builder().plugin(keeps_jobs()).plugin(keeps_jobs()).build(), "\"jobs\"");
     assert_mistake(with(|registry| registry.mistake("it needs a key")).build(), "it needs a key");
 }
 
