@@ -22,9 +22,6 @@ use crate::{
     unsent::{Unsent, counted},
 };
 
-/// A reply of up to this size takes less than the HTTP server keeps for its request anyway.
-const FREE_REPLY_BYTES: usize = 1024;
-
 pub(crate) type HttpResponse = http::Response<ResponseBody>;
 
 /// The body of an [`HttpHandler`](crate::HttpHandler)'s response: JSON, or a call's event stream.
@@ -69,13 +66,11 @@ impl ResponseBody {
     }
 
     pub(crate) fn reply(reply: Response, settings: &Settings) -> Self {
-        let held = || settings.endpoint.lifecycle().reserve();
+        let lifecycle = settings.endpoint.lifecycle();
         if reply.is_large() {
-            Self(Kind::Large(Unsent::new(reply, held(), settings.write_timeout)))
-        } else if reply.size() > FREE_REPLY_BYTES {
-            Self::whole(counted(reply.into_bytes(), held()))
+            Self(Kind::Large(Unsent::new(reply, lifecycle.reserve(), settings.write_timeout)))
         } else {
-            Self::whole(reply.into_bytes())
+            Self::whole(counted(reply.into_bytes(), lifecycle))
         }
     }
 

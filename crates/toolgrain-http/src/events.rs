@@ -18,23 +18,27 @@ use http_body::Body;
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Sleep};
 use tokio_util::task::AbortOnDropHandle;
-use toolgrain_core::{HandleOptions, Message, RequestId, Response, adapter::Peer};
+use toolgrain_core::{
+    HandleOptions, Message, RequestId, Response,
+    adapter::{Lifecycle, Peer},
+};
 use tracing::Instrument;
 
 use crate::{
     ResponseBody, body::HttpResponse, check::media::EVENT_STREAM, handler::Settings,
-    refusal::cut_short,
+    refusal::cut_short, unsent::counted,
 };
 
-/// While this many notifications are unsent, a call's progress is skipped and its others wait.
+/// While this many notifications or bytes are unsent, a call's progress is skipped and its others wait.
 const MAX_UNSENT: usize = 32;
+const MAX_UNSENT_BYTES: usize = 64 << 10;
 /// Below the idle timeout of common proxies.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 const EVENT_START: &[u8] = b"event: message\ndata: ";
 const EVENT_END: &[u8] = b"\n\n";
 
-pub(crate) enum Outcome {
+pub(crate) enum Reply {
     /// The call sent no notification.
     Quiet(Option<Response>),
     Streamed(HttpResponse),
@@ -45,9 +49,9 @@ pub(crate) async fn call(
     settings: Arc<Settings>,
     message: Message,
     options: HandleOptions,
-) -> Outcome {
+) -> Reply {
     let id = message.id().cloned();
-    let notifications = Arc::new(Notifications::default());
+    let notifications = Arc::new(EventQueue::new(settings.endpoint.lifecycle()));
     let options = options.peer(notifications.clone());
     let endpoint = settings.endpoint.clone();
     let mut call = Box::pin(async move { endpoint.handle(message, options).await });
@@ -57,7 +61,7 @@ pub(crate) async fn call(
         biased;
         response = &mut call => {
             if notifications.is_empty() {
-                return Outcome::Quiet(response);
+                return Reply::Quiet(response);
             }
             CallState::Done(as_body(response))
         }
@@ -73,25 +77,26 @@ pub(crate) async fn call(
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store, no-transform"));
     headers.insert(HeaderName::from_static("x-accel-buffering"), HeaderValue::from_static("no"));
-    Outcome::Streamed(response)
+    Reply::Streamed(response)
 }
 
 /// The notifications that wait to be sent.
-#[derive(Default)]
-struct Notifications {
+struct EventQueue {
+    lifecycle: Lifecycle,
     unsent: Mutex<Vec<Bytes>>,
     reader: AtomicWaker,
     taken: Notify,
 }
 
-impl Peer for Notifications {
+impl Peer for EventQueue {
     fn send(&self, notification: Bytes) {
-        self.unsent.lock().push(notification);
+        self.unsent.lock().push(counted(notification, &self.lifecycle));
         self.reader.wake();
     }
 
     fn has_room(&self) -> bool {
-        self.unsent.lock().len() < MAX_UNSENT
+        let unsent = self.unsent.lock();
+        unsent.len() < MAX_UNSENT && unsent.iter().map(Bytes::len).sum::<usize>() < MAX_UNSENT_BYTES
     }
 
     fn room(&self) -> BoxFuture<'_, ()> {
@@ -107,7 +112,12 @@ impl Peer for Notifications {
     }
 }
 
-impl Notifications {
+impl EventQueue {
+    fn new(lifecycle: &Lifecycle) -> Self {
+        let (unsent, reader, taken) = Default::default();
+        Self { lifecycle: lifecycle.clone(), unsent, reader, taken }
+    }
+
     fn is_empty(&self) -> bool {
         self.unsent.lock().is_empty()
     }
@@ -126,7 +136,7 @@ impl Notifications {
 
 pub(crate) struct Events {
     id: Option<RequestId>,
-    notifications: Arc<Notifications>,
+    notifications: Arc<EventQueue>,
     result: CallState,
     quiet_until: Option<Pin<Box<Sleep>>>,
 }
@@ -177,7 +187,7 @@ impl Events {
             chunk.extend_from_slice(b": keep-alive\n\n");
         }
         self.quiet_until = None;
-        Poll::Ready(Some(chunk.into()))
+        Poll::Ready(Some(counted(chunk.into(), &self.notifications.lifecycle)))
     }
 
     fn poll_quiet(&mut self, cx: &mut Context<'_>) -> Poll<()> {

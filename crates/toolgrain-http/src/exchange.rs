@@ -16,7 +16,7 @@ use crate::{
     HttpParts,
     body::{self, HttpResponse},
     check::{mcp_headers::McpHeaders, media, upload},
-    events::{self, Outcome},
+    events::{self, Reply},
     handler::{Route, Settings},
     refusal::{Refusal, cut_short},
 };
@@ -121,8 +121,8 @@ impl Exchange<'_> {
         let (kind, id) = (message.kind(), message.id().cloned());
         let response = if may_stream {
             match Box::pin(events::call(self.settings.clone(), message, options)).await {
-                Outcome::Quiet(response) => response,
-                Outcome::Streamed(response) => return Ok(response),
+                Reply::Quiet(response) => response,
+                Reply::Streamed(response) => return Ok(response),
             }
         } else {
             endpoint.handle(message, options).await

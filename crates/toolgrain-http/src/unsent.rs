@@ -14,8 +14,13 @@ use bytes::{BufMut, Bytes};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
-use toolgrain_core::{Response, adapter::Reservation};
+use toolgrain_core::{
+    Response,
+    adapter::{Lifecycle, Reservation},
+};
 
+/// A message of up to this size takes less than the HTTP server keeps for its request anyway.
+const FREE_BYTES: usize = 1024;
 const CHUNK_BYTES: usize = 96 << 10;
 
 /// A socket takes megabytes at once, and asks for more only when a third of them have gone. Past
@@ -136,7 +141,7 @@ impl Drop for Chunk {
 }
 
 /// Counts `bytes` for as long as the HTTP server holds them.
-pub(crate) fn counted(bytes: Bytes, mut held: Reservation) -> Bytes {
+pub(crate) fn counted(bytes: Bytes, lifecycle: &Lifecycle) -> Bytes {
     struct Counted {
         bytes: Bytes,
         _held: Reservation,
@@ -148,6 +153,10 @@ pub(crate) fn counted(bytes: Bytes, mut held: Reservation) -> Bytes {
         }
     }
 
+    if bytes.len() <= FREE_BYTES {
+        return bytes;
+    }
+    let mut held = lifecycle.reserve();
     held.add(bytes.len());
     Bytes::from_owner(Counted { bytes, _held: held })
 }

@@ -30,6 +30,10 @@ impl StopSignals {
     ///
     /// When the system refuses a signal handler.
     pub fn new() -> io::Result<Self> {
+        // Before tokio's handlers, which wake the task that may then drop this. A signal that is
+        // still being handled would otherwise end the process.
+        #[cfg(unix)]
+        let _catching = unix::Catching::begin()?;
         #[cfg(unix)]
         let streams = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         #[cfg(windows)]
@@ -37,7 +41,7 @@ impl StopSignals {
         Ok(Self {
             streams,
             #[cfg(unix)]
-            _catching: unix::Catching::begin()?,
+            _catching,
         })
     }
 

@@ -11,13 +11,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    admission::Admission,
-    ask::dialogue::Dialogue,
-    entry::Entry,
-    error::ToolError,
-    outcome::Outcome,
-    progress::{Notifications, Progress},
-    request::Request,
+    admission::Admission, ask::dialogue::Dialogue, entry::Entry, error::ToolError,
+    notifications::Notifications, outcome::Outcome, progress::Progress, request::Request,
 };
 use crate::{
     auth::identity::Identity,
@@ -168,7 +163,9 @@ impl Context {
             return Err("`notify` takes an object, in a method that declares `streams`".into());
         };
         let Some(notifications) = &self.call.notifications else {
-            return Err(ToolError::new("This needs a client that accepts an event stream."));
+            return Err(ToolError::new(
+                "This needs a client whose Accept header names text/event-stream.",
+            ));
         };
         let notification = server_message(None, method, |out| _ = out.fields(&params));
         tokio::select! {

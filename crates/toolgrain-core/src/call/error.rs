@@ -91,6 +91,11 @@ impl ToolError {
         })
     }
 
+    /// The text that was chosen for the client, to change. A hidden error has none.
+    pub fn text_mut(&mut self) -> Option<&mut String> {
+        self.shown.as_mut()
+    }
+
     /// What the client is told of a call that cannot have had an effect.
     pub(crate) fn read_only_text(&self) -> &str {
         match self.kind {

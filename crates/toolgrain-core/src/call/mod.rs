@@ -9,6 +9,7 @@ pub(crate) mod environment;
 pub(crate) mod error;
 pub(crate) mod lifecycle;
 pub(crate) mod memory;
+mod notifications;
 pub(crate) mod outcome;
 pub(crate) mod peer;
 pub(crate) mod progress;

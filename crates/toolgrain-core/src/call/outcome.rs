@@ -5,7 +5,11 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::{error::ToolError, request::Request};
-use crate::protocol::{json, response::Response};
+use crate::protocol::{
+    json,
+    response::Response,
+    revision::{Feature, Revision},
+};
 
 /// A handler that runs, with any middleware around it.
 pub(crate) type Work<T> = BoxFuture<'static, Result<Outcome<T>, ToolError>>;
@@ -18,7 +22,7 @@ pub enum Outcome<T> {
     Complete(T),
     /// It stopped to [ask a question](crate::ask), and will run again with the answer.
     NeedsInput,
-    /// A plugin answered with a result of its own type.
+    /// A plugin answered with a result of its own type. Only 2026-07-28 has those.
     Plugin(PluginResult),
 }
 
@@ -56,6 +60,21 @@ impl PluginResult {
     /// The result's fields.
     pub fn fields(&self) -> &Map<String, Value> {
         &self.fields
+    }
+
+    /// Checks that a client can tell it from the result that its request would usually get.
+    pub(super) fn check_in_place_of_another(&self, revision: Revision) -> Result<(), ToolError> {
+        if matches!(self.result_type, "complete" | "input_required") {
+            return Err("a plugin's result in place of a handler's needs a type of its own".into());
+        }
+        if !revision.has(Feature::SelfDescribingResults) {
+            return Err(format!(
+                "revision {revision} has no result of the type {:?}",
+                self.result_type
+            )
+            .into());
+        }
+        Ok(())
     }
 
     pub(crate) fn reply_to(&self, request: &Request) -> Response {

@@ -35,7 +35,10 @@ pub(crate) async fn respond<T: Send + 'static>(
         Ok(Outcome::NeedsInput) => {
             input_required(context).unwrap_or_else(|error| reply(Err(context.report(error))))
         }
-        Ok(Outcome::Plugin(result)) => result.reply_to(request),
+        Ok(Outcome::Plugin(result)) => match result.check_in_place_of_another(request.revision) {
+            Ok(()) => result.reply_to(request),
+            Err(error) => reply(Err(context.report(error))),
+        },
         Err(error) => match error.as_refusal() {
             Some(refusal) => request.refuse(refusal.clone()),
             None => reply(Err(error)),
@@ -84,7 +87,8 @@ fn end_round(context: &Context) -> Result<(), ToolError> {
             "a layer said that the call needs input, but it asked nothing".into()
         }
         DeadEnd::TooManyRounds => ToolError::new(format!(
-            "The call still had questions after {max_rounds} rounds, the server's `max_rounds`."
+            "The call still had questions after {max_rounds} rounds, the server's `max_rounds`. \
+             An answer that does not fit its question is asked for again."
         )),
         DeadEnd::Unsupported(kind) => unsupported(kind, request),
     })

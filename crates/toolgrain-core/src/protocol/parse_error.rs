@@ -16,6 +16,7 @@ use super::{
 #[error("{error}")]
 pub struct ParseError {
     id: Option<RequestId>,
+    is_response: bool,
     error: ProtocolError,
 }
 
@@ -27,7 +28,13 @@ impl ParseError {
     ///
     /// The id is looked for in `head` and `tail`, the message's first and last bytes.
     pub fn too_large(limit: usize, head: &[u8], tail: &[u8]) -> Self {
-        Self { id: find_id(head, tail), error: ProtocolError::too_large(limit) }
+        let (id, is_response) = find_id(head, tail);
+        Self { id, is_response, error: ProtocolError::too_large(limit) }
+    }
+
+    /// The server's request that the message was meant to answer, if it began as a response.
+    pub fn answers(&self) -> Option<&RequestId> {
+        self.id.as_ref().filter(|_| self.is_response)
     }
 
     /// The JSON-RPC error that the peer gets.
@@ -39,41 +46,38 @@ impl ParseError {
         let cause =
             cause.to_string().replace("recursion limit exceeded", "it nests 128 levels deep");
         let message = format!("The message cannot be read as JSON: {cause}.");
-        Self {
-            id: find_id(bytes, bytes),
-            error: ProtocolError::new(ErrorCode::PARSE_ERROR, message),
-        }
+        let (id, is_response) = find_id(bytes, bytes);
+        Self { id, is_response, error: ProtocolError::new(ErrorCode::PARSE_ERROR, message) }
     }
 
     pub(crate) fn invalid(id: Option<RequestId>, reason: &str) -> Self {
-        Self { id, error: ProtocolError::invalid_request(reason) }
+        Self { id, is_response: false, error: ProtocolError::invalid_request(reason) }
     }
 }
 
 impl From<ParseError> for Response {
     fn from(error: ParseError) -> Self {
-        Self::refusal(error.id.as_ref(), error.error)
+        // A response's id is one of the server's; echoing it would answer some request of the client's.
+        Self::refusal(error.id.as_ref().filter(|_| !error.is_response), error.error)
     }
 }
 
-fn find_id(head: &[u8], tail: &[u8]) -> Option<RequestId> {
+/// Also tells whether the message is a response.
+fn find_id(head: &[u8], tail: &[u8]) -> (Option<RequestId>, bool) {
     // Digits at the end may be a cut id: `12` of `123`.
     let uncut = head.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1);
     let (found, _) = read_members(&head[..uncut]);
-    // A response's id is one of the server's; echoing it would answer some request of the client's.
-    if found.is_response {
-        return None;
-    }
     // The official TypeScript client writes the id last, past whatever is broken. The rest of
     // the text after a comma is a whole object only if that comma is the root's.
     let tail = &tail[tail.len().saturating_sub(ParseError::END_BYTES)..];
     let commas = (0..tail.len()).rev().filter(|&at| tail[at] == b',');
     let mut endings = commas.map(|at| read_members(&[b"{", &tail[at + 1..]].concat()));
-    found.id.or_else(|| {
+    let id = found.id.or_else(|| {
         found
             .is_object
             .then(|| endings.find_map(|(found, is_whole)| found.id.filter(|_| is_whole)))?
-    })
+    });
+    (id, found.is_response)
 }
 
 /// Reads the members of an object for as long as they parse, and tells whether all did.

@@ -21,6 +21,8 @@ pub trait Gate: Send + Sync + 'static {
 pub struct Arrival<'a> {
     /// The method, which may be one that the server does not have.
     pub method: &'a str,
+    /// The name or the URI that it acts on, as sent, if its method has one.
+    pub target: Option<&'a str>,
     /// The caller, on a protected server, unless the caller is anonymous.
     pub identity: Option<&'a Identity>,
     /// What layers and the transport attached to the request.

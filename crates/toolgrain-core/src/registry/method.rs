@@ -104,15 +104,18 @@ impl Method {
     ) -> (MethodEntry, Arc<Entry>) {
         let Self { spec, info, since, handler } = self;
         let mut entry = compiler.entry("method", Some(info.name.into()), spec, inherited);
-        if info.name.is_empty() || info.name.starts_with("notifications/") {
-            compiler.mistake(&entry, "its name must be that of a request");
+        let is_reserved =
+            ["notifications/", "rpc."].iter().any(|start| info.name.starts_with(start));
+        if is_reserved || !info.name.bytes().all(|byte| byte.is_ascii_graphic()) {
+            compiler.mistake(&entry, "a method's name is visible ASCII, and begins with neither `notifications/` nor `rpc.`");
         }
         compiler.check(&entry, &handler.requirements, 1);
-        compiler.derive_input(&mut entry, &handler.requirements, true, false);
+        compiler.derive_input(&mut entry, &handler.requirements, compiler.repair, false);
         let (entry, handler) = (Arc::new(entry), Arc::new(handler));
         let compiled = entry.clone();
         let method =
             MethodEntry::new(info, move |incoming| accept(incoming, &compiled, handler.clone()));
+        let method = MethodEntry { definition: Some(entry.clone()), ..method };
         (method.only_in(since..=Revision::LATEST), entry)
     }
 }
@@ -122,9 +125,6 @@ fn accept(
     entry: &Arc<Entry>,
     handler: Arc<BoxHandler<PluginResult>>,
 ) -> Result<Plan, ProtocolError> {
-    if !request.sees(entry) {
-        return Err(request.unless_anonymous(ProtocolError::method_not_found(request.method.name)));
-    }
     request.permit(entry)?;
     let arguments = match &entry.input {
         Some(input) => {

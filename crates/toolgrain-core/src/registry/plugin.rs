@@ -81,7 +81,9 @@ impl Registry {
     /// `build()` fails if a concern is asked for twice, as by a plugin that is added twice.
     pub fn store(&mut self, concern: &str, quota: Quota) -> Space {
         if !self.concerns.insert(concern.to_owned()) {
-            self.mistake(format!("the concern {concern:?} of the store is used more than once"));
+            self.mistake(format!(
+                "the concern {concern:?} of the store is used twice; is a plugin added twice?"
+            ));
         }
         Space::new(self.store.clone(), &self.server_name, concern, quota)
     }

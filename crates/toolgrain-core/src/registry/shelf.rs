@@ -49,7 +49,13 @@ impl<T: Listed> Shelf<T> {
                     && other.entry().access.has_rule_beyond(access)
             };
             if !namesakes.iter().all(|other| T::MAY_SHARE_NAME && is_apart(other)) {
-                mistakes.push(format!("{} is defined more than once", item.entry()));
+                let has_rules = |it: &Arc<T>| !it.entry().access.rules.is_empty();
+                let advice =
+                    match T::MAY_SHARE_NAME && namesakes.iter().chain([item]).any(has_rules) {
+                        true => ", and not each has a `visible_if` of its own",
+                        false => "",
+                    };
+                mistakes.push(format!("{} is defined more than once{advice}", item.entry()));
             }
             namesakes.push(item.clone());
         }

@@ -6,6 +6,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use crate::{
+    auth::scope::Caller,
     call::{admission::Admission, entry::Entry, request::Request},
     protocol::{
         error::ProtocolError, message::Message, method::MethodInfo, response::Response,
@@ -28,6 +29,8 @@ type Accept = dyn Fn(Incoming<'_>) -> Result<Plan, ProtocolError> + Send + Sync;
 pub(crate) struct MethodEntry {
     pub(crate) info: MethodInfo,
     pub(crate) revisions: RangeInclusive<Revision>,
+    /// A plugin's method can be hidden from some callers.
+    pub(crate) definition: Option<Arc<Entry>>,
     /// Makes the method's own checks. It runs nothing of a handler's.
     pub(crate) accept: Arc<Accept>,
 }
@@ -74,7 +77,17 @@ impl MethodEntry {
         info: MethodInfo,
         accept: impl Fn(Incoming<'_>) -> Result<Plan, ProtocolError> + Send + Sync + 'static,
     ) -> Self {
-        Self { info, revisions: Revision::OLDEST..=Revision::LATEST, accept: Arc::new(accept) }
+        Self {
+            info,
+            revisions: Revision::OLDEST..=Revision::LATEST,
+            definition: None,
+            accept: Arc::new(accept),
+        }
+    }
+
+    pub(crate) fn exists_for(&self, caller: &Caller, revision: Revision) -> bool {
+        let is_visible = |it: &Arc<Entry>| it.access.is_visible_to(caller.identity.as_ref());
+        self.revisions.contains(&revision) && self.definition.as_ref().is_none_or(is_visible)
     }
 
     pub(crate) fn only_in(self, revisions: RangeInclusive<Revision>) -> Self {

@@ -90,13 +90,40 @@ impl Server {
         let (MessageKind::Request, Some(method)) = (message.kind(), message.method()) else {
             return Ok(caller);
         };
-        let request =
-            Arrival { method, identity: caller.identity.as_ref(), extensions: &options.extensions };
-        for gate in &self.0.shared.gates {
-            let admitted = caught(async { Ok(gate.admit(request).await) }).await;
-            admitted.map_err(|panic| self.crashed(message.id(), panic))??;
-        }
+        let _in_flight = self.lifecycle().admit()?;
+        let target = self
+            .method_info(method)
+            .and_then(|it| message.string_param(it.target_key?))
+            .map(String::from);
+        let request = Arrival {
+            method,
+            target: target.as_deref(),
+            identity: caller.identity.as_ref(),
+            extensions: &options.extensions,
+        };
+        let passed = async {
+            for gate in &self.0.shared.gates {
+                let admitted = caught(async { Ok(gate.admit(request).await) }).await;
+                let admitted = admitted.map_err(|panic| self.crashed(message.id(), panic))?;
+                admitted.map_err(|refusal| self.with_way_to_sign_in(refusal, &caller))?;
+            }
+            Ok(())
+        };
+        let cancel = options.cancel.clone().unwrap_or_default();
+        // Nobody reads the refusal of a request that is cancelled.
+        tokio::select! {
+            biased;
+            () = cancel.cancelled() => Err(ProtocolError::closed()),
+            () = self.lifecycle().aborted() => Err(ProtocolError::closed()),
+            passed = passed => passed,
+        }?;
         Ok(caller)
+    }
+
+    /// A gate that holds anonymous callers back must not keep them from learning how to sign in.
+    fn with_way_to_sign_in(&self, mut refusal: ProtocolError, caller: &Caller) -> ProtocolError {
+        refusal.0.auth = self.settings().unless_anonymous(caller, refusal.clone()).0.auth;
+        refusal
     }
 
     /// Checks a request. The message is dropped here, so a slow handler does not hold its scan.
@@ -145,7 +172,7 @@ impl Server {
         };
         let revision = message.revision(options.revision)?;
         let refuse = |error| self.settings().unless_anonymous(&caller, error);
-        let Some(method) = method.filter(|method| method.revisions.contains(&revision)) else {
+        let Some(method) = method.filter(|method| method.exists_for(&caller, revision)) else {
             return Err(refuse(ProtocolError::method_not_found(
                 message.method().unwrap_or_default(),
             )));

@@ -69,6 +69,10 @@ impl Group {
         self
     }
 
+    pub(super) fn has_state<T: Send + Sync + 'static>(&self) -> bool {
+        self.settings.state.get::<T>().is_some()
+    }
+
     /// Adds a tool.
     pub fn tool(mut self, tool: Tool) -> Self {
         self.tools.push(tool);

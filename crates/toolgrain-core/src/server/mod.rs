@@ -101,7 +101,8 @@ impl Server {
     }
 
     /// As [`authorize`](Self::authorize), for a caller whom the program itself vouches for, as the
-    /// user who started a stdio server. No credentials are checked.
+    /// user who started a stdio server. No credentials are checked. A server with no `auth` never
+    /// learns who calls.
     ///
     /// # Errors
     ///
@@ -113,7 +114,7 @@ impl Server {
     fn scope_for(&self, caller: Caller) -> Result<AuthScope, AuthError> {
         let caller = match self.guard() {
             Some(guard) => guard.admit(caller, self.catalog().anything_is_public)?,
-            None => caller,
+            None => Caller::default(),
         };
         Ok(AuthScope { server_id: self.0.id, caller })
     }

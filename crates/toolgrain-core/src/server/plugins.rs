@@ -1,6 +1,6 @@
 //! Registering plugins. What they add besides methods goes to the server's own group.
 
-use std::{collections::BTreeSet, mem, sync::Arc};
+use std::{any::type_name, collections::BTreeSet, mem, sync::Arc};
 
 use super::group::Group;
 use crate::{
@@ -52,9 +52,13 @@ impl Registry {
         self.change_root(|root| root.group(group));
     }
 
-    /// Adds a value for [`State<T>`](crate::State) to the server. Use a type of the plugin's own,
-    /// since it replaces any other value of its type.
+    /// Adds a value for [`State<T>`](crate::State) to the server. Use a type of the plugin's own:
+    /// `build()` fails if the server has a value of this type already.
     pub fn state<T: Clone + Send + Sync + 'static>(&mut self, state: T) {
+        if self.root().has_state::<T>() {
+            let name = type_name::<T>();
+            self.mistake(format!("a plugin adds a second state of type `{name}`; it must wrap it in a type of its own"));
+        }
         self.change_root(|root| root.state(state));
     }
 

@@ -156,6 +156,11 @@ impl Client {
             params["_meta"][meta_key::CLIENT_INFO] = client_info();
         }
         loop {
+            if self.token.is_some() && !self.is_over_http && self.server.protection().is_some() {
+                return Err(ProtocolError::invalid_request(
+                    "stdio carries no token: give the test client an `identity`.",
+                ));
+            }
             let mut options = self.options(&exchange)?;
             if let Some(protection) = self.server.protection() {
                 options = options.auth(self.sign_in(protection).await?);

@@ -30,12 +30,12 @@ pub(super) fn shorten(output: &mut ToolOutput, limit: usize) {
     let (what, advice) = match has_failed {
         true => ("The call failed, and its error", ""),
         false => (
-            "The call did run and has had its effect. Its result",
+            "The call did run. Its result",
             " To see more, narrow the request: use a filter, a smaller range or a page.",
         ),
     };
     output.blocks_mut().push(Content::text(format!(
-        "[{what} has {size} bytes of text, of which these are the first {kept}: the tool's \
+        "[{what} has {size} bytes of text, of which these are the first {kept}: \
          `max_result_text` is {limit}.{advice}]"
     )));
 }

@@ -16,6 +16,8 @@ use crate::refusal::Refusal;
 const MAX_ADVANCE_BYTES: usize = 128 << 10;
 /// A head of up to this size is part of what every request may take.
 const FREE_HEAD_BYTES: usize = 4 << 10;
+/// What a header takes in a `HeaderMap`, besides its text.
+const HEADER_BYTES: usize = 128;
 /// A body that takes longer than this is slow, and looks this often whether it must give way.
 const SLOW: Duration = Duration::from_millis(100);
 
@@ -79,7 +81,8 @@ pub(crate) async fn read(
 }
 
 fn size_of_head(head: &Parts) -> usize {
-    let headers = head.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
+    let headers =
+        head.headers.iter().map(|(name, value)| HEADER_BYTES + name.as_str().len() + value.len());
     headers.sum::<usize>() + head.uri.path_and_query().map_or(0, |path| path.as_str().len())
 }
 

@@ -80,6 +80,9 @@ impl Limiter {
 
 impl Gate for Limiter {
     async fn admit(&self, request: Arrival<'_>) -> Result<(), ProtocolError> {
+        if self.settings.applies.as_ref().is_some_and(|applies| !applies(request)) {
+            return Ok(());
+        }
         let RateLimit { rule, key, .. } = &self.settings;
         let caller = Caller::of(request, key.as_ref());
         let shared = self.count_shared(caller).await;

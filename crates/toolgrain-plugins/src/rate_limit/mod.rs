@@ -12,6 +12,8 @@ use toolgrain_core::plugin::{Arrival, Plugin, Registry};
 
 use self::{caller::KeyFn, limiter::Limiter, rule::Rule};
 
+type Filter = Box<dyn Fn(Arrival<'_>) -> bool + Send + Sync>;
+
 const DEFAULT_MAX_CALLERS: u32 = 100_000;
 const MIN_WINDOW: Duration = Duration::from_millis(1);
 const MAX_WINDOW: Duration = Duration::from_secs(366 * 24 * 60 * 60);
@@ -41,14 +43,15 @@ const MAX_WINDOW: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 pub struct RateLimit {
     rule: Rule,
     key: Option<KeyFn>,
+    applies: Option<Filter>,
     max_callers: u32,
 }
 
 impl RateLimit {
     /// Allows each caller `count` requests in a `window`, which is from 1 ms to 366 days.
     pub fn new(count: u32, window: Duration) -> Self {
-        let rule = Rule { count, window, key_name: None };
-        Self { rule, key: None, max_callers: DEFAULT_MAX_CALLERS }
+        let rule = Rule { count, window, key_name: None, counted: None };
+        Self { rule, key: None, applies: None, max_callers: DEFAULT_MAX_CALLERS }
     }
 
     /// Allows each caller `count` requests a second.
@@ -89,6 +92,18 @@ impl RateLimit {
         self
     }
 
+    /// Counts only the requests for which `applies` holds, such as the calls of one tool. `name` says
+    /// what they are, as in "exports".
+    pub fn only(
+        mut self,
+        name: impl Into<String>,
+        applies: impl Fn(Arrival<'_>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.rule.counted = Some(name.into());
+        self.applies = Some(Box::new(applies));
+        self
+    }
+
     /// How many subjects, and how many [keys](Self::key), can have an open window of their own:
     /// 100,000 of each by default. Further ones are spread over 4,096 shared counters.
     pub fn max_callers(mut self, callers: u32) -> Self {
@@ -97,7 +112,7 @@ impl RateLimit {
     }
 
     fn mistakes(&self) -> impl Iterator<Item = &'static str> {
-        let Rule { count, window, key_name } = &self.rule;
+        let Rule { count, window, key_name, counted } = &self.rule;
         [
             (*count == 0, "a rate limit's count must be at least 1"),
             (
@@ -105,6 +120,7 @@ impl RateLimit {
                 "a rate limit's window must be from 1 ms to 366 days",
             ),
             (self.max_callers == 0, "a rate limit's `max_callers` must be at least 1"),
+            (counted.as_deref() == Some(""), "a rate limit's `only` needs a name"),
             (key_name.as_deref() == Some(""), "a rate limit's key needs a name"),
         ]
         .into_iter()

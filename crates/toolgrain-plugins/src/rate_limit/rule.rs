@@ -2,13 +2,18 @@
 
 use std::{fmt, time::Duration};
 
-use toolgrain_core::{ProtocolError, store::Count};
+use toolgrain_core::{
+    ProtocolError,
+    store::{Count, key},
+};
 
 #[derive(Debug)]
 pub(super) struct Rule {
     pub(super) count: u32,
     pub(super) window: Duration,
     pub(super) key_name: Option<String>,
+    /// What the requests are called, if only some count.
+    pub(super) counted: Option<String>,
 }
 
 impl Rule {
@@ -16,7 +21,8 @@ impl Rule {
     /// it and other limits differ.
     pub(super) fn concern(&self, part: &str) -> String {
         let key_name = self.key_name.as_deref().unwrap_or_default();
-        format!("rate-limit.{part}.{}.{}.{key_name}", self.count, self.window_millis())
+        let names = key([key_name, self.counted.as_deref().unwrap_or_default()]);
+        format!("rate-limit.{part}.{}.{}.{names}", self.count, self.window_millis())
     }
 
     /// How long the caller must wait, if the counter is past the limit.
@@ -50,7 +56,8 @@ impl Rule {
 /// Such as "120 requests a minute for each caller".
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} ", self.count, if self.count == 1 { "request" } else { "requests" })?;
+        let requests = if self.count == 1 { "request" } else { "requests" };
+        write!(f, "{} {} ", self.count, self.counted.as_deref().unwrap_or(requests))?;
         match self.window_millis() {
             1000 => f.write_str("a second"),
             60_000 => f.write_str("a minute"),

@@ -134,6 +134,36 @@ async fn uploads_that_wait_to_be_parsed_do_not_block_each_other() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn unread_progress_counts_and_does_not_pile_up() {
+    let chatty = |context: Context| async move {
+        for step in 1..=100 {
+            context.progress(Progress::new(step.into()).message("x".repeat(100_000)));
+            sleep(BRIEF).await;
+        }
+    };
+    let server = Server::builder("test", "1.0.0").tool(Tool::new("chatty", chatty));
+    let server = server.max_message_bytes(MIB).max_held_bytes(MIB).build().unwrap();
+    let mcp = handler(&server).build().unwrap();
+    let mut unread = Vec::new();
+    while server.lifecycle().check_room_for_large().is_ok() && unread.len() < 20 {
+        unread.push(mcp.handle(Call::watched(NEW, "chatty").into_request()).await);
+        sleep(200 * BRIEF).await;
+    }
+    // Each holds its first report and its last.
+    assert_eq!(unread.len(), 6);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_head_of_many_empty_headers_counts() {
+    let server = server(&Probe::new());
+    let mcp = handler(&server).build().unwrap();
+    let head = (0..3000).fold(ping(), |call, _| call.and("a", ""));
+    let no_body = |_| Body::from_stream(stream::pending::<Result<String, Infallible>>());
+    let stalled = join_all((0..30).map(|_| mcp.handle(head.clone().into_request().map(no_body))));
+    assert!(stalled.await.iter().any(|response| response.status() == 503));
+}
+
+#[tokio::test(start_paused = true)]
 async fn uploads_that_stall_give_way_to_others() {
     let mcp = handler(&server(&Probe::new())).build().unwrap();
     let stalled = |bytes: usize| {

@@ -42,5 +42,5 @@ async fn a_client_that_reads_late_gets_every_notification() {
 async fn a_client_that_takes_no_stream_is_told_so() {
     let server = Server::builder("test", "1.0.0").plugin(Countdown).build().unwrap();
     let call = run(1).with("accept", "application/json");
-    answer(&handler(&server).build().unwrap(), call).await.assert_refused(400, "event stream");
+    answer(&handler(&server).build().unwrap(), call).await.assert_refused(400, "text/event-stream");
 }

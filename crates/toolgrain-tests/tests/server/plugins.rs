@@ -97,13 +97,17 @@ async fn it_is_authorized_even_where_something_else_is_public() {
 #[tokio::test]
 async fn a_method_takes_scopes_and_visibility_rules() {
     let method = Method::new("admin/reset", || async {})
+        .target("id")
         .required_scopes(["admin"])
         .visible_if(|caller: &Identity| caller.subject() != "bob");
     let client = client(with_method(method).auth(auth()));
-    let reset = async |token| client.clone().token(token).request("admin/reset", json!({})).await;
+    let reset = async |token| {
+        client.clone().token(token).request("admin/reset", json!({ "id": "a" })).await
+    };
     assert!(reset("ann:admin").await.is_ok());
     assert!(reset("ann:").await.unwrap_err().auth_error().is_some());
-    assert_eq!(reset("bob:admin").await.unwrap_err().code(), ErrorCode::METHOD_NOT_FOUND);
+    let hidden = client.token("bob:admin").request("admin/reset", json!({})).await;
+    assert_eq!(hidden.unwrap_err().code(), ErrorCode::METHOD_NOT_FOUND);
 }
 
 #[tokio::test(start_paused = true)]
@@ -191,9 +195,13 @@ async fn a_method_can_begin_with_a_revision() {
 #[test]
 fn mistakes_of_plugins_fail_the_build() {
     assert_mistake(builder().plugin(Countdown).plugin(Countdown).build(), "countdown/run");
-    for name in ["tools/call", "ping", "initialize", "notifications/cancelled"] {
+    for name in ["tools/call", "ping", "initialize", "notifications/cancelled", "rpc.a", "a b"] {
         assert_mistake(with_method(Method::new(name, || async {})).tool(named("a")).build(), name);
     }
+    assert_mistake(
+        with(|registry| registry.state(1_u8)).state(2_u8).build(),
+        "second state of type `u8`",
+    );
     let needs_state = Method::new("a/b", |State(_): State<u8>| async {});
     assert_mistake(with_method(needs_state).build(), "u8");
     assert_mistake(with(|registry| registry.capability("x", json!(1))).build(), "an object");
@@ -270,4 +278,43 @@ async fn a_gate_sees_each_request_and_batch_member_with_the_servers_store() {
 
     assert_eq!(code(&send(&one, LATEST, "panic", json!({})).await), ErrorCode::INTERNAL_ERROR);
     assert_contains(reports.take_one().text, "secret");
+}
+
+/// Waits for ever at `ping`, and refuses all else.
+struct Shut;
+
+impl Gate for Shut {
+    async fn admit(&self, request: Arrival<'_>) -> Result<(), ProtocolError> {
+        if request.method == "ping" {
+            std::future::pending::<()>().await;
+        }
+        Err(ProtocolError::rate_limited("Too many.", Duration::from_secs(1)))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gate_that_hangs_gives_way_to_cancellation_and_shutdown() {
+    let server = with(|registry| registry.gate(Shut)).build().unwrap();
+    let cancel = CancellationToken::new();
+    let ping = |options| handle(&server, request(BATCHING, "ping", json!({})), options);
+    let stop = async {
+        sleep(Duration::from_secs(1)).await;
+        cancel.cancel();
+        server.shutdown().await;
+    };
+    let (cancelled, cut_short, ()) = tokio::join!(
+        ping(HandleOptions::new().cancel(cancel.clone())),
+        ping(HandleOptions::new()),
+        stop
+    );
+    assert_eq!((cancelled, code(&cut_short.unwrap())), (None, ErrorCode::UNAVAILABLE));
+}
+
+#[tokio::test]
+async fn a_gates_refusal_still_tells_an_anonymous_caller_to_sign_in() {
+    let client =
+        client(with(|registry| registry.gate(Shut)).auth(auth()).tool(named("a").public()));
+    let anonymous = run(&client, "a").await.unwrap_err();
+    assert!(anonymous.auth_error().is_some() && anonymous.retry_after().is_some());
+    assert!(run(&client.token("ann:"), "a").await.unwrap_err().auth_error().is_none());
 }

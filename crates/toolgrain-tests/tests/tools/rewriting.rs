@@ -59,6 +59,24 @@ async fn a_layer_rewrites_text_and_structured_output_which_is_then_checked() {
 }
 
 #[tokio::test]
+async fn a_layer_rewrites_a_shown_error_and_a_hidden_one_is_still_reported() {
+    let shout = |call: ToolCall, next: Next| async move {
+        let mut error = next.run(call).await.unwrap_err();
+        error.text_mut().into_iter().for_each(|text| text.make_ascii_uppercase());
+        Err(error)
+    };
+    let reports = toolgrain_tests::direct::Reports::default();
+    let server = builder()
+        .tool(Tool::new("shown", || async { Err::<(), _>(ToolError::new("No.")) }))
+        .tool(Tool::new("hidden", || async { Err::<(), ToolError>("secret".into()) }))
+        .layer(middleware::from_fn(shout));
+    let server = server.on_error(reports.sink()).build().unwrap();
+    assert_eq!(call(&server, "shown").await.text(), "NO.");
+    assert!(call(&server, "hidden").await.text().contains("internal error"));
+    assert!(reports.take_one().text.contains("secret"));
+}
+
+#[tokio::test]
 async fn a_question_is_no_error_to_a_layer() {
     let (seen, mut rounds) = tokio::sync::mpsc::unbounded_channel();
     let watch = |call: ToolCall, next: Next| async move {
@@ -74,6 +92,34 @@ async fn a_question_is_no_error_to_a_layer() {
         let client = client.answer("roots", Answer::Accepted(json!([])));
         assert!(!client.call("ask", json!({})).await.unwrap().is_error());
         assert_eq!([rounds.try_recv(), rounds.try_recv()], [Ok(true), Ok(false)]);
+    }
+}
+
+#[tokio::test]
+async fn a_layer_cannot_make_a_success_of_a_question_that_cannot_be_asked() {
+    let render = |call: ToolCall, next: Next| async move {
+        next.run(call).await.map(|_| ToolOutput::new().content("Deleted."))
+    };
+    let ask =
+        |context: Context| async move { Ok::<_, ToolError>(_ = context.ask("roots", Roots)?) };
+    let server = serve([Tool::new("ask", ask).layer(middleware::from_fn(render))]);
+    let client = Client::new(server).revision(Revision::V2025_11_25).over_http();
+    let reply = client.call("ask", json!({})).await.unwrap();
+    assert!(reply.is_error() && reply.text().contains("roots"), "{reply:?}");
+}
+
+#[tokio::test]
+async fn a_plugins_result_that_a_client_could_not_tell_apart_is_a_failure() {
+    for (revision, result_type) in [(Revision::V2025_11_25, "task"), (Revision::LATEST, "complete")]
+    {
+        let defer = move || async move {
+            Ok::<_, ToolError>(ToolOutput::from(Outcome::Plugin(PluginResult::new(
+                result_type,
+                &json!({}),
+            )?)))
+        };
+        let server = builder().tool(Tool::new("defer", defer)).on_error(|_| {}).build().unwrap();
+        assert_eq!(result_in(revision, &server, "defer").await["isError"], true);
     }
 }
 

@@ -140,3 +140,16 @@ async fn a_call_in_2026_07_28_gets_no_request_even_after_a_handshake() {
     assert_eq!(reply["result"]["resultType"], "input_required");
     rig.assert_silent().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_that_cannot_be_read_cancels_its_question_at_once() {
+    let mut rig = Rig::new().await;
+    rig.initialize(Revision::V2025_11_25).await;
+    let question = rig.exchange(call(1, "ask")).await;
+    let (open, close) = ("[".repeat(130), "]".repeat(130));
+    let answer = format!(r#"{{"result":{open}{close},"jsonrpc":"2.0","id":{}}}"#, question["id"]);
+    rig.client.send(answer).await.unwrap();
+    let replies = rig.drain().await;
+    assert_eq!(replies[0]["error"]["code"], -32700);
+    assert_eq!((replies[0].get("id"), &replies[1]["id"]), (None, &1.into()));
+}

@@ -23,6 +23,7 @@ impl Callbacks {
     /// What arrived is no message, or is too large. The peer gets the error.
     pub fn parse_failure(&self, error: ParseError) {
         if self.0.takes_input() {
+            error.answers().into_iter().for_each(|id| self.0.questions.give_up(id));
             self.0.outbox.push(Response::from(error).into_bytes());
         }
     }

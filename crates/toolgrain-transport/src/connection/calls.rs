@@ -13,7 +13,7 @@ use super::{
     batch::OpenBatch,
     driver::Driver,
     queue::{Call, KeptHandshake, Queue},
-    slots::Slot,
+    slots::ConnectionSlot,
 };
 
 #[derive(Default)]
@@ -167,7 +167,7 @@ impl Driver {
 
     async fn answer(self: Arc<Self>, call: Call, reservation: Result<Reservation, ProtocolError>) {
         let Call { message, id, cancel, handshake, batch, .. } = call;
-        let slot = Slot(self.clone());
+        let slot = ConnectionSlot(self.clone());
         self.give_way_to_writer(&cancel).await;
         let options = self.options(handshake.as_deref()).map_err(ProtocolError::from);
         let response = match reservation

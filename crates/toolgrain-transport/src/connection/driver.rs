@@ -17,7 +17,7 @@ use toolgrain_core::{
     adapter::{ListChanges, Peer, caught},
 };
 
-use super::{Transport, calls::Calls, outbox::Outbox, peer::Questions};
+use super::{Transport, calls::Calls, outbox::Outbox, peer::OpenQuestions};
 use crate::{Endpoint, TransportHandle};
 
 /// A full queue that no call leaves for this long may wait for a message that has yet to be read.
@@ -37,7 +37,7 @@ pub(super) struct Driver {
     pub(super) calls: Mutex<Calls>,
     pub(super) starting: tokio::sync::Mutex<()>,
     pub(super) outbox: Arc<Outbox>,
-    pub(super) questions: Questions,
+    pub(super) questions: OpenQuestions,
     /// Fires when the connection may have got room, or become idle.
     pub(super) changed: Notify,
     /// Fires when a call that waits to run again may have a slot.
@@ -65,7 +65,7 @@ impl Driver {
             identity,
             calls: Mutex::default(),
             starting: tokio::sync::Mutex::new(()),
-            questions: Questions::default(),
+            questions: OpenQuestions::default(),
             changed: Notify::new(),
             slot_freed: Notify::new(),
             messages_sent: AtomicU64::new(0),

@@ -15,7 +15,7 @@ use toolgrain_core::{
 use super::driver::Driver;
 
 #[derive(Default)]
-pub(super) struct Questions(Mutex<State>);
+pub(super) struct OpenQuestions(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -24,12 +24,17 @@ struct State {
     has_ended: bool,
 }
 
-impl Questions {
+impl OpenQuestions {
     /// An answer to no open question is dropped: a response is never answered.
     pub(super) fn answer(&self, response: Message) {
         if let Some(asker) = response.id().and_then(|id| self.take(id)) {
             _ = asker.send(response);
         }
+    }
+
+    /// The question counts as cancelled, since its answer could not be read.
+    pub(super) fn give_up(&self, id: &RequestId) {
+        self.take(id);
     }
 
     /// No answer can come any more.

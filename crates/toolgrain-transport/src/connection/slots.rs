@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::driver::Driver;
 
 /// One slot, held until the call's work has ended.
-pub(super) struct Slot(pub(super) Arc<Driver>);
+pub(super) struct ConnectionSlot(pub(super) Arc<Driver>);
 
-impl Drop for Slot {
+impl Drop for ConnectionSlot {
     fn drop(&mut self) {
         self.0.free_slot();
     }
@@ -57,7 +57,7 @@ impl Driver {
     }
 }
 
-/// Gives a call that is cancelled while it has no slot one back, for its [`Slot`] to free.
+/// Gives a call that is cancelled while it has no slot one back, for its [`ConnectionSlot`] to free.
 struct Lent<'a> {
     driver: &'a Driver,
     is_resuming: bool,

@@ -97,8 +97,8 @@ async fn serve_nested(server: Server, socket: TcpListener) -> Result<()> {
         axum::serve(socket, app).with_graceful_shutdown(async move { lifecycle.closing().await });
     let shutdown = async {
         terminated().await?;
-        server.shutdown().await;
-        sleep(server.limits().grace_period).await;
+        let limits = server.limits();
+        tokio::join!(server.shutdown(), sleep(limits.shutdown_timeout + limits.grace_period));
         Ok(())
     };
     tokio::select! {

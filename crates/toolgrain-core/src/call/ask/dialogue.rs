@@ -47,6 +47,8 @@ pub(crate) struct Dialogue {
     open: Questions,
     /// A question of this run that the client cannot be asked.
     unsupported: Option<QuestionKind>,
+    /// Set when the handler has stopped at a question. No layer can undo that.
+    is_interrupted: bool,
 }
 
 /// What outlives a run. In 2026-07-28, this is the `requestState`.
@@ -153,15 +155,17 @@ impl Dialogue {
             Err(error) if matches!(error.kind(), Panic | Timeout) => return false,
             Err(error) if matches!(error.kind(), Shown | InvalidArguments) => {}
             Err(error) if error.is_unsupported_question() => {}
-            Ok(Outcome::NeedsInput) => {}
+            _ if self.is_interrupted => {}
             // The handler did without a question that it could not ask.
             _ => self.unsupported = None,
         }
-        !self.open.is_empty() || self.unsupported.is_some()
+        self.is_interrupted = !self.open.is_empty() || self.unsupported.is_some();
+        self.is_interrupted
     }
 
     /// Ends a run that was interrupted, and checks that its questions can be asked.
     pub(crate) fn end_round(&mut self, max_rounds: usize) -> Result<(), DeadEnd> {
+        self.is_interrupted = false;
         if let Some(kind) = self.unsupported.take() {
             return Err(DeadEnd::Unsupported(kind));
         }

@@ -1,5 +1,6 @@
 mod callers;
 mod counting;
+mod only;
 mod outages;
 mod redis;
 mod support;

@@ -79,7 +79,7 @@ async fn over_stdio_a_protected_server_needs_an_identity_and_can_ask_an_older_cl
         .token("ann:");
     assert!(run(&over_http, "ask").await.unwrap().is_error());
     let over_stdio = over_http.over_stdio();
-    assert_refused(run(&over_stdio, "ask").await, ErrorCode::UNAUTHORIZED, "Sign in");
+    assert_refused(run(&over_stdio, "ask").await, ErrorCode::INVALID_REQUEST, "an `identity`");
     assert_eq!(run(&over_stdio.identity(Identity::new("ann")), "ask").await.unwrap().text(), "Ann");
 }
 
