@@ -44,14 +44,14 @@ fn accept(
     let (entry, completers, template) = match &*text(message, "ref", "type")? {
         "ref/prompt" => {
             request.target = text(message, "ref", "name")?.into();
-            let prompt = prompts.find("prompt", &request)?;
+            let prompt = prompts.find("prompt", &mut request)?;
             (&prompt.entry, &prompt.completers, None)
         }
         "ref/resource" => {
             request.target = text(message, "ref", "uri")?.into();
             let is_template = resources.templates.has(&request.target);
             let shelf = if is_template { &*resources.templates } else { &resources.fixed };
-            let resource = shelf.find("resource template", &request)?;
+            let resource = shelf.find("resource template", &mut request)?;
             (&resource.entry, &resource.completers, Some(resource))
         }
         other => return Err(ProtocolError::unknown("kind of reference", other)),

@@ -148,8 +148,8 @@ pub(crate) fn register(table: &mut MethodTable, prompts: &Arc<Shelf<PromptEntry>
 }
 
 fn accept(incoming: Incoming<'_>, prompts: &Shelf<PromptEntry>) -> Result<Plan, ProtocolError> {
-    let Incoming { message, request, admission, .. } = incoming;
-    let prompt = prompts.find("prompt", &request)?.clone();
+    let Incoming { message, mut request, admission, .. } = incoming;
+    let prompt = prompts.find("prompt", &mut request)?.clone();
     let sent = message.param("arguments");
     let input = prompt.entry.input.as_deref().or_else(|| no_arguments::schema_for(sent, true));
     let arguments = match (input, sent) {

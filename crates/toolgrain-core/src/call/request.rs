@@ -38,6 +38,8 @@ pub(crate) struct Request {
     pub(crate) revision: Revision,
     /// The name or the URI that the method acts on; empty if it has none.
     pub(crate) target: String,
+    /// Which of the definitions that share the target's name it reaches, if there are several.
+    pub(crate) namesake: Option<usize>,
     /// The text of `_meta`, which is read again only for a handler that asks.
     pub(crate) meta: Option<Bytes>,
     pub(crate) caller: Caller,

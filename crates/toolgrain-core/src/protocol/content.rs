@@ -111,6 +111,14 @@ impl Content {
         }
     }
 
+    /// The bytes that a model reads of it as text.
+    pub(crate) fn text_size(&mut self) -> usize {
+        match self.kind {
+            Kind::Link => self.link_as_text().text_size(),
+            _ => self.text_mut().map_or(0, |text| text.len()),
+        }
+    }
+
     fn new(kind: Kind) -> Self {
         Self { kind, fields: Map::new() }
     }

@@ -102,7 +102,8 @@ fn described<'de, D: Deserializer<'de>>(from: D) -> Result<Fields, D::Error> {
     }
 }
 
-fn link<E: de::Error>(fields: Fields) -> Result<ResourceLink, E> {
+fn link<E: de::Error>(mut fields: Fields) -> Result<ResourceLink, E> {
+    fields.remove("type");
     match ["uri", "name"].into_iter().find(|key| !fields.get(*key).is_some_and(Value::is_string)) {
         Some(key) => Err(E::missing_field(key)),
         None => Ok(ResourceLink(fields)),
@@ -116,7 +117,6 @@ fn take<T: DeserializeOwned, E: de::Error>(fields: &mut Fields, key: &'static st
 
 fn take_base64<E: de::Error>(fields: &mut Fields, key: &'static str) -> Result<Vec<u8>, E> {
     let text: String = take(fields, key)?;
-    base64_simd::STANDARD
-        .decode_to_vec(text)
+    base64_simd::forgiving_decode_to_vec(text.as_bytes())
         .map_err(|_| E::custom(format!("`{key}` must be base64")))
 }

@@ -79,11 +79,14 @@ impl<T: Listed> Shelf<T> {
     }
 
     /// The definition that the request's target names, if the caller sees it and may use it.
-    pub(crate) fn find(&self, kind: &str, request: &Request) -> Result<&Arc<T>, ProtocolError> {
-        let seen = self.0.get(&request.target).and_then(|namesakes| seen_by(request, namesakes));
-        let item = seen.ok_or_else(|| {
+    pub(crate) fn find(&self, kind: &str, request: &mut Request) -> Result<&Arc<T>, ProtocolError> {
+        let namesakes = self.0.get(&request.target).map_or(&[][..], Vec::as_slice);
+        let item = seen_by(request, namesakes).ok_or_else(|| {
             request.unless_anonymous(ProtocolError::unknown(kind, &request.target))
         })?;
+        if namesakes.len() > 1 {
+            request.namesake = namesakes.iter().position(|other| Arc::ptr_eq(other, item));
+        }
         request.permit(item.entry()).map(|()| item)
     }
 

@@ -151,7 +151,7 @@ impl ServerBuilder {
 
     /// Cuts a tool's result whose text is longer than `bytes`. By default, none is cut.
     ///
-    /// The text is that of its blocks and its structured output together, after middleware. The
+    /// It holds for the blocks together, and for the structured output, after middleware. The
     /// model gets the beginning, the real size, that the call did run, and advice to narrow it. A
     /// result with structured output that is cut is an error with none, since clients check it.
     pub fn max_result_text(self, bytes: usize) -> Self {

@@ -21,13 +21,10 @@ use crate::{
         error::{ErrorCode, ProtocolError},
         id::RequestId,
         message::{Message, MessageKind},
-        panic::{Panic, catch, caught},
+        panic::{Panic, catch},
         response::Response,
     },
-    registry::{
-        gate::Arrival,
-        table::{Incoming, MethodEntry, Plan},
-    },
+    registry::table::{Incoming, MethodEntry, Plan},
 };
 
 /// A request that has been checked, and what is left to do for it.
@@ -77,53 +74,6 @@ impl Server {
             }
             (None, None) => Ok(Caller::default()),
         }
-    }
-
-    /// Gives the caller back, unless a plugin's gate refuses the request.
-    pub(super) async fn pass_gates(
-        &self,
-        message: &Message,
-        caller: Result<Caller, ProtocolError>,
-        options: &SharedOptions,
-    ) -> Result<Caller, ProtocolError> {
-        let caller = caller?;
-        let (MessageKind::Request, Some(method)) = (message.kind(), message.method()) else {
-            return Ok(caller);
-        };
-        let _in_flight = self.lifecycle().admit()?;
-        let target = self
-            .method_info(method)
-            .and_then(|it| message.string_param(it.target_key?))
-            .map(String::from);
-        let request = Arrival {
-            method,
-            target: target.as_deref(),
-            identity: caller.identity.as_ref(),
-            extensions: &options.extensions,
-        };
-        let passed = async {
-            for gate in &self.0.shared.gates {
-                let admitted = caught(async { Ok(gate.admit(request).await) }).await;
-                let admitted = admitted.map_err(|panic| self.crashed(message.id(), panic))?;
-                admitted.map_err(|refusal| self.with_way_to_sign_in(refusal, &caller))?;
-            }
-            Ok(())
-        };
-        let cancel = options.cancel.clone().unwrap_or_default();
-        // Nobody reads the refusal of a request that is cancelled.
-        tokio::select! {
-            biased;
-            () = cancel.cancelled() => Err(ProtocolError::closed()),
-            () = self.lifecycle().aborted() => Err(ProtocolError::closed()),
-            passed = passed => passed,
-        }?;
-        Ok(caller)
-    }
-
-    /// A gate that holds anonymous callers back must not keep them from learning how to sign in.
-    fn with_way_to_sign_in(&self, mut refusal: ProtocolError, caller: &Caller) -> ProtocolError {
-        refusal.0.auth = self.settings().unless_anonymous(caller, refusal.clone()).0.auth;
-        refusal
     }
 
     /// Checks a request. The message is dropped here, so a slow handler does not hold its scan.
@@ -188,6 +138,7 @@ impl Server {
             id: message.id().cloned().expect("a request has an id"),
             revision,
             target: target.transpose()?.unwrap_or_default(),
+            namesake: None,
             progress_token: message.envelope.progress_token.take(),
             meta: message.envelope.meta.take(),
             caller,
@@ -219,7 +170,7 @@ impl Server {
     }
 
     /// The refusal of a request whose check panicked.
-    fn crashed(&self, id: Option<&RequestId>, panic: Panic) -> ProtocolError {
+    pub(super) fn crashed(&self, id: Option<&RequestId>, panic: Panic) -> ProtocolError {
         let error = self.settings().errors.report_failure("request", None, id, panic.into());
         ProtocolError::new(ErrorCode::INTERNAL_ERROR, error.read_only_text())
     }

@@ -6,6 +6,7 @@ pub(crate) mod builder;
 mod catalog;
 pub(crate) mod changes;
 mod dispatch;
+mod gates;
 pub(crate) mod group;
 pub(crate) mod options;
 #[cfg(feature = "opentelemetry")]

@@ -19,10 +19,10 @@ use crate::{
 };
 
 pub(super) fn accept(
-    incoming: Incoming<'_>,
+    mut incoming: Incoming<'_>,
     tools: &Shelf<ToolEntry>,
 ) -> Result<Plan, ProtocolError> {
-    let tool = tools.find("tool", &incoming.request)?.clone();
+    let tool = tools.find("tool", &mut incoming.request)?.clone();
     let checked = check_arguments(&tool, &incoming)?;
     let Incoming { message, request, admission, .. } = incoming;
     // Invalid arguments still pass through middleware, as they were sent.

@@ -205,7 +205,6 @@ impl<'de> Deserialize<'de> for ToolOutput {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Sent {
-            #[serde(default)]
             content: Vec<Content>,
             is_error: Option<bool>,
             #[serde(rename = "_meta")]
@@ -213,8 +212,13 @@ impl<'de> Deserialize<'de> for ToolOutput {
         }
 
         let mut fields = Map::deserialize(from)?;
-        // Taken out first, since `null` is a value here, and not an absence.
-        let structured = fields.remove("structuredContent").map(|value| value.to_string());
+        if let Some(other) = fields.get("resultType").filter(|it| *it != "complete") {
+            return Err(de::Error::custom(format!(
+                "the result is not complete: its type is {other}"
+            )));
+        }
+        let structured = fields.remove("structuredContent").filter(|it| !it.is_null());
+        let structured = structured.map(|value| value.to_string());
         let Sent { content, is_error, meta } =
             Sent::deserialize(fields).map_err(de::Error::custom)?;
         let fields = meta.map(|meta| ("_meta".to_owned(), meta.into())).into_iter().collect();

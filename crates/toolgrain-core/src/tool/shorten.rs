@@ -4,27 +4,34 @@ use super::output::ToolOutput;
 use crate::protocol::{content::Content, json::char_boundary};
 
 /// Keeps the first `limit` bytes of the output's text, and says what was left out. Images and
-/// other blocks with no text stay.
+/// other blocks with no text stay, and so does structured output that fits.
 pub(super) fn shorten(output: &mut ToolOutput, limit: usize) {
-    let texts = output.blocks_mut().iter_mut().filter_map(Content::text_mut);
-    let size =
-        texts.map(|text| text.len()).sum::<usize>() + output.structured_json().map_or(0, str::len);
+    let has_failed = output.is_error();
+    // Clients throw at structured output that breaks its schema, and at none unless it is an error.
+    if output.structured_json().is_some_and(|json| json.len() > limit) {
+        let json = output.take_structured().map(Content::text);
+        output.blocks_mut().extend(json);
+        output.set_error(true);
+    }
+    let size: usize = output.blocks_mut().iter_mut().map(Content::text_size).sum();
     if size <= limit {
         return;
     }
-    let has_failed = output.is_error();
-    // Clients throw at structured output that breaks its schema, and at none unless it is an error.
-    if let Some(json) = output.take_structured() {
-        output.blocks_mut().push(Content::text(json));
-        output.set_error(true);
-    }
     let (mut room, mut kept) = (limit, 0);
     output.blocks_mut().retain_mut(|block| {
-        let Some(text) = block.text_mut() else { return true };
-        let length = char_boundary(text, room);
-        room = if length < text.len() { 0 } else { room - length };
+        let whole = block.text_size();
+        let length = match block.text_mut() {
+            Some(text) => {
+                text.truncate(char_boundary(text, room));
+                text.len()
+            }
+            None if whole == 0 => return true,
+            // A link is kept whole or not at all.
+            None if whole <= room => whole,
+            None => 0,
+        };
+        room = if length < whole { 0 } else { room - length };
         kept += length;
-        text.truncate(length);
         length > 0
     });
     let (what, advice) = match has_failed {

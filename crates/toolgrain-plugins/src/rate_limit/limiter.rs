@@ -87,8 +87,8 @@ impl Gate for Limiter {
         let caller = Caller::of(request, key.as_ref());
         let shared = self.count_shared(caller).await;
         let local = match shared {
-            // Counting here too, in the store's window, means that no one gets a new allowance
-            // when an outage begins or ends. If there is no room here, the store's count decides.
+            // Counting here too, in the store's window, means that this process gives no new
+            // allowance when an outage begins or ends. If there is no room here, the store's count decides.
             Some(shared) => self.local.add(caller, shared.expires_in).await,
             None => self.local.add_or_overflow(caller, rule.window, || self.report_full()).await,
         };

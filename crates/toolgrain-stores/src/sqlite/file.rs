@@ -1,8 +1,11 @@
 //! Opens the database, and makes or checks its tables.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionBehavior};
 use toolgrain_core::BoxError;
 
 const SCHEMA_VERSION: i64 = 1;
@@ -12,7 +15,8 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 pub(super) fn open(path: &Path) -> Result<Connection, BoxError> {
     #[cfg(unix)]
     let existed = path.exists();
-    let mut connection = Connection::open(path)?;
+    let mut connection =
+        Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI)?;
     // It will hold callers' results and grants. SQLite gives its other files the same mode.
     #[cfg(unix)]
     if !existed && path.exists() {
@@ -20,12 +24,29 @@ pub(super) fn open(path: &Path) -> Result<Connection, BoxError> {
     }
 
     connection.busy_timeout(LOCK_TIMEOUT)?;
-    let mode: String = connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))?;
-    if mode != "wal" {
-        return Err("it is not a file that can have a write-ahead log".into());
+    if switch_to_wal(&connection)? != "wal" {
+        return Err(
+            "it is not a file that can have a write-ahead log; in memory, use `MemoryStore`".into(),
+        );
     }
     prepare_tables(&mut connection)?;
     Ok(connection)
+}
+
+/// Gives the journal mode. SQLite does not wait for the lock here, as when two processes start together.
+fn switch_to_wal(connection: &Connection) -> rusqlite::Result<String> {
+    let started = Instant::now();
+    loop {
+        match connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0)) {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && started.elapsed() < LOCK_TIMEOUT =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            mode => return mode,
+        }
+    }
 }
 
 /// The version has a table of its own, since `user_version` belongs to an app that shares the file.

@@ -293,8 +293,11 @@ impl Gate for Shut {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_gate_that_hangs_gives_way_to_cancellation_and_shutdown() {
-    let server = with(|registry| registry.gate(Shut)).build().unwrap();
+async fn a_gate_that_hangs_gives_way_to_time_cancellation_and_shutdown() {
+    let builder = with(|registry| registry.gate(Shut)).on_error(|_| {});
+    let server = builder.shutdown_timeout(Duration::from_secs(1)).build().unwrap();
+    let late = send(&server, BATCHING, "ping", json!({})).await;
+    assert_contains(late.to_string(), "in time");
     let cancel = CancellationToken::new();
     let ping = |options| handle(&server, request(BATCHING, "ping", json!({})), options);
     let stop = async {

@@ -49,3 +49,20 @@ fn each_namesake_needs_a_rule_of_its_own() {
     let one_rule = Group::new().visible_if(|_| true).tool(named("a")).tool(named("a"));
     assert_mistake(builder().auth(auth()).group(one_rule).build(), "more than once");
 }
+
+#[tokio::test]
+async fn one_tenants_question_is_not_answered_for_another() {
+    let purge =
+        |tenant| Tool::new("purge", ask_name).visible_if(move |caller| caller.has_scope(tenant));
+    let server = builder().auth(auth()).tool(purge("acme")).tool(purge("globex")).build().unwrap();
+    let mut request = capable_request(LATEST, "tools/call", json!({ "name": "purge" }));
+    let send = async |request, token| {
+        handle(&server, request, signed_in(&server, token).await).await.unwrap()
+    };
+    let asked = send(request.clone(), "ann:acme").await;
+    request["params"]["requestState"] = asked["result"]["requestState"].clone();
+    request["params"]["inputResponses"] =
+        json!({ "who": { "action": "accept", "content": { "name": "Ann" } } });
+    assert_eq!(code(&send(request.clone(), "ann:globex").await), ErrorCode::INVALID_PARAMS);
+    assert_eq!(text(&send(request, "ann:acme").await), "Ann");
+}

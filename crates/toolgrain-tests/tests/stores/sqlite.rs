@@ -121,3 +121,18 @@ fn only_the_owner_can_read_a_new_file() {
         assert_eq!(fs::metadata(file).unwrap().permissions().mode() & 0o077, 0);
     }
 }
+
+#[test]
+fn two_processes_can_create_one_file_at_once() {
+    let folder = tempfile::tempdir().unwrap();
+    for round in 0..40 {
+        let (path, start) = (folder.path().join(format!("{round}.db")), std::sync::Barrier::new(2));
+        let open = || {
+            start.wait();
+            SqliteStore::open(&path).unwrap()
+        };
+        std::thread::scope(|threads| {
+            [threads.spawn(open), threads.spawn(open)].map(|it| drop(it.join().unwrap()))
+        });
+    }
+}

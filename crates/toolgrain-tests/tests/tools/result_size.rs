@@ -2,7 +2,8 @@
 
 use serde_json::json;
 use toolgrain_core::{
-    Content, Group, ResourceContents, Revision, Structured, Tool, ToolCall, ToolError,
+    Content, Group, ResourceContents, ResourceLink, Revision, Structured, Tool, ToolCall,
+    ToolError, ToolOutput,
     middleware::{self, Next},
 };
 
@@ -87,4 +88,20 @@ async fn it_covers_errors_and_what_middleware_adds() {
     assert!(call(&server, "padded").await.text().contains("1001 bytes"));
     let failed = call(&server, "fail").await;
     assert!(failed.is_error() && failed.text().contains("The call failed, and its error has 1000"));
+}
+
+#[tokio::test]
+async fn links_count_and_structured_output_that_fits_stays() {
+    let found = || async {
+        let links = (0..1000).map(|at| Content::link(ResourceLink::new(format!("a://{at}"), "b")));
+        links.fold(ToolOutput::new(), ToolOutput::content).structured(&json!({ "count": 1000 }))
+    };
+    let server = serve([Tool::new("found", found).max_result_text(100)]);
+    let result = result_in(Revision::LATEST, &server, "found").await;
+    assert_eq!(
+        (&result["structuredContent"]["count"], result.get("isError")),
+        (&json!(1000), None)
+    );
+    assert_eq!(result["content"][0]["uri"], "a://0");
+    assert!(result["content"].as_array().unwrap().len() < 20);
 }

@@ -159,6 +159,19 @@ async fn another_servers_result_passes_through_serde_unchanged() {
 }
 
 #[test]
+fn what_is_no_finished_result_is_not_read_as_one() {
+    for other in [
+        json!({ "resultType": "input_required", "content": [], "requestState": "x" }),
+        json!({ "task": { "taskId": "7" } }),
+        json!({ "jsonrpc": "2.0", "id": 1, "error": { "code": -32603, "message": "No." } }),
+    ] {
+        assert!(serde_json::from_value::<ToolOutput>(other).is_err());
+    }
+    let failed = json!({ "content": [], "structuredContent": null, "isError": true });
+    assert_eq!(serde_json::from_value::<ToolOutput>(failed).unwrap().structured_json(), None);
+}
+
+#[test]
 fn content_that_is_wrong_names_its_fault() {
     for (content, fault) in [
         (json!({ "type": "video" }), "unknown variant `video`"),

@@ -139,6 +139,8 @@ fn binding(request: &Request, arguments: &[u8], sent: Option<Node<'_>>) -> Bytes
         Some(name) => _ = out.string(name),
         None => _ = out.raw("null"),
     });
+    // A user can belong to two tenants, whose tools have one name.
+    request.namesake.map(|namesake| out.raw("#").integer(namesake));
     if let Some(unrepaired) = sent.filter(|sent| *json::text(*sent) == *arguments) {
         write_canonical(&mut out, unrepaired);
     } else if let Ok(scan) = JsonText::parse(arguments) {

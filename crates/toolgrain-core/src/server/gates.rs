@@ -1,0 +1,70 @@
+//! Passing a request through the gates of plugins.
+
+use std::time::Duration;
+
+use super::{Server, options::SharedOptions};
+use crate::{
+    auth::scope::Caller,
+    protocol::{
+        error::{ErrorCode, ProtocolError},
+        message::{Message, MessageKind},
+        panic::caught,
+    },
+    registry::gate::Arrival,
+};
+
+/// A request in a gate has no slot and no time limit of its own yet.
+const GATE_TIMEOUT: Duration = Duration::from_secs(10);
+
+impl Server {
+    /// Gives the caller back, unless a plugin's gate refuses the request.
+    pub(super) async fn pass_gates(
+        &self,
+        message: &Message,
+        caller: Result<Caller, ProtocolError>,
+        options: &SharedOptions,
+    ) -> Result<Caller, ProtocolError> {
+        let caller = caller?;
+        let (MessageKind::Request, Some(method)) = (message.kind(), message.method()) else {
+            return Ok(caller);
+        };
+        let _in_flight = self.lifecycle().admit()?;
+        let target = self
+            .method_info(method)
+            .and_then(|it| message.string_param(it.target_key?))
+            .map(String::from);
+        let request = Arrival {
+            method,
+            target: target.as_deref(),
+            identity: caller.identity.as_ref(),
+            extensions: &options.extensions,
+        };
+        let passed = async {
+            for gate in &self.0.shared.gates {
+                let admitted = caught(async { Ok(gate.admit(request).await) }).await;
+                let admitted = admitted.map_err(|panic| self.crashed(message.id(), panic))?;
+                admitted.map_err(|refusal| self.with_way_to_sign_in(refusal, &caller))?;
+            }
+            Ok(())
+        };
+        let cancel = options.cancel.clone().unwrap_or_default();
+        // Nobody reads the refusal of a request that is cancelled.
+        tokio::select! {
+            biased;
+            () = cancel.cancelled() => Err(ProtocolError::closed()),
+            () = self.lifecycle().aborted() => Err(ProtocolError::closed()),
+            passed = passed => passed,
+            () = tokio::time::sleep(GATE_TIMEOUT) => {
+                self.settings().errors.report("gate", format!("it did not decide in {GATE_TIMEOUT:?}"));
+                Err(ProtocolError::new(ErrorCode::UNAVAILABLE, "The server could not check the request in time. It did not run; try again."))
+            }
+        }?;
+        Ok(caller)
+    }
+
+    /// A gate that holds anonymous callers back must not keep them from learning how to sign in.
+    fn with_way_to_sign_in(&self, mut refusal: ProtocolError, caller: &Caller) -> ProtocolError {
+        refusal.0.auth = self.settings().unless_anonymous(caller, refusal.clone()).0.auth;
+        refusal
+    }
+}
