@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::{Keywords, properties, strings, types};
+use crate::protocol::json::{self, Node};
 
 /// These bound the work on a schema with many unions or a cycle. Past them, parts are skipped, so
 /// the result may admit more than the schema does, but never less.
@@ -249,6 +250,11 @@ impl<'s> Alternative<'s> {
         };
         self.member(key).any(|schema| *schema == false)
             || (self.all("unevaluatedProperties").any(|rest| *rest == false) && is_unevaluated())
+    }
+
+    /// How many of the object's keys it [`refuses`](Self::refuses).
+    pub(super) fn unknown_keys(&self, object: Node<'_>) -> usize {
+        json::members(object).filter(|(key, _)| self.refuses(key)).count()
     }
 
     pub(super) fn wants_unique_items(&self) -> bool {

@@ -108,8 +108,8 @@ impl<'s> Search<'s> {
         if self.budget.get() == 0 {
             return self.problems.push(path, "is wrong, or holds something that is");
         }
-        let options =
-            alternatives_of(self.checker.schema(), schemas, &|part| self.fits([part], node));
+        let schemas: Vec<_> = schemas.into_iter().collect();
+        let options = self.options(&schemas, node);
         let found = self.problems.lines.len();
         if node.as_object().is_some() {
             self.object(&options, node, path);
@@ -119,6 +119,30 @@ impl<'s> Search<'s> {
         if self.problems.lines.len() == found {
             self.push_wanted(&options, node, path);
         }
+    }
+
+    /// The variants that the value fits, unless others know more of its keys. Any object fits the
+    /// `None` of a flattened `Option`, which has none of the keys of its `Some`.
+    fn options(&self, schemas: &[&'s Value], node: Node<'_>) -> Vec<Alternative<'s>> {
+        let (root, schemas) = (self.checker.schema(), schemas.iter().copied());
+        let fitting = alternatives_of(root, schemas.clone(), &|part| self.fits([part], node));
+        let objects = fitting.iter().filter(|variant| variant.admits("object"));
+        let unknown = objects.map(|variant| variant.unknown_keys(node)).min().unwrap_or(0);
+        if unknown == 0 {
+            return fitting;
+        }
+        let changes_tag = |variant: &Alternative<'s>| {
+            json::members(node).any(|(key, value)| {
+                is_tag(variant, &key)
+                    && fitting.iter().any(|it| it.declares(&key))
+                    && !self.fits(variant.member(&key), value)
+            })
+        };
+        let mut better = alternatives(root, schemas);
+        better.retain(|it| {
+            it.admits("object") && it.unknown_keys(node) < unknown && !changes_tag(it)
+        });
+        if better.is_empty() { fitting } else { better }
     }
 
     fn object(&mut self, options: &[Alternative<'s>], node: Node<'_>, path: &str) {

@@ -17,7 +17,7 @@ use super::{
     listed,
     marks::{ROUNDED, unmark},
     mirror::Mirrors,
-    numbers::{is_rounded_in_value, only_seems_whole},
+    numbers::is_rounded_in_value,
     paths::{Position, find},
     properties,
     publish::{published_input, without_optional_nulls},
@@ -103,7 +103,7 @@ impl InputSchema {
             return Err(r#"must have "type": "object" at its root"#.into());
         }
         Ok(Self {
-            hides_whole_floats: repair && has_integers(&schema),
+            hides_whole_floats: has_integers(&schema),
             ..Self::new(schema.clone(), Checker::new(schema)?, repair)?
         })
     }
@@ -167,11 +167,16 @@ impl InputSchema {
     pub(crate) fn check(&self, node: Node<'_>, text: Bytes) -> Result<Bytes, String> {
         if !self.accepts(node) {
             match self.repair.then(|| repair(&self.enforced, node)) {
-                Some(Repaired { text, is_changed: true }) => self.check_mended(node, text),
+                Some(repaired) if repaired.is_changed => self.check_mended(node, repaired),
                 _ => Err(self.explain(node)),
             }
         } else if self.hides_whole_floats && has_whole_float(node) {
-            self.check_mended(node, repair(&self.enforced, node).text)
+            let mut repaired = repair(&self.enforced, node);
+            // With no repair, a run-time tool gets the text as it was sent.
+            if !self.repair && self.plan.is_none() {
+                repaired.text = text;
+            }
+            self.check_mended(node, repaired)
         } else {
             self.check_valid(node).map(|()| text)
         }
@@ -216,8 +221,8 @@ impl InputSchema {
         read(text).or_else(|error| {
             let scan = scan(text).map_err(unreadable)?;
             match self.repair.then(|| repair(&self.enforced, scan.root())) {
-                Some(Repaired { text, is_changed: true }) => {
-                    read(&self.check_mended(scan.root(), text)?)
+                Some(repaired) if repaired.is_changed => {
+                    read(&self.check_mended(scan.root(), repaired)?)
                 }
                 _ => Err(error),
             }
@@ -234,16 +239,17 @@ impl InputSchema {
         match &self.plan {
             Some((_, plan)) => plan.check_cost(node),
             // The schema has no marks, and the handler most likely takes a `Value`.
-            None => refuse_rounded(node, is_rounded_in_value),
+            None => refuse_rounded(node, find(node, &is_rounded_in_value).map(Position::of)),
         }
     }
 
-    fn check_mended(&self, sent: Node<'_>, text: Bytes) -> Result<Bytes, String> {
+    fn check_mended(&self, sent: Node<'_>, repaired: Repaired) -> Result<Bytes, String> {
+        let Repaired { text, rounded, .. } = repaired;
         let scan = scan(&text).map_err(unreadable)?;
         // A proxy may have acted on a mirrored value already.
         let is_allowed = self.mirrors.are_equal(sent, scan.root());
         if is_allowed && self.accepts(scan.root()) {
-            refuse_rounded(sent, only_seems_whole)?;
+            refuse_rounded(sent, rounded)?;
             return self.check_valid(scan.root()).map(|()| text.clone());
         }
         Err(self.explain(if is_allowed { scan.root() } else { sent }))
@@ -258,10 +264,10 @@ pub(super) fn unreadable(cause: impl fmt::Display) -> String {
     format!("Invalid {WHOLE}: {cause}")
 }
 
-fn refuse_rounded(root: Node<'_>, is_rounded: impl Fn(Node<'_>) -> bool) -> Result<(), String> {
-    let Some(number) = find(root, &is_rounded) else { return Ok(()) };
+fn refuse_rounded(root: Node<'_>, rounded: Option<Position>) -> Result<(), String> {
+    let Some(number) = rounded else { return Ok(()) };
     let mut problems = Problems::new(WHOLE);
-    problems.push(&Position::of(number).path_from(root), ROUNDED);
+    problems.push(&number.path_from(root), ROUNDED);
     Err(problems.to_string())
 }
 

@@ -13,6 +13,7 @@ use super::{
     alternatives::{Alternative, alternatives, least},
     checker::Checker,
     numbers::only_seems_whole,
+    paths::Position,
     places::{Place, Places, Step},
     publish::formats::example,
 };
@@ -36,6 +37,8 @@ pub(super) struct Repaired {
     pub(super) text: Bytes,
     /// Whether more than the spelling may differ from what was sent.
     pub(super) is_changed: bool,
+    /// A value that was sent for an integer, and is whole only once it is rounded.
+    pub(super) rounded: Option<Position>,
 }
 
 pub(super) fn repair(checker: &Checker, arguments: Node<'_>) -> Repaired {
@@ -45,15 +48,26 @@ pub(super) fn repair(checker: &Checker, arguments: Node<'_>) -> Repaired {
     let stands_for_nothing = arguments.as_array().is_some_and(|array| array.len() == 0)
         || json::is_empty_string(arguments);
     if stands_for_nothing {
-        return Repaired { text: super::input::NO_ARGUMENTS, is_changed: true };
+        return Repaired { text: super::input::NO_ARGUMENTS, is_changed: true, rounded: None };
     }
-    let mut repair = Repair { checker, places, out: Writer::new(), quoting: 0, is_changed: false };
+    let mut repair = Repair {
+        checker,
+        places,
+        out: Writer::new(),
+        quoting: 0,
+        is_changed: false,
+        rounded: None,
+    };
     repair.out.reserve(json::text(arguments).len());
     repair.value(arguments, &root);
-    Repaired { text: repair.out.into_bytes(), is_changed: repair.is_changed }
+    Repaired {
+        text: repair.out.into_bytes(),
+        is_changed: repair.is_changed,
+        rounded: repair.rounded,
+    }
 }
 
-/// Whether a number such as `5.0` is in there.
+/// Whether a number such as `5.0`, or one that rounds to it, is in there.
 pub(super) fn has_whole_float(node: Node<'_>) -> bool {
     json::children(node).any(has_whole_float) || whole_float(node).is_some()
 }
@@ -64,6 +78,7 @@ struct Repair<'s> {
     out: Writer,
     quoting: usize,
     is_changed: bool,
+    rounded: Option<Position>,
 }
 
 impl<'s> Repair<'s> {
@@ -72,6 +87,10 @@ impl<'s> Repair<'s> {
             JsonType::Object => self.object(node, place),
             JsonType::Array => self.array(node, place),
             JsonType::String if place.rules_out("string") && self.unquote(node, place) => {}
+            _ if place.rules_out("number") && only_seems_whole(node) => {
+                self.rounded.get_or_insert(Position::of(node));
+                self.out.raw(json::text(node));
+            }
             _ => match place.rules_out("number").then(|| whole_float(node)).flatten() {
                 Some(whole) => {
                     self.is_changed = true;
@@ -96,7 +115,10 @@ impl<'s> Repair<'s> {
         }
         self.is_changed = true;
         self.quoting += 1;
+        let earlier = self.rounded.take();
         self.value(scan.root(), place);
+        // What lies within the string has no position in the arguments.
+        self.rounded = earlier.or(self.rounded.map(|_| Position::of(node)));
         self.quoting -= 1;
         true
     }
@@ -149,8 +171,9 @@ impl<'s> Repair<'s> {
         !variant.refuses(key) && variant.member(key).all(fits)
     }
 
-    /// What rules one variant of a union out: how many tags differ, and whether a key is missing.
-    fn misfit(&self, node: Node<'_>, variant: &Alternative<'s>) -> (usize, bool) {
+    /// What rules one variant of a union out: how many tags differ, whether a key is missing, and
+    /// how many keys it does not know.
+    fn misfit(&self, node: Node<'_>, variant: &Alternative<'s>) -> (usize, bool, usize) {
         let is_wrong_tag = |key: &str, sent: Node<'_>| {
             alternatives(self.places.schema, variant.member(key)).iter().all(|tag| {
                 let lacks = |choices: &[Value]| !choices.iter().any(|one| sent.equals_value(one));
@@ -160,7 +183,8 @@ impl<'s> Repair<'s> {
         let wrong_tags = json::members(node).filter(|(key, sent)| {
             sent.is_string() && variant.declares(key) && is_wrong_tag(key, *sent)
         });
-        (wrong_tags.count(), variant.required().any(|key| !json::has_member(node, key)))
+        let lacks_a_key = variant.required().any(|key| !json::has_member(node, key));
+        (wrong_tags.count(), lacks_a_key, variant.unknown_keys(node))
     }
 }
 
@@ -198,5 +222,4 @@ fn may_group_thousands(text: &str) -> bool {
 
 fn whole_float(node: Node<'_>) -> Option<i64> {
     whole_number(&node.as_number().filter(serde_json::Number::is_f64)?)
-        .filter(|_| !only_seems_whole(node))
 }

@@ -60,6 +60,19 @@ async fn an_integer_takes_no_fraction_however_small() {
 }
 
 #[tokio::test]
+async fn only_an_integer_refuses_a_fraction_that_rounds_to_a_whole_number() {
+    let pair = Depths::of::<(u8, f64)>();
+    pair.assert_reads(r#"["1",0.99999999999999999]"#, "[1,1.0]").await;
+    let properties = json!({ "n": { "type": "integer" }, "x": { "type": "number" } });
+    let server = dynamic(json!({ "type": "object", "properties": properties }));
+    send(&server, r#"{"n":"1","x":0.99999999999999999}"#).await.unwrap();
+    for sent in [r#"{"n":"5.0000000000000000001"}"#, r#"{"n":5.0000000000000000001}"#] {
+        let error = send(&server, sent).await.unwrap_err();
+        assert!(lines(&error)[0].starts_with("`n` would be rounded"), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn a_value_holds_its_numbers() {
     let any = Depths::of::<Value>();
     any.assert_keeps(r#"{"a":[18446744073709551615,-9007199254740993,0.5,1e40]}"#).await;
@@ -83,11 +96,11 @@ async fn a_wide_integer_is_not_rounded_into_another_variant() {
     #[derive(Deserialize, Serialize, JsonSchema)]
     #[serde(untagged)]
     enum WideFirst {
-        Wide(u128),
+        Wide(i64),
         Float(f64),
     }
     Depths::of::<FloatFirst>().assert_refuses("9007199254740993", "", "rounded").await;
-    for number in ["9007199254740993", "18446744073709551617"] {
+    for number in ["9223372036854775809", "18446744073709551617"] {
         Depths::of::<WideFirst>().assert_refuses(number, "", "rounded").await;
     }
 }
