@@ -6,7 +6,7 @@ use jsonschema::{PatternOptions, ValidationError, Validator, json::JsonText};
 use serde_json::Value;
 
 use super::{
-    lenient_formats::{is_idn_email, is_idn_hostname, is_link},
+    lenient_formats::{is_idn_email, is_idn_hostname, is_ip, is_link, may_be_time},
     marks::{self, Mark},
 };
 use crate::protocol::json::Node;
@@ -22,9 +22,14 @@ macro_rules! options {
             .with_format("idn-hostname", is_idn_hostname)
             .with_pattern_options(PatternOptions::regex());
         if $is_of_input_type {
-            options.with_format("uri", is_link).with_keyword(marks::KEYWORD, |schema, _, _| {
-                Ok(Box::new(Mark::of(schema).unwrap_or(Mark::Value)))
-            })
+            options
+                .with_format("uri", is_link)
+                .with_format("ip", is_ip)
+                .with_format("partial-date-time", may_be_time)
+                .with_format("partial-time", may_be_time)
+                .with_keyword(marks::KEYWORD, |schema, _, _| {
+                    Ok(Box::new(Mark::of(schema).unwrap_or(Mark::Value)))
+                })
         } else {
             options
         }

@@ -1,25 +1,34 @@
-//! Formats that are checked as a stricter one, once the text is put into ASCII.
+//! Formats that the validator lacks, or checks more strictly than people write them.
 
-use std::sync::LazyLock;
+use std::{net::IpAddr, sync::LazyLock};
 
 use jsonschema::Validator;
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::json;
 
-/// What browsers show as it is, though a URI may not have it. So is anything beyond ASCII.
-const SHOWN_RAW: &AsciiSet =
-    &AsciiSet::EMPTY.add(b'[').add(b']').add(b'{').add(b'}').add(b'|').add(b'^').add(b'`');
-
-/// Whether `text` is a URI, once it is encoded as a browser would send it. `url::Url` has the format
-/// `uri`, and takes such links.
+/// Whether `text` is a link that a browser would follow: its scheme and host are those of a URI, and
+/// the rest is any visible text. `url::Url` has the format `uri`, and encodes that rest.
 pub(super) fn is_link(text: &str) -> bool {
     static URI: LazyLock<Validator> = LazyLock::new(|| validator("uri"));
-    // Brackets in the host enclose an IPv6 address, and must stay.
-    let host = text.find("://").map_or(0, |at| at + "://".len());
-    let path = text[host..].find(['/', '?', '#']).map_or(text.len(), |at| host + at);
-    let origin = utf8_percent_encode(&text[..path], &AsciiSet::EMPTY);
-    let encoded: String = origin.chain(utf8_percent_encode(&text[path..], SHOWN_RAW)).collect();
-    URI.is_valid(&encoded.into())
+    let Some((scheme, rest)) = text.split_once(':') else { return false };
+    let authority = rest.strip_prefix("//").and_then(|it| it.split(['/', '\\', '?', '#']).next());
+    let host = authority.and_then(|it| it.rsplit('@').next()).unwrap_or_default();
+    let origin = format!("{scheme}://{}", utf8_percent_encode(host, &AsciiSet::EMPTY));
+    // A space after the colon makes it a sentence, such as "Note: none".
+    !rest.starts_with(' ')
+        && !text.contains(char::is_control)
+        && !scheme.contains(['/', '?', '#'])
+        && URI.is_valid(&origin.into())
+}
+
+pub(super) fn is_ip(text: &str) -> bool {
+    text.parse::<IpAddr>().is_ok()
+}
+
+/// Rules out only what cannot be a date or a time, since chrono and jiff take different spellings.
+pub(super) fn may_be_time(text: &str) -> bool {
+    let unsigned = text.trim_start().trim_start_matches(['+', '-', 'T', 't']);
+    unsigned.starts_with(|it: char| it.is_ascii_digit())
 }
 
 pub(super) fn is_idn_hostname(text: &str) -> bool {
