@@ -1,6 +1,12 @@
 //! Texts that differ, but that a Rust type may read as one value.
+//!
+//! A type that is only `Deserialize` cannot be asked whether two of its values are equal. So the
+//! spellings of the common ones are known here.
 
-use std::net::IpAddr;
+mod times;
+mod urls;
+
+use std::net::{IpAddr, SocketAddr};
 
 use super::numbers::Exact;
 
@@ -10,19 +16,19 @@ pub(super) enum Meaning {
     Uuid(u128),
     Number(Exact),
     Address(IpAddr),
-    Date(Vec<u32>),
+    Socket(SocketAddr),
+    Time(times::Time),
     Url(String),
 }
 
 /// `None` for a text that is none of the kinds that have several spellings.
 pub(super) fn meaning(text: &str) -> Option<Meaning> {
-    let date = || text.split('-').map(|part| part.trim().parse().ok()).collect();
-    let url = || text.contains("://").then(|| text.trim_end_matches('/').to_lowercase());
     (uuid(text).map(Meaning::Uuid))
         .or_else(|| Exact::parse(text).map(Meaning::Number))
         .or_else(|| text.parse().ok().map(Meaning::Address))
-        .or_else(|| Option::map(date(), Meaning::Date))
-        .or_else(|| url().map(Meaning::Url))
+        .or_else(|| text.parse().ok().map(Meaning::Socket))
+        .or_else(|| times::parse(text).map(Meaning::Time))
+        .or_else(|| urls::normalize(text).map(Meaning::Url))
 }
 
 fn uuid(text: &str) -> Option<u128> {
