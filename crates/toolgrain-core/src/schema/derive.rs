@@ -2,13 +2,16 @@
 
 use std::any::TypeId;
 
-use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
+use schemars::{
+    JsonSchema, SchemaGenerator,
+    generate::{Contract, SchemaSettings},
+};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
     IN_PLACE, each_subschema,
-    marks::mark_f32,
+    marks::mark_widths,
     simplify::simplify,
     typed::{self, Reader},
     types,
@@ -35,7 +38,7 @@ impl Derived {
 
     /// The schema of what the type reads, which takes unknown keys wherever the type does.
     pub(super) fn any_input(self) -> Result<Value, String> {
-        let schema = self.portable(SchemaSettings::draft2020_12().for_deserialize(), mark_f32);
+        let schema = self.portable(SchemaSettings::draft2020_12().for_deserialize(), mark_widths);
         typed::check_unions(&schema).map(|()| schema)
     }
 
@@ -56,6 +59,12 @@ impl Derived {
         }
         schema["properties"] = schema.get("properties").cloned().unwrap_or_else(|| json!({}));
         Ok(schema)
+    }
+
+    /// The schema as schemars writes it for `contract`, with a `$ref` for each named type.
+    pub(super) fn unchanged(self, contract: Contract) -> Value {
+        let settings = SchemaSettings::draft2020_12().with(|it| it.contract = contract);
+        (self.generate)(settings.into_generator()).to_value()
     }
 
     /// The schema of what the type writes.

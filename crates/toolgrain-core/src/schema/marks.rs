@@ -32,13 +32,18 @@ const BOUNDS: [(&str, &[Ordering]); 4] = [
     ("exclusiveMaximum", &[Ordering::Greater, Ordering::Equal]),
 ];
 
-/// Marks each `f32`. Only the schema as schemars wrote it tells that from an `f64`.
-pub(super) fn mark_f32(schema: &mut Value) {
+/// The mark of an `i128` or a `u128`, which serde cannot read from its copy. It checks nothing.
+pub(super) const WIDE: &str = "wide";
+
+/// Marks each `f32` and 128-bit integer. Only the schema as schemars wrote it tells a width.
+pub(super) fn mark_widths(schema: &mut Value) {
     let Value::Object(schema) = schema else { return };
-    if schema.get("format").is_some_and(|format| format == "float") {
-        schema.insert(KEYWORD.into(), "f32".into());
+    match schema.get("format").and_then(Value::as_str) {
+        Some("float") => _ = schema.insert(KEYWORD.into(), "f32".into()),
+        Some("int128" | "uint128") => _ = schema.insert(KEYWORD.into(), WIDE.into()),
+        _ => {}
     }
-    each_subschema(schema, &mut |_, subschema| mark_f32(subschema));
+    each_subschema(schema, &mut |_, subschema| mark_widths(subschema));
 }
 
 /// Marks the other places, in a schema that is simplified.
@@ -95,6 +100,7 @@ pub(super) enum Mark {
     F64,
     Decimal(Bounds),
     Set,
+    Wide,
     Value,
 }
 
@@ -115,6 +121,7 @@ impl Mark {
             "f64" => Self::F64,
             "decimal" => Self::Decimal(Bounds::of(schema)),
             "set" => Self::Set,
+            WIDE => Self::Wide,
             _ => Self::Value,
         })
     }
@@ -129,6 +136,7 @@ impl Mark {
                     .then_some(rounded)
             }
             Self::Decimal(bounds) => decimal_fault(node, bounds),
+            Self::Wide => None,
             Self::Set => {
                 let mut seen = HashSet::new();
                 let mut items = json::children(node).filter_map(|item| meaning(&spelling(item)?));

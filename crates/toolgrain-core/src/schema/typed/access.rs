@@ -61,6 +61,9 @@ where
         let Some((key, value)) = self.rest.next() else { return Ok(None) };
         self.value = Some(value);
         value.log.key_type.set(type_name::<S::Value>());
+        if value.has_number_key {
+            return seed.deserialize(0_u64.into_deserializer()).map(Some);
+        }
         seed.deserialize(Key(key)).map(Some)
     }
 

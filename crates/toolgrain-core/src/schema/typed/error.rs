@@ -3,11 +3,22 @@
 //! When serde reads from its copy, it still makes its errors with our error type. The constructors
 //! take no context, so the count is kept in a thread-local.
 
-use std::{cell::RefCell, fmt};
+use std::{
+    cell::{Cell, RefCell},
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+};
 
 use serde::de::{self, Expected, Unexpected};
 
-use crate::schema::paths::Position;
+use crate::{
+    protocol::json::{self, Node},
+    schema::paths::Position,
+};
+
+/// One read may raise this many errors for each byte of its value, plus `SPARE_ERRORS`.
+const ERRORS_PER_BYTE: usize = 16;
+const SPARE_ERRORS: usize = 50_000;
 
 /// The start of serde's messages for an untagged or a flattened enum with no matching variant. They
 /// do not count as refusals, since no one value was refused.
@@ -15,6 +26,17 @@ const NO_VARIANT: [&str; 2] = ["data did not match any variant", "no variant of 
 
 thread_local! {
     static RAISED: RefCell<Tally> = RefCell::default();
+    static ERRORS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// What a read unwinds with when it has raised too many errors.
+struct Stopped;
+
+pub(super) fn too_many_errors() -> String {
+    format!(
+        "too many variants had to be tried: the limit is {ERRORS_PER_BYTE} for each byte, plus \
+         {SPARE_ERRORS}. Nest the values less deeply, and check each against its description."
+    )
 }
 
 /// The errors that were raised while one value was read.
@@ -29,6 +51,10 @@ pub(super) struct Tally {
     /// The fields that were reported missing, and how often each was.
     missing_fields: Vec<(&'static str, usize)>,
     pub(super) repeated_field: Option<&'static str>,
+    /// How many were about a list that a struct does not take.
+    pub(super) lists_for_structs: usize,
+    /// Whether a `PathBuf` was offered a 0.
+    pub(super) wanted_path: bool,
 }
 
 impl Tally {
@@ -39,11 +65,30 @@ impl Tally {
         (result, RAISED.replace(outer))
     }
 
+    /// As [`during`](Self::during) for a whole read of `node`, or `None` past the limit on errors.
+    ///
+    /// Two untagged variants may both read a nested value, which doubles the work at each level.
+    /// serde swallows any error that we could return there, so only unwinding stops it. That runs
+    /// no panic hook.
+    pub(super) fn bounded<T>(node: Node<'_>, read: impl FnOnce() -> T) -> Option<(T, Self)> {
+        let outer = ERRORS_LEFT.replace(json::text(node).len() * ERRORS_PER_BYTE + SPARE_ERRORS);
+        let (result, tally) = Self::during(|| catch_unwind(AssertUnwindSafe(read)));
+        ERRORS_LEFT.set(outer);
+        match result {
+            Ok(value) => Some((value, tally)),
+            Err(cause) if cause.is::<Stopped>() => None,
+            Err(panic) => resume_unwind(panic),
+        }
+    }
+
     pub(super) fn missing_fields(&self) -> impl Iterator<Item = (&'static str, usize)> {
         self.missing_fields.iter().copied()
     }
 
     fn add(note: impl FnOnce(&mut Self)) {
+        if ERRORS_LEFT.replace(ERRORS_LEFT.get().saturating_sub(1)) == 0 && cfg!(panic = "unwind") {
+            resume_unwind(Box::new(Stopped));
+        }
         RAISED.with_borrow_mut(|tally| {
             tally.total += 1;
             note(tally);
@@ -92,7 +137,13 @@ impl de::Error for Error {
     }
 
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
-        Tally::add(|tally| tally.mismatches += 1);
+        let wants_path = found == Unexpected::Unsigned(0) && expected.to_string() == "path string";
+        let wants_struct = found == Unexpected::Seq && expected.to_string().starts_with("struct ");
+        Tally::add(|tally| {
+            tally.mismatches += 1;
+            tally.lists_for_structs += usize::from(wants_struct);
+            tally.wanted_path |= wants_path;
+        });
         Self::new(de::Error::invalid_type(found, expected))
     }
 

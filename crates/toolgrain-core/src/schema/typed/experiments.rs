@@ -4,7 +4,7 @@
 
 use std::{
     cell::{Cell, OnceCell},
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
 };
 
 use jsonschema::json::Node as _;
@@ -29,6 +29,17 @@ pub(super) struct Budget(Cell<usize>);
 /// The [`Budget`] is spent.
 pub(super) struct TooCostly;
 
+impl TooCostly {
+    pub(super) fn advice() -> String {
+        format!(
+            "hold too many values that may not be read as they were sent: checking them may read \
+             {MAX_PASSES} times their size, plus {} MiB. Check each against its description, and \
+             send less at once",
+            SPARE_BYTES >> 20
+        )
+    }
+}
+
 impl Budget {
     pub(super) fn for_arguments(root: Node<'_>) -> Self {
         Self(Cell::new(json::text(root).len() * MAX_PASSES + SPARE_BYTES))
@@ -47,6 +58,8 @@ pub(super) struct Rereader<'de, 'b> {
 struct Trial {
     error: Option<Error>,
     errors: usize,
+    refusals: usize,
+    wanted_path: bool,
     missing_fields: BTreeMap<&'static str, usize>,
     repeated_field: Option<&'static str>,
 }
@@ -78,7 +91,11 @@ impl<'de, 'b> Rereader<'de, 'b> {
         let left = self.budget.0.get().checked_sub(json::text(self.node).len());
         self.budget.0.set(left.ok_or(TooCostly)?);
         let log = Log::default();
-        let (result, own) = Tally::during(|| (self.attempt)(Reader::new(self.node, &log, edit)));
+        let read = || (self.attempt)(Reader::new(self.node, &log, edit));
+        let Some((result, own)) = Tally::bounded(self.node, read) else {
+            self.budget.0.set(0);
+            return Err(TooCostly);
+        };
         let raised = log.raised.into_inner();
         let tallies = || raised.values().map(|(tally, _)| tally).chain([&own]);
         let error = result.err();
@@ -86,9 +103,15 @@ impl<'de, 'b> Rereader<'de, 'b> {
         for (field, count) in tallies().flat_map(Tally::missing_fields) {
             *missing_fields.entry(field).or_default() += count;
         }
+        let errors = tallies().map(|tally| tally.total).sum();
+        // A read that raises more errors than it has bytes costs that much.
+        let excess = usize::saturating_sub(errors, json::text(self.node).len());
+        self.budget.0.set(self.budget.0.get().saturating_sub(excess));
         Ok(Trial {
             missing_fields,
-            errors: tallies().map(|tally| tally.total).sum(),
+            errors,
+            refusals: tallies().map(|tally| tally.refusals).sum(),
+            wanted_path: tallies().any(|tally| tally.wanted_path),
             repeated_field: (error.as_ref().and_then(Error::repeated_field))
                 .or_else(|| tallies().find_map(|tally| tally.repeated_field)),
             error,
@@ -164,6 +187,29 @@ impl<'de, 'b> Rereader<'de, 'b> {
     /// Whether the map that holds `member` parses its keys.
     pub(super) fn parses_key(&self, member: Position) -> Result<bool, TooCostly> {
         Ok(self.breaks(&Edit::Rename(member))?.is_some())
+    }
+
+    /// Whether the keys of the map that holds `member` are paths, which take any string.
+    pub(super) fn has_path_key(&self, member: Position) -> Result<bool, TooCostly> {
+        Ok(self.breaks(&Edit::NumberKey(member))?.is_some_and(|trial| trial.wanted_path))
+    }
+
+    /// Whether the struct that reads `object` flattens nothing. The schema must show no flattened
+    /// map or enum, since those would refuse the added member too.
+    pub(super) fn is_plain_struct(&self, object: Node<'de>) -> Result<bool, TooCostly> {
+        let Some(member) = json::children(object).last() else { return Ok(false) };
+        Ok(self.breaks(&Edit::NumberKey(Position::of(member)))?.is_some())
+    }
+
+    /// Whether a struct reads one of these lists, so that twice its items are too many.
+    pub(super) fn reads_as_struct(&self, lists: &[Node<'de>]) -> Result<bool, TooCostly> {
+        let items = lists.iter().flat_map(|list| json::children(*list)).map(Position::of);
+        Ok(self.breaks(&Edit::Repeat(&items.collect()))?.is_some_and(|it| it.error.is_some()))
+    }
+
+    /// Whether serde refused one of the strings that `good` has replacements for.
+    pub(super) fn refused(&self, good: &HashMap<Position, &str>) -> Result<bool, TooCostly> {
+        Ok(self.run(&Edit::Replace(good))?.refusals < self.usual()?.refusals)
     }
 
     /// Narrows `error`, with which the read fails, down to the innermost value known to cause it.

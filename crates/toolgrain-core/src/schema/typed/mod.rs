@@ -5,7 +5,8 @@
 //! For the first three, it buffers the input and reads from that buffer, which these modules call
 //! *serde's copy*. It swallows errors there, and no deserializer can see what it takes.
 //!
-//! - At `build()`, [`unions`] refuses unsafe untagged enums, and [`probe`] finds the types at risk.
+//! - At `build()`, [`unions`], [`overlaps`] and [`shared_names`] refuse unsafe types, and
+//!   [`probe`] finds those at risk.
 //! - In a call, only those types go through our own [`reader`], which counts swallowed errors.
 //! - The [`audit`] compares the count with what the schema predicts.
 //! - Where doubt remains, [`experiments`] read the value again with one change.
@@ -14,8 +15,10 @@ mod access;
 mod audit;
 mod error;
 mod experiments;
+mod overlaps;
 mod probe;
 mod reader;
+mod shared_names;
 mod unions;
 mod variants;
 
@@ -27,13 +30,13 @@ use std::{
 
 use jsonschema::json::Node as _;
 use parking_lot::RwLock;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, generate::Contract};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use self::{
     audit::Audit,
-    error::Tally,
+    error::{Tally, too_many_errors},
     experiments::{Budget, Rereader},
     probe::Findings,
     reader::{Edit, Log},
@@ -100,6 +103,15 @@ impl ReadPlan {
                 "has the field `{path}`, which serde does not read: make its `schemars` and \
                  `serde` attributes agree"
             ));
+        }
+        if findings.is_copied || findings.can_fail_silently {
+            let read = derived.unchanged(Contract::Deserialize);
+            let written = derived.unchanged(Contract::Serialize);
+            overlaps::check(&read, &read)?;
+            shared_names::check(&written, &written)?;
+        }
+        if let Some(mistake) = findings.mistake {
+            return Err(mistake);
         }
         let plan = Self {
             schema_kind,
@@ -179,7 +191,8 @@ pub(super) fn read_unaudited<T: DeserializeOwned>(text: &[u8]) -> Result<T, Stri
 }
 
 fn read_logged<'de, T: DeserializeOwned>(root: Node<'de>, log: &Log<'de>) -> Result<T, String> {
-    let (result, _) = Tally::during(|| Reader::new(root, log, &Edit::None).read());
+    let (result, _) = Tally::bounded(root, || Reader::new(root, log, &Edit::None).read())
+        .ok_or_else(|| unreadable(too_many_errors()))?;
     result.map_err(|error| explain(root, log, &error))
 }
 

@@ -10,14 +10,15 @@ use serde_json::Value;
 
 use super::{
     reader::{Edit, Hint, Log, Reader},
-    variants::has_integer_keys,
+    shared_names,
+    variants::{has_integer_keys, is_untagged, tags},
 };
 use crate::{
     protocol::{json, panic::catch, scan::scan},
     schema::{
         alternatives::{Alternative, alternatives},
         derive::Derived,
-        marks::is_decimal,
+        marks::{self, is_decimal},
         paths::{Position, find, member_path},
     },
 };
@@ -40,10 +41,18 @@ pub(in crate::schema) struct Findings {
     pub(in crate::schema) clearable: Vec<*const Value>,
     /// The path of a field that the schema has, and the type ignores.
     pub(super) unread: Option<String>,
+    /// Why serde would fail, or lose a value, in valid calls.
+    pub(super) mistake: Option<String>,
 }
 
 pub(super) fn probe(derived: Derived, root: &Value) -> Findings {
-    let mut probe = Probe { derived, root, seen: HashSet::new(), findings: Findings::default() };
+    let mut probe = Probe {
+        derived,
+        root,
+        seen: HashSet::new(),
+        is_in_copy: false,
+        findings: Findings::default(),
+    };
     probe.visit(root, &Skeleton::default(), false);
     probe.findings
 }
@@ -51,7 +60,9 @@ pub(super) fn probe(derived: Derived, root: &Value) -> Findings {
 struct Probe<'a> {
     derived: Derived,
     root: &'a Value,
-    seen: HashSet<*const Value>,
+    /// Each place is visited once outside serde's copy, and once inside.
+    seen: HashSet<(*const Value, bool)>,
+    is_in_copy: bool,
     findings: Findings,
 }
 
@@ -108,7 +119,7 @@ impl<'a> Probe<'a> {
     }
 
     fn visit(&mut self, schema: &'a Value, skeleton: &Skeleton, is_optional: bool) {
-        if !schema.is_object() || !self.seen.insert(ptr::from_ref(schema)) {
+        if !schema.is_object() || !self.seen.insert((ptr::from_ref(schema), self.is_in_copy)) {
             return;
         }
         let Reaction { hint, option_taker, .. } = self.ask(skeleton);
@@ -127,7 +138,11 @@ impl<'a> Probe<'a> {
             Some(Hint::Struct(fields)) if skeleton.path.is_empty() => self.findings.order = fields,
             _ => {}
         }
+        let was_in_copy = self.is_in_copy;
         for alternative in &options {
+            self.is_in_copy =
+                was_in_copy || hint == Some(Hint::Any) || is_buffered_enum(alternative);
+            self.check_readable(alternative, &skeleton.path);
             let is_copied = is_copied(alternative, hint);
             let mut unions = alternative.all("anyOf").filter_map(Value::as_array);
             self.findings.is_copied |= is_copied;
@@ -144,6 +159,36 @@ impl<'a> Probe<'a> {
                     .for_each(|it| self.visit(it, &skeleton.element(at, is_blind), false));
             }
         }
+        self.is_in_copy = was_in_copy;
+    }
+
+    /// serde's copy has no 128-bit integers, and keeps every key a string.
+    fn check_readable(&mut self, alternative: &Alternative<'a>, path: &str) {
+        let is_flattened = alternative.properties().next().is_some();
+        let (what, change) = if alternative.parts().any(has_integer_keys)
+            && (self.is_in_copy || is_flattened)
+        {
+            ("a map with integer keys", "use `String` keys")
+        } else if self.is_in_copy && alternative.all(marks::KEYWORD).any(|it| it == marks::WIDE) {
+            ("a 128-bit integer", "use a 64-bit integer or a string")
+        } else {
+            return;
+        };
+        let path = if path.is_empty() { "its root".to_owned() } else { format!("`{path}`") };
+        self.findings.mistake.get_or_insert(format!(
+            "has {what} at {path}, which serde cannot read within `flatten`, `tag` or `untagged`: \
+             {change}"
+        ));
+    }
+
+    /// Whether a required field is no `Option`, though its schema is that of one. A flattened
+    /// field of the same name has then replaced its schema.
+    fn has_others_schema(&self, member: &Value, skeleton: &Skeleton) -> bool {
+        member["type"].as_array().is_some_and(|names| names.contains(&"null".into()))
+            && matches!(
+                self.ask(skeleton),
+                Reaction { hint: Some(Hint::Other), option_taker: "", .. }
+            )
     }
 
     fn object(
@@ -155,7 +200,11 @@ impl<'a> Probe<'a> {
     ) {
         for (key, member) in alternative.properties() {
             let is_optional = alternative.required().all(|required| required != key);
-            self.visit(member, &skeleton.member(key, is_blind), is_optional);
+            let inner = skeleton.member(key, is_blind);
+            if hint == Some(Hint::Map) && !is_optional && self.has_others_schema(member, &inner) {
+                self.findings.mistake.get_or_insert(shared_names::mistake(key));
+            }
+            self.visit(member, &inner, is_optional);
         }
         if alternative.refuses(OTHER_KEY) && alternative.get("patternProperties").is_none() {
             return;
@@ -166,7 +215,7 @@ impl<'a> Probe<'a> {
             Some(Hint::Struct(fields)) => {
                 !fields.is_empty() && fields.iter().all(|field| alternative.declares(field))
             }
-            // Two keys can collide only if the map parses them, as it does a UUID.
+            // Two keys can collide only if the map parses them, as it does a UUID or a path.
             Some(Hint::Map) if alternative.properties().next().is_none() => {
                 alternative.parts().any(has_integer_keys)
                     || self.ask(&other_skeleton).key_type == type_name::<String>()
@@ -182,6 +231,15 @@ impl<'a> Probe<'a> {
         let others = alternative.member(OTHER_KEY).chain(alternative.all("unevaluatedProperties"));
         others.for_each(|member| self.visit(member, &other_skeleton, false));
     }
+}
+
+/// Whether this is a variant of an enum with `tag` or `untagged`, which no struct flattens.
+fn is_buffered_enum(alternative: &Alternative<'_>) -> bool {
+    alternative.parts().take_while(|part| !part.contains_key("type")).any(|part| {
+        let variants = |keyword| part.get(keyword).and_then(Value::as_array);
+        variants("anyOf").is_some_and(|all| is_untagged(all))
+            || variants("oneOf").into_iter().flatten().any(|it| tags(it).next().is_some())
+    })
 }
 
 /// Whether two variants take values of one JSON type. serde reads a struct from a list too.

@@ -72,12 +72,17 @@ pub(super) enum Edit<'e> {
         after: Position,
         key: &'e str,
     },
-    /// Gives each of these members twice.
+    /// Gives each of these members or elements twice.
     Repeat(&'e HashSet<Position>),
     /// Leaves these members out.
     Omit(&'e HashSet<Position>),
     /// Gives this member a key that only a plain string takes.
     Rename(Position),
+    /// Adds a spoiled member after this one, with the number 0 as its key. A struct reads that as
+    /// its first field, unless it flattens another.
+    NumberKey(Position),
+    /// Puts other strings in place of these.
+    Replace(&'e HashMap<Position, &'e str>),
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +91,7 @@ pub(in crate::schema) struct Reader<'de, 'r> {
     pub(super) log: &'r Log<'de>,
     edit: &'r Edit<'r>,
     is_spoiled: bool,
+    pub(super) has_number_key: bool,
     /// The type that this value is read as, where serde tells.
     target: &'static str,
 }
@@ -93,7 +99,7 @@ pub(in crate::schema) struct Reader<'de, 'r> {
 impl<'de, 'r> Reader<'de, 'r> {
     pub(super) fn new(node: Node<'de>, log: &'r Log<'de>, edit: &'r Edit<'r>) -> Self {
         let is_spoiled = matches!(edit, Edit::Spoil(spoiled) if *spoiled == Position::of(node));
-        Self { node, log, edit, is_spoiled, target: "" }
+        Self { node, log, edit, is_spoiled, has_number_key: false, target: "" }
     }
 
     /// Reads the value, and logs the errors that were raised on the way.
@@ -123,6 +129,10 @@ impl<'de, 'r> Reader<'de, 'r> {
                 Edit::Repeat(repeated) if repeated.contains(&Position::of(node)) => {
                     (key.clone(), Some((key, Self { edit: &Edit::None, ..value })))
                 }
+                Edit::NumberKey(after) if after == Position::of(node) => (
+                    key,
+                    Some(("".into(), Self { has_number_key: true, is_spoiled: true, ..value })),
+                ),
                 Edit::Rename(renamed) if renamed == Position::of(node) => ("?".into(), None),
                 _ => (key, None),
             };
@@ -137,8 +147,17 @@ impl<'de, 'r> Reader<'de, 'r> {
             let element = Self::new(node, self.log, self.edit);
             let adds =
                 matches!(self.edit, Edit::Insert { after, .. } if *after == Position::of(node));
-            iter::once(element).chain(adds.then_some(Self { is_spoiled: true, ..element }))
+            let repeats =
+                matches!(self.edit, Edit::Repeat(all) if all.contains(&Position::of(node)));
+            iter::once(element)
+                .chain(adds.then_some(Self { is_spoiled: true, ..element }))
+                .chain(repeats.then_some(Self { edit: &Edit::None, ..element }))
         })
+    }
+
+    fn replacement(self) -> Option<&'r str> {
+        let Edit::Replace(texts) = self.edit else { return None };
+        texts.get(&Position::of(self.node)).copied()
     }
 
     fn visit<V: Visitor<'de>>(self, hint: Hint, visitor: V) -> Result<V::Value, Error> {
@@ -151,7 +170,10 @@ impl<'de, 'r> Reader<'de, 'r> {
         match self.node.json_type() {
             JsonType::Null => visitor.visit_unit(),
             JsonType::Boolean => visitor.visit_bool(self.node.as_boolean() == Some(true)),
-            JsonType::String => visit_text(self.node.as_string().unwrap_or_default(), visitor),
+            JsonType::String => match self.replacement() {
+                Some(text) => visitor.visit_str(text),
+                None => visit_text(self.node.as_string().unwrap_or_default(), visitor),
+            },
             JsonType::Object => visitor.visit_map(Members::new(self.members())),
             JsonType::Array => {
                 let mut elements = Elements(self.elements());

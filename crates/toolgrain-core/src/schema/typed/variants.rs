@@ -24,8 +24,11 @@ pub(super) struct Forecast<'s, 'de> {
     /// A value that breaks the constraints of every variant of its shape, and the last such
     /// variant.
     pub(super) unfit: Option<(&'s Value, Node<'de>)>,
-    /// How many in `must_refuse` are structs that were offered a list, which they may refuse by its type.
-    pub(super) structs_from_lists: usize,
+    /// Variants with fields that were offered a list that could fill them. `build()` takes a struct
+    /// with `#[schemars(inline)]` for a variant's own fields, but only those refuse any list.
+    pub(super) offered_lists: Vec<(&'s Value, Node<'de>)>,
+    /// Lists of any length, whose variant comes before one that may be a struct.
+    pub(super) lists_before_structs: Vec<Node<'de>>,
     /// The variants after the right one, which serde tries if it refuses that one.
     pub(super) fallbacks: Vec<(&'s [Value], Node<'de>)>,
     /// Variants that lack a key, and come before the right one. Each should raise an error.
@@ -78,17 +81,18 @@ impl<'s, 'de> Forecast<'s, 'de> {
         let known = self.must_refuse.len();
         for (at, variant) in variants.iter().enumerate() {
             if !has_outline(variant, node) {
-                if takes_list_as_struct(root, variant, node) {
-                    self.structs_from_lists += 1;
-                    self.must_refuse.push((variant, node));
+                if could_fill(root, variant, node) {
+                    self.offered_lists.push((variant, node));
                 }
                 self.passed_over +=
                     usize::from(node.as_object().is_some() && has_type(variant, node));
             } else if is_settled {
+                self.note_list(&variants[at..], node);
                 return Some(variant);
             } else if has_shape(root, variant, node) && !(is_flattened && is_absent(variant, node))
             {
                 if checker.part_accepts(variant, node) {
+                    self.note_list(&variants[at..], node);
                     self.fallbacks.push((&variants[at + 1..], node));
                     return Some(variant);
                 }
@@ -97,6 +101,17 @@ impl<'s, 'de> Forecast<'s, 'de> {
         }
         self.unfit = self.unfit.or(self.must_refuse[known..].last().copied());
         None
+    }
+
+    /// `variants` begins with the one that `node` belongs to.
+    fn note_list(&mut self, variants: &[Value], node: Node<'de>) {
+        let may_be_struct = |it: &Value| it.get("type").is_none_or(|name| name == "object");
+        if variants[0].get("items").is_some()
+            && variants[0].get("maxItems").is_none()
+            && variants[1..].iter().any(may_be_struct)
+        {
+            self.lists_before_structs.push(node);
+        }
     }
 }
 
@@ -187,12 +202,12 @@ pub(super) fn has_integer_keys(part: &Keywords) -> bool {
     patterns.is_some_and(|all| all.contains_key(r"^\d+$") || all.contains_key(r"^-?\d+$"))
 }
 
-/// Whether serde could read this list as the struct `variant`, taking its items as the fields in
-/// order.
-fn takes_list_as_struct(root: &Value, variant: &Value, node: Node<'_>) -> bool {
+/// Whether the items of this list could be the fields of `variant`.
+fn could_fill(root: &Value, variant: &Value, node: Node<'_>) -> bool {
     let (Some(list), Value::Object(part)) = (node.as_array(), variant) else { return false };
+    let fills = |field| list.elements().any(|item| has_shape(root, field, item));
     let fields = properties(part).count();
     fields > 0
         && (strings(part, "required").count()..=fields).contains(&list.len())
-        && list.elements().all(|it| properties(part).any(|(_, field)| has_shape(root, field, it)))
+        && strings(part, "required").all(|key| fills(&variant["properties"][key]))
 }

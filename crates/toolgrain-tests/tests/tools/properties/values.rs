@@ -43,6 +43,10 @@ family! {
     enum Narrowing<T> { Some { dir: String, only: T }, All { dir: String } }
     #[serde(untagged)]
     enum Scalar { Small(u8), Whole(i64), Real(f64), Id(Uuid), Day(NaiveDate), Name(String) }
+    #[serde(untagged)]
+    enum ListFirst<T> { List(Vec<T>), One(Field<T>), Text(String) }
+    #[serde(untagged)]
+    enum ListLast<T> { Pair { one: T, two: T }, List(Vec<T>) }
 }
 
 /// A `Value` cannot hold every number, so a string that begins with `#` stands for one.
@@ -244,4 +248,10 @@ async fn untagged_types() {
     check::<Vec<Scalar>>().await;
     check::<Narrowing<Flat<Numbers>>>().await;
     check::<Internal<Field<Narrowing<Narrowing<Texts>>>>>().await;
+}
+
+#[tokio::test]
+async fn untagged_types_with_lists() {
+    check::<ListFirst<Scalar>>().await;
+    check::<Internal<Field<ListLast<ListFirst<Numbers>>>>>().await;
 }

@@ -51,7 +51,7 @@ async fn an_alias_does_not_take_a_later_variants_value() {
     #[derive(Deserialize, Serialize, JsonSchema)]
     enum Size {
         #[serde(alias = "n")]
-        Few(#[schemars(range(max = 10))] u32),
+        Few(u32),
     }
     #[derive(Deserialize, Serialize, JsonSchema)]
     #[serde(untagged)]

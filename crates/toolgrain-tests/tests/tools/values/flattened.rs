@@ -56,6 +56,12 @@ async fn one_partial_option_is_found_among_many_good_ones() {
     sent["it"]["items"][3000]["from"] = 1.into();
     let error = outcome_in(Revision::LATEST, &server, &sent).await.map(drop).unwrap_err();
     assert!(lines(&error)[0].starts_with("`it.items[3000].from` "), "{error}");
+
+    let mut items = vec![json!({ "sku": "SKU-1", "owner": "a", "before": "SKU-2" }); 20];
+    items[10]["before"] = "x".into();
+    let sent = json!({ "it": { "kind": "Leaf", "items": items } });
+    let error = outcome_in(Revision::LATEST, &server, &sent).await.map(drop).unwrap_err();
+    assert!(lines(&error)[0].starts_with("`it.items[10].before` "), "{error}");
 }
 
 #[tokio::test]
@@ -90,7 +96,6 @@ async fn a_flattened_option_of_an_enum_or_a_map_is_not_lost() {
     }
     let lenient = Depths::with::<Flat<Internal>>(Tool::allow_unknown_arguments);
     lenient.assert_refuses(&with(r#","sku":"SKU-1""#), ".sku", "`by`").await;
-    Depths::of::<Flat<BTreeMap<u8, u8>>>().assert_refuses(&with(r#","1":2"#), ".1", "").await;
 }
 
 #[tokio::test]
@@ -119,4 +124,75 @@ async fn a_field_that_hides_its_own_failure_is_refused() {
     let lenient = Depths::of::<Lenient>();
     lenient.assert_keeps(r#"{"owner":"a"}"#).await;
     lenient.assert_refuses(r#"{"owner":"a","before":"x"}"#, ".before", "an SKU").await;
+}
+
+#[tokio::test]
+async fn a_flattened_option_of_an_enum_is_repaired_and_explained() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Find {
+        d: String,
+        #[serde(flatten)]
+        by: Option<By>,
+    }
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    #[serde(tag = "by")]
+    enum By {
+        Id { id: u32 },
+        Name { name: String },
+    }
+    let find = Depths::of::<Find>();
+    find.assert_reads(r#"{"d":"x","by":"Id","id":"1"}"#, r#"{"d":"x","by":"Id","id":1}"#).await;
+    find.assert_refuses(r#"{"d":"x","by":"Id"}"#, ".id", "is required").await;
+    find.assert_refuses(r#"{"d":"x","id":1}"#, ".by", "is required").await;
+    find.assert_refuses(r#"{"d":"x","by":"Id","id":"a"}"#, ".id", "integer").await;
+    find.assert_refuses(r#"{"d":"x","by":"Age"}"#, ".by", "Name").await;
+    find.assert_refuses(r#"{"d":"x","by":"Id","id":1,"name":"a"}"#, ".name", "not a known").await;
+    find.assert_refuses(r#"{"d":"x","other":1}"#, ".other", "not a known").await;
+}
+
+#[test]
+fn a_field_with_the_name_of_a_flattened_one_fails_the_build() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Outer<L, T> {
+        limit: L,
+        #[serde(flatten)]
+        inner: T,
+    }
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Page {
+        limit: Option<u32>,
+    }
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    #[serde(tag = "by")]
+    enum By {
+        Page { limit: Option<u32> },
+    }
+    let at_root = builder().tool(Tool::new("a", echo::<Outer<u32, Option<Page>>>)).build();
+    for mistake in [
+        mistake::<Outer<u32, Page>>(),
+        mistake::<Outer<Option<u32>, Page>>(),
+        mistake::<Outer<Option<u32>, By>>(),
+        at_root.unwrap_err().to_string(),
+    ] {
+        assert!(mistake.contains("two fields named `limit`"), "{mistake}");
+    }
+}
+
+#[test]
+fn what_serde_cannot_read_from_its_copy_fails_the_build() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Flat<T> {
+        id: u8,
+        #[serde(flatten)]
+        rest: T,
+    }
+    let flat = |tool| builder().tool(tool).build().unwrap_err().to_string();
+    for (mistake, change) in [
+        (mistake::<Tagged<BTreeMap<u32, u8>>>(), "`String` keys"),
+        (mistake::<Flat<Option<BTreeMap<i8, u8>>>>(), "`String` keys"),
+        (mistake::<Tagged<Option<u128>>>(), "64-bit"),
+        (flat(Tool::new("a", echo::<Flat<Field<Vec<i128>>>>)), "64-bit"),
+    ] {
+        assert!(mistake.contains(change), "{mistake}");
+    }
 }

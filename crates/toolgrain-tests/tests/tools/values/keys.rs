@@ -27,6 +27,58 @@ async fn two_spellings_of_one_key_are_refused() {
     assert!(lines(&error)[0].starts_with("`it"), "{error}");
 }
 
+/// Sends each pair of `keys`, which must be refused just when the type reads them as one.
+async fn assert_agrees_with<K: Echoed + Ord>(keys: &[&str]) {
+    let map = Depths::of::<BTreeMap<K, u8>>();
+    for (at, one) in keys.iter().enumerate() {
+        for other in &keys[at + 1..] {
+            let both = format!("{{{}:1,{}:2}}", json!(one), json!(other));
+            let read: BTreeMap<K, u8> = serde_json::from_str(&both).unwrap();
+            if read.len() == 1 {
+                map.assert_refuses(&both, &format!(".{other}"), "the same key").await;
+            } else {
+                map.assert_reads(&both, &json!(read).to_string()).await;
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn keys_are_one_just_when_their_type_says_so() {
+    assert_agrees_with::<chrono::DateTime<chrono::Utc>>(&[
+        "2024-02-29T23:00:00Z",
+        "2024-03-01T00:00:00+01:00",
+        "2024-02-29 17:30:00.000-0530",
+        "2024-02-29T23:00:00+01:00",
+        "2024-02-29T23:00:00.5Z",
+    ])
+    .await;
+    assert_agrees_with::<chrono::NaiveTime>(&["09:00", "09:00:00", "9:00:00.0", "09:00:01"]).await;
+    assert_agrees_with::<chrono::NaiveDate>(&["2026-01-02", "2026-1-2", "2026-02-01"]).await;
+    assert_agrees_with::<std::net::SocketAddr>(&["[::1]:80", "[0::1]:80", "[::1]:81"]).await;
+    let paths = ["a/b", "a//b/", "a/./b", "./a/b", "a/B", "1", "1.0", "1/"];
+    assert_agrees_with::<std::path::PathBuf>(&paths).await;
+    assert_agrees_with::<String>(&paths).await;
+    assert_agrees_with::<url::Url>(&[
+        "https://a.com/x",
+        "HTTPS://A.com:443/x",
+        "https://a.com/y/../x",
+        "https://a.com/x/",
+        "https://a.com/X",
+        "http://a.com:443/x",
+        "https://a.com",
+        "https://a.com/.",
+        "https://a.com/Köln",
+        "https://a.com/K%C3%B6ln",
+        "https://a.com/K%c3%b6ln",
+        "https://köln.de/",
+        "https://xn--kln-sna.de/",
+        "https://例子测试.de/",
+        "https://xn--fsqu00atqorz2a.de/",
+    ])
+    .await;
+}
+
 #[tokio::test]
 async fn a_set_takes_no_item_twice() {
     let both = format!(r#"["{LOWER}","{UPPER}"]"#);

@@ -7,6 +7,7 @@ mod formats;
 mod keys;
 mod numbers;
 mod other_handlers;
+mod overlaps;
 mod untagged;
 
 use std::collections::BTreeMap;

@@ -74,17 +74,6 @@ async fn keys_are_not_lost_to_a_variant_that_only_some_values_fit() {
 async fn a_variant_gets_no_value_that_breaks_its_own_constraints() {
     #[derive(Deserialize, Serialize, JsonSchema)]
     #[serde(untagged)]
-    enum Early {
-        Percent(#[schemars(range(max = 100))] u8),
-        Count(u64),
-    }
-    let early = Depths::of::<Early>();
-    early.assert_keeps("100").await;
-    early.assert_keeps("256").await;
-    early.assert_refuses("200", "", "at most 100").await;
-
-    #[derive(Deserialize, Serialize, JsonSchema)]
-    #[serde(untagged)]
     enum Late {
         Sku(Sku),
         Code(#[schemars(length(max = 2))] String),
@@ -112,20 +101,6 @@ async fn a_catch_all_variant_does_not_swallow_a_later_ones_value() {
     Depths::of::<Level>().assert_refuses(r#""High""#, "", "one of").await;
     Depths::of::<Choice>().assert_keeps(r#""Low""#).await;
     Depths::of::<Choice>().assert_refuses(r#""High""#, "", "one of").await;
-}
-
-#[tokio::test]
-async fn a_list_is_not_read_as_a_struct() {
-    #[derive(Deserialize, Serialize, JsonSchema)]
-    #[serde(untagged)]
-    enum Shape {
-        Range(flattened::Range),
-        Ids(Vec<u8>),
-    }
-    let shape = Depths::of::<Shape>();
-    shape.assert_keeps("[1,2,3]").await;
-    shape.assert_keeps(r#"{"from":1,"to":2}"#).await;
-    shape.assert_refuses("[1,2]", "", "an object").await;
 }
 
 #[tokio::test]
@@ -240,32 +215,4 @@ async fn a_recursive_struct_that_flattens_an_enum_is_read_at_depth() {
     steps.assert_refuses(&nest(r#""sku":"SKU-1","to":1"#), &format!("{path}.to"), "`from`").await;
     steps.assert_refuses(&nest(r#""sku":"x""#), &format!("{path}.sku"), "an SKU").await;
     steps.assert_refuses(&nest(r#""sku":1"#), &format!("{path}.sku"), "a string").await;
-}
-
-#[tokio::test]
-async fn the_closer_checks_of_one_call_are_bounded() {
-    #[derive(Deserialize, Serialize, JsonSchema)]
-    #[serde(untagged)]
-    enum Id {
-        Uuid(uuid::Uuid),
-        Sku(Sku),
-        Name(String),
-    }
-    #[derive(Deserialize, Serialize, JsonSchema)]
-    struct Item {
-        id: Option<Id>,
-    }
-    let items = |id: &str, count| vec![json!({ "id": id }); count];
-    let copied = |items| json!({ "it": { "kind": "Leaf", "items": items } });
-    let (plain, tagged) = (typed::<Field<Vec<Item>>>(), typed::<Field<Tagged<Item>>>());
-    // The schema foretells that an SKU is no UUID, but not that a name is no SKU.
-    for (server, sent) in [
-        (&plain, json!({ "it": items("name", 3000) })),
-        (&tagged, copied(items("SKU-1", 3000))),
-        (&tagged, copied(items("name", 50))),
-    ] {
-        assert!(outcome_in(Revision::LATEST, server, &sent).await.as_ref() == Ok(&sent));
-    }
-    let outcome = outcome_in(Revision::LATEST, &tagged, &copied(items("name", 3000))).await;
-    assert!(outcome.map(drop).unwrap_err().contains("send less at once"));
 }

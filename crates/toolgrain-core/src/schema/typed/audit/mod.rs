@@ -6,6 +6,7 @@
 //! swallowed with those that the schema predicts. Any doubt that remains is settled by an
 //! experiment.
 
+mod lookalikes;
 mod names;
 mod region;
 
@@ -36,9 +37,6 @@ use crate::{
         paths::Position,
     },
 };
-
-const TOO_COSTLY: &str = "hold too many values that may not be read as they were sent; check each \
-                          against its description, and send less at once";
 
 type Member<'de> = (Cow<'de, str>, Node<'de>);
 
@@ -91,7 +89,7 @@ impl<'a, 'de> Audit<'a, 'de> {
             .and_then(|()| audit.find_alias(&region.rereader))
             .and_then(|()| audit.settle(region));
         if done.is_err() && audit.problems.is_empty() {
-            audit.problems.push("", TOO_COSTLY);
+            audit.problems.push("", &TooCostly::advice());
         }
         audit.problems
     }

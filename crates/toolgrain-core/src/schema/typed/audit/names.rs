@@ -2,7 +2,9 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    hash::Hash,
     mem,
+    path::{Path, is_separator},
 };
 
 use serde_json::Value;
@@ -27,7 +29,7 @@ impl<'a, 'de> Audit<'a, 'de> {
         object: &Object<'_, 'a, 'de>,
         rereader: &Rereader<'de, '_>,
     ) -> Result<(), TooCostly> {
-        if object.is_map() {
+        if object.is_map() && object.others.len() > 1 {
             self.find_equal_keys(&object.others, rereader)?;
         }
         if self.schema_kind == SchemaKind::RunTime {
@@ -88,18 +90,33 @@ impl<'a, 'de> Audit<'a, 'de> {
         members: &[Member<'de>],
         rereader: &Rereader<'de, '_>,
     ) -> Result<(), TooCostly> {
-        let mut seen = HashMap::new();
-        let twice = members.iter().find_map(|(key, value)| {
-            Some((seen.insert(meaning(key)?, key)?, Position::of(*value)))
-        });
-        if let Some((first, second)) = twice
-            && rereader.parses_key(second)?
+        let mut twice = None;
+        if let Some(pair) = first_repeat(members, meaning)
+            && rereader.parses_key(pair.1)?
         {
+            twice = Some(pair);
+        } else if members.iter().any(|(key, _)| key.contains(is_separator))
+            && let Some(pair) = first_repeat(members, |key| Some(Path::new(key)))
+            && rereader.has_path_key(pair.1)?
+        {
+            twice = Some(pair);
+        }
+        if let Some((first, second)) = twice {
             let first = clip(first, MAX_KEY_BYTES);
             self.report(second, &format!("is the same key as `{first}`; send it once"));
         }
         Ok(())
     }
+}
+
+/// The first two members whose keys have one meaning: the key of one, and the other.
+fn first_repeat<'m, M: Hash + Eq>(
+    members: &'m [Member<'_>],
+    meaning: impl Fn(&'m str) -> Option<M>,
+) -> Option<(&'m str, Position)> {
+    let mut seen = HashMap::new();
+    (members.iter())
+        .find_map(|(key, value)| Some((seen.insert(meaning(key)?, &**key)?, Position::of(*value))))
 }
 
 fn positions<'m, 'de: 'm>(

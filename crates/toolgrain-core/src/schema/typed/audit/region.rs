@@ -1,6 +1,9 @@
 //! Compares the errors that serde swallowed in one value with those that the schema predicts.
 
-use std::{borrow::Cow, collections::HashSet};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet, hash_map::Entry},
+};
 
 use jsonschema::json::Node as _;
 use serde_json::Value;
@@ -15,7 +18,7 @@ use crate::{
             SchemaKind,
             error::Tally,
             experiments::{Rereader, Taker, TooCostly},
-            variants::{Forecast, admits, has_integer_keys, has_shape},
+            variants::{Forecast, admits, flattens_enum, has_integer_keys, has_shape},
         },
     },
 };
@@ -43,6 +46,8 @@ struct Candidate<'de> {
     keys: Vec<Cow<'de, str>>,
     /// Whether all of those are required, so that no flattened `Option` holds one.
     is_fixed: bool,
+    /// Whether the schema shows a map or an enum that it may flatten.
+    has_open_part: bool,
     /// Whether its keys alone, whatever their values, give a reason for doubt.
     is_suspect: bool,
 }
@@ -89,7 +94,18 @@ impl<'a, 'de> Region<'a, 'de> {
         keys.dedup();
         let is_fixed = keys.iter().all(|key| alternative.required().any(|it| it == key));
         let schema_address = object.schema_address();
-        self.candidates.push(Candidate { node: *node, schema_address, keys, is_fixed, is_suspect });
+        let has_open_part = flattens_enum(alternative)
+            || alternative
+                .keywords()
+                .any(|(name, it)| name.ends_with("Properties") && *it != false);
+        self.candidates.push(Candidate {
+            node: *node,
+            schema_address,
+            keys,
+            is_fixed,
+            has_open_part,
+            is_suspect,
+        });
     }
 }
 
@@ -98,8 +114,7 @@ impl<'a, 'de> Audit<'a, 'de> {
     /// doubt.
     pub(super) fn settle(&mut self, region: Region<'a, 'de>) -> Result<(), TooCostly> {
         let Region { rereader, swallowed, forecast, mut candidates, has_unreadable } = region;
-        let refusals = swallowed.refusals + swallowed.mismatches.min(forecast.structs_from_lists);
-        if refusals < forecast.must_refuse.len() || forecast.unfit.is_some() {
+        if swallowed.refusals < forecast.must_refuse.len() || forecast.unfit.is_some() {
             for (variant, node) in forecast.unfit.iter().chain(&forecast.must_refuse) {
                 self.explain(variant, *node);
             }
@@ -109,19 +124,42 @@ impl<'a, 'de> Audit<'a, 'de> {
         let is_unexplained = has_surprise
             || (swallowed.mismatches > 0 && (has_unreadable || !forecast.has_untagged));
         let root = self.checker.schema();
+        if swallowed.lists_for_structs < forecast.offered_lists.len() {
+            forecast.offered_lists.iter().for_each(|(variant, list)| self.explain(variant, *list));
+        }
+        self.check_strings(&forecast, &rereader)?;
+        if is_unexplained {
+            self.check_lists(&forecast.lists_before_structs, &rereader)?;
+        }
         let mut may_fall_back = HashSet::new();
+        let mut within_fallback = HashSet::new();
         for (later, node) in forecast.fallbacks.iter().filter(|_| is_unexplained) {
             for variant in later.iter().filter(|variant| has_shape(root, variant, *node)) {
                 self.check_fallback(variant, *node);
                 may_fall_back.extend(node.as_object().map(|_| Position::of(*node)));
+                add_positions(*node, &mut within_fallback);
             }
         }
         let members: usize = candidates.iter().map(|candidate| candidate.keys.len()).sum();
         let doubts_all = swallowed.total < forecast.passed_over
             || (members <= FEW_MEMBERS && (is_unexplained || swallowed.refusals > 0));
+        // A struct that flattens nothing cannot drop a member. One experiment shows that for all
+        // objects of its schema, unless another variant may have read them.
+        let may_be_plain = |it: &Candidate<'de>| {
+            !it.has_open_part && !within_fallback.contains(&Position::of(it.node))
+        };
+        let mut is_plain = HashMap::new();
+        for it in candidates.iter().filter(|it| is_unexplained && !it.is_fixed && may_be_plain(it))
+        {
+            if let Entry::Vacant(unknown) = is_plain.entry(it.schema_address) {
+                unknown.insert(rereader.is_plain_struct(it.node)?);
+            }
+        }
         candidates.retain(|it| {
             doubts_all
-                || (is_unexplained && !it.is_fixed)
+                || (is_unexplained
+                    && !it.is_fixed
+                    && !(may_be_plain(it) && is_plain[&it.schema_address]))
                 || may_fall_back.contains(&Position::of(it.node))
                 || (it.is_suspect && self.tried.insert((it.schema_address, it.keys.clone())))
         });
@@ -172,5 +210,11 @@ impl<'a, 'de> Audit<'a, 'de> {
         };
         self.report(Position::of(json::member(object, key).unwrap_or(object)), &advice);
         Ok(())
+    }
+}
+
+fn add_positions(node: Node<'_>, all: &mut HashSet<Position>) {
+    if all.insert(Position::of(node)) {
+        json::children(node).for_each(|child| add_positions(child, all));
     }
 }
