@@ -17,6 +17,7 @@ pages! {
     from_rmcp: "docs/from-rmcp.md",
     plugins: "docs/plugins.md",
     production: "docs/production.md",
+    rate_limits: "docs/rate-limits.md",
     resources_and_prompts: "docs/resources-and-prompts.md",
     revisions: "docs/revisions.md",
     stores: "docs/stores.md",
