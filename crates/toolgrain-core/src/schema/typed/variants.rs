@@ -49,6 +49,7 @@ impl<'s, 'de> Forecast<'s, 'de> {
             let taken = match keyword.as_str() {
                 "$ref" => value.as_str().map(|reference| resolve(checker.schema(), reference)),
                 "oneOf" => tagged_variant(listed, node),
+                "anyOf" if lists_values(listed) => tagged_variant(listed, node),
                 "anyOf" => self.untagged_variant(checker, listed, node, flattens_enum(alternative)),
                 "allOf" => {
                     listed.iter().for_each(|part| self.follow(checker, part, node, alternative));
@@ -98,6 +99,12 @@ impl<'s, 'de> Forecast<'s, 'de> {
         self.unfit = self.unfit.or(self.must_refuse[known..].last().copied());
         None
     }
+}
+
+/// Whether an `anyOf` only lists values, as a form's titled choices do. It is then no untagged enum,
+/// whose variants schemars gives a `type`.
+fn lists_values(variants: &[Value]) -> bool {
+    variants.iter().all(|variant| variant.get("const").is_some() && variant.get("type").is_none())
 }
 
 /// Whether an `anyOf` is more than an `Option`.
