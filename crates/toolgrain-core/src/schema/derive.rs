@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{
     IN_PLACE, each_subschema,
     marks::mark_f32,
+    publish::without_optional_nulls,
     simplify::simplify,
     typed::{self, Reader},
     types,
@@ -56,6 +57,13 @@ impl Derived {
         }
         schema["properties"] = schema.get("properties").cloned().unwrap_or_else(|| json!({}));
         Ok(schema)
+    }
+
+    /// The schema of the type as a form. `prepare` sees it as schemars wrote it.
+    pub(crate) fn form(self, prepare: fn(&mut Value)) -> Value {
+        let mut schema = self.portable(SchemaSettings::draft2020_12().for_deserialize(), prepare);
+        without_optional_nulls(&mut schema);
+        schema
     }
 
     /// The schema of what the type writes.

@@ -16,7 +16,7 @@ mod paths;
 mod places;
 mod publish;
 mod repair;
-mod simplify;
+pub(crate) mod simplify;
 mod spellings;
 mod typed;
 

@@ -101,7 +101,7 @@ pub(super) fn absorb(schema: &mut Keywords, mut inner: Keywords) {
     }
 }
 
-pub(super) fn add_description(schema: &mut Keywords, more: &str) {
+pub(crate) fn add_description(schema: &mut Keywords, more: &str) {
     match schema.get_mut("description") {
         _ if more.is_empty() => {}
         Some(Value::String(description)) => *description = format!("{description}\n{more}"),

@@ -8,6 +8,7 @@ mod cancellation;
 mod completion;
 mod credentials;
 mod default_report;
+mod forms;
 mod listings;
 mod memory;
 mod panics;

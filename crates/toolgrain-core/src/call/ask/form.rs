@@ -14,9 +14,17 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::question::{Ask, Question, QuestionKind, Wording};
+use super::{
+    choices,
+    field::Field,
+    question::{Ask, Question, QuestionKind, Wording},
+};
 use crate::{
-    protocol::{BoxError, json::Writer, revision::Revision},
+    protocol::{
+        BoxError,
+        json::Writer,
+        revision::{Feature, Revision},
+    },
     schema::{
         derive::Derived,
         input::{InputRules, InputSchema},
@@ -27,7 +35,11 @@ use crate::{
 static COMPILED: Mutex<BTreeMap<TypeId, Arc<Compiled>>> = Mutex::new(BTreeMap::new());
 
 /// Asks the user to fill in the fields of `T`: strings, numbers, booleans, field-less enums, and
-/// `Vec`s of such enums. Never ask for a password or a key this way; use a [`Visit`](super::Visit).
+/// `Vec`s or sets of such enums. Never ask for a password or a key this way; use a
+/// [`Visit`](super::Visit).
+///
+/// `#[schemars(title = "...")]` on a variant is the label that the user sees. `#[serde(default)]`
+/// fills a field that the user leaves out, and is shown beforehand if its type is `Serialize`.
 ///
 /// The fields are shown in the order of the struct. An answer that breaks the schema of `T` is no
 /// answer, and the user is asked again.
@@ -39,6 +51,8 @@ pub struct Form<T> {
 struct Compiled {
     input: InputSchema,
     requested: Bytes,
+    /// The same form in the shapes of 2025-06-18.
+    requested_legacy: Bytes,
     kind: QuestionKind,
 }
 
@@ -52,47 +66,44 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Form<T> {
         if let Some(compiled) = COMPILED.lock().get(&TypeId::of::<T>()) {
             return Ok(compiled.clone());
         }
-        let compiled = compile(Derived::of_input::<T>())
+        let compiled = compile(Derived::of_input::<T>(), choices::prepare::<T>)
             .map_err(|what| format!("the form `{}` {what}", type_name::<T>()))?;
         Ok(COMPILED.lock().entry(TypeId::of::<T>()).or_insert(Arc::new(compiled)).clone())
     }
 }
 
-fn compile(derived: Derived) -> Result<Compiled, String> {
+fn compile(derived: Derived, prepare: fn(&mut Value)) -> Result<Compiled, String> {
     let input = InputSchema::derived(
         derived,
         InputRules { repair: true, refuse_unknown: false, optional: false },
     )?;
+    // Request state knows a question by its text. So a form does not use the schema that tools
+    // publish, which changes with what model APIs accept.
+    let schema = derived.form(prepare);
+    let mut fields = Vec::new();
     let mut kind = QuestionKind::Form;
-    let mut out = Writer::new();
-    out.raw("{").key("type").string("object").key("properties").raw("{");
-    for (name, field) in input.fields() {
-        match field["type"].as_str() {
-            Some("string" | "number" | "integer" | "boolean") => {}
-            Some("array")
-                if field["items"]["type"] == "string" && field["items"]["enum"].is_array() =>
-            {
-                kind = QuestionKind::MultipleChoiceForm;
-            }
-            _ => {
-                return Err(format!(
-                    "must be flat, but `{name}` is not a string, number, boolean, enum or list of enums"
-                ));
-            }
+    for (name, _) in input.fields() {
+        let field = Field::new(name, &schema["properties"][name])?;
+        if field.is_multiple_choice() {
+            kind = QuestionKind::MultipleChoiceForm;
         }
-        let mut field = field.clone();
-        // Clients know only these formats; any other is still checked here.
-        if !matches!(field["format"].as_str(), Some("email" | "uri" | "date" | "date-time")) {
-            field.as_object_mut().map(|field| field.remove("format"));
+        fields.push((name, field));
+    }
+    let write = |shape: fn(&Field) -> Value| {
+        let mut out = Writer::new();
+        out.raw("{").key("type").string("object").key("properties").raw("{");
+        for (name, field) in &fields {
+            out.element().string(name).raw(":").value(&shape(field));
         }
-        out.element().string(name).raw(":").value(&field);
-    }
-    out.raw("}");
-    if let Some(required) = input.root().get("required") {
-        out.key("required").value(required);
-    }
-    out.raw("}");
-    Ok(Compiled { input, requested: out.into_bytes(), kind })
+        out.raw("}");
+        if let Some(required) = schema.get("required") {
+            out.key("required").value(required);
+        }
+        out.raw("}");
+        out.into_bytes()
+    };
+    let (requested, requested_legacy) = (write(Field::current), write(Field::legacy));
+    Ok(Compiled { input, requested, requested_legacy, kind })
 }
 
 impl<T: DeserializeOwned + JsonSchema + 'static> Question for Form<T> {
@@ -100,10 +111,13 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Question for Form<T> {
 }
 
 impl<T: DeserializeOwned + JsonSchema + 'static> Ask<T> for Form<T> {
-    fn wording(&self, _: Revision) -> Result<Wording, BoxError> {
+    fn wording(&self, revision: Revision) -> Result<Wording, BoxError> {
         let form = Self::compiled()?;
+        // Today's titles and defaults came in the same revision as multiple choice.
+        let is_current = revision.has(Feature::MultipleChoice);
+        let requested = if is_current { &form.requested } else { &form.requested_legacy };
         Ok(Wording::new(form.kind, |out| {
-            out.key("message").string(&self.message).key("requestedSchema").raw(&form.requested);
+            out.key("message").string(&self.message).key("requestedSchema").raw(requested);
         }))
     }
 

@@ -23,11 +23,14 @@
 //! ```
 
 pub(crate) mod by_request;
+mod choices;
 pub(crate) mod dialogue;
+mod field;
 mod form;
 mod number;
 mod question;
 pub(crate) mod seal;
+mod variant_order;
 
 use std::{error::Error, fmt};
 

@@ -163,6 +163,19 @@ async fn questions() {
 
 #[tokio::test]
 #[ignore = "needs MCP_SCHEMA_DIR"]
+async fn forms() {
+    for revision in crate::forms::REVISIONS {
+        let mut schema = Schema::of(revision);
+        for (field, shape) in crate::forms::every_shape(revision).await {
+            schema.check("PrimitiveSchemaDefinition", &field);
+            // Any choice passes as a plain string, so each is also checked as its own shape.
+            schema.check(shape, &field);
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs MCP_SCHEMA_DIR"]
 async fn notifications() {
     for revision in revisions() {
         let (server, sent) = (everything(), Sent::default());
