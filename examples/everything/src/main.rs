@@ -8,6 +8,7 @@
 //! ```
 
 mod content;
+mod forms;
 mod media;
 mod progress;
 mod prompts;
@@ -28,6 +29,7 @@ async fn main() -> Result<(), BoxError> {
         .group(schemas::group())
         .group(progress::group())
         .group(questions::group())
+        .group(forms::group())
         .group(resources::group())
         .group(prompts::group())
         .build()?;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolgrain_core::{
-    Context, Group, PromptMessage, Tool, ToolError,
+    Args, Context, Group, PromptMessage, Tool, ToolError,
     ask::{Answer, Form, QuestionKind, Roots, Sample, Visit},
 };
 
@@ -20,6 +20,7 @@ pub fn group() -> Group {
         .tool(Tool::new("capabilities", adapt).description("Ask only what the client can answer."));
     Group::new()
         .group(input_required)
+        .tool(Tool::new("test_sampling", relay).description("Put a prompt to the client's model."))
         .tool(Tool::new("test_missing_capability", sample).description("Require sampling."))
         .tool(Tool::new("test_streaming_elicitation", greet).description("Require a form."))
         .tool(Tool::new("visit", visit).description("Ask the user to open a page."))
@@ -40,6 +41,12 @@ struct Confirmation {
     ok: bool,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct Relay {
+    /// The prompt to send to the model.
+    prompt: String,
+}
+
 /// For a tool that cannot go on without the answer.
 fn required<T>(answer: Answer<T>) -> Result<T, ToolError> {
     match answer {
@@ -57,6 +64,11 @@ async fn greet(context: Context) -> Result<String, ToolError> {
 async fn sample(context: Context) -> Result<String, ToolError> {
     let question = Sample::new([PromptMessage::user("What is the capital of France?")], 100);
     Ok(required(context.ask("capital_question", question)?)?.text)
+}
+
+async fn relay(Args(relay): Args<Relay>, context: Context) -> Result<String, ToolError> {
+    let question = Sample::new([PromptMessage::user(relay.prompt)], 100);
+    Ok(format!("LLM response: {}", required(context.ask("prompt", question)?)?.text))
 }
 
 async fn roots(context: Context) -> Result<String, ToolError> {
