@@ -50,7 +50,7 @@ async fn on_a_connection(
     message: Value,
     sent: &Sent,
 ) -> Value {
-    let options = sent.take_progress(connected(revision, sent.absent_peer()));
+    let options = connected(revision, sent.absent_peer());
     handle(server, message, options).await.unwrap()
 }
 
