@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::{
     IN_PLACE, each_subschema,
     marks::mark_widths,
+    publish::without_optional_nulls,
     simplify::simplify,
     typed::{self, Reader},
     types,
@@ -65,6 +66,13 @@ impl Derived {
     pub(super) fn unchanged(self, contract: Contract) -> Value {
         let settings = SchemaSettings::draft2020_12().with(|it| it.contract = contract);
         (self.generate)(settings.into_generator()).to_value()
+    }
+
+    /// The schema of the type as a form. `prepare` sees it as schemars wrote it.
+    pub(crate) fn form(self, prepare: fn(&mut Value)) -> Value {
+        let mut schema = self.portable(SchemaSettings::draft2020_12().for_deserialize(), prepare);
+        without_optional_nulls(&mut schema);
+        schema
     }
 
     /// The schema of what the type writes.
