@@ -2,13 +2,17 @@
 
 use std::any::TypeId;
 
-use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
+use schemars::{
+    JsonSchema, SchemaGenerator,
+    generate::{Contract, SchemaSettings},
+};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
     IN_PLACE, each_subschema,
-    marks::mark_f32,
+    marks::mark_widths,
+    publish::without_optional_nulls,
     simplify::simplify,
     typed::{self, Reader},
     types,
@@ -35,7 +39,7 @@ impl Derived {
 
     /// The schema of what the type reads, which takes unknown keys wherever the type does.
     pub(super) fn any_input(self) -> Result<Value, String> {
-        let schema = self.portable(SchemaSettings::draft2020_12().for_deserialize(), mark_f32);
+        let schema = self.portable(SchemaSettings::draft2020_12().for_deserialize(), mark_widths);
         typed::check_unions(&schema).map(|()| schema)
     }
 
@@ -56,6 +60,19 @@ impl Derived {
         }
         schema["properties"] = schema.get("properties").cloned().unwrap_or_else(|| json!({}));
         Ok(schema)
+    }
+
+    /// The schema as schemars writes it for `contract`, with a `$ref` for each named type.
+    pub(super) fn unchanged(self, contract: Contract) -> Value {
+        let settings = SchemaSettings::draft2020_12().with(|it| it.contract = contract);
+        (self.generate)(settings.into_generator()).to_value()
+    }
+
+    /// The schema of the type as a form. `prepare` sees it as schemars wrote it.
+    pub(crate) fn form(self, prepare: fn(&mut Value)) -> Value {
+        let mut schema = self.portable(SchemaSettings::draft2020_12().for_deserialize(), prepare);
+        without_optional_nulls(&mut schema);
+        schema
     }
 
     /// The schema of what the type writes.

@@ -50,7 +50,7 @@ async fn on_a_connection(
     message: Value,
     sent: &Sent,
 ) -> Value {
-    let options = sent.take_progress(connected(revision, sent.absent_peer()));
+    let options = connected(revision, sent.absent_peer());
     handle(server, message, options).await.unwrap()
 }
 
@@ -157,6 +157,19 @@ async fn questions() {
                 assert_eq!(response["result"]["inputRequests"].as_object().unwrap().len(), count);
                 schema.check_message(&response, "/result", "InputRequiredResult");
             }
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs MCP_SCHEMA_DIR"]
+async fn forms() {
+    for revision in crate::forms::REVISIONS {
+        let mut schema = Schema::of(revision);
+        for (field, shape) in crate::forms::every_shape(revision).await {
+            schema.check("PrimitiveSchemaDefinition", &field);
+            // Any choice passes as a plain string, so each is also checked as its own shape.
+            schema.check(shape, &field);
         }
     }
 }
