@@ -5,7 +5,8 @@
 
 pub use crate::{
     auth::{protection::Protection, url::SafeUrl},
-    call::{ask::by_request::PeerRequest, lifecycle::Lifecycle, memory::Reservation, peer::Peer},
+    call::{ask::by_request::PeerRequest, lifecycle::Lifecycle, peer::Peer},
+    memory::Reservation,
     protocol::{
         handshake::Handshake,
         limits::Limits,
@@ -13,6 +14,7 @@ pub use crate::{
         method::MethodInfo,
         panic::{Panic, catch, caught},
     },
+    relay::session::Session,
     schema::mirror::ParamHeaders,
-    server::{batch::Batch, changes::ListChanges},
+    server::batch::Batch,
 };

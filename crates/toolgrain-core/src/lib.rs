@@ -30,6 +30,7 @@
 //! | Define things | [`Tool`], [`Resource`], [`Prompt`], [`Group`], [`ServerBuilder`] |
 //! | Write a handler | [`Args`], [`State`], [`Extension`], [`Context`], [`IntoReply`], [`ToolError`] |
 //! | Ask the user | [`ask`] |
+//! | Tell clients of changes | [`Notifier`] |
 //! | Protect the server | [`Auth`], [`Identity`], [`TokenVerifier`] |
 //! | Wrap calls | [`middleware`] |
 //! | Add methods | [`plugin`] |
@@ -45,11 +46,15 @@
 // Each module imports only from those before it, which `cargo xtask layers` checks.
 mod protocol;
 
+mod memory;
+
 mod schema;
 
 mod auth;
 
 pub mod store;
+
+mod relay;
 
 mod call;
 
@@ -64,6 +69,8 @@ mod resource;
 mod prompt;
 
 mod completion;
+
+mod subscription;
 
 mod server;
 
@@ -105,12 +112,14 @@ pub use crate::{
         handshake::ClientInfo,
         id::RequestId,
         listing::{CacheHint, Icon},
+        log_level::LogLevel,
         message::Message,
         parse_error::ParseError,
         response::Response,
         revision::Revision,
     },
     registry::{compiler::BuildError, completers::Partial, page::Page},
+    relay::notifier::Notifier,
     resource::Resource,
     server::{Server, builder::ServerBuilder, group::Group, options::HandleOptions},
     tool::{

@@ -140,7 +140,7 @@ impl Listed for PromptEntry {
 }
 
 pub(crate) fn register(table: &mut MethodTable, prompts: &Arc<Shelf<PromptEntry>>) {
-    table.add_capability(Capability::new("prompts", CapabilityKind::List));
+    table.add_capability(Capability::new("prompts", CapabilityKind::Plain));
     table.add_method(list_method("prompts/list", "prompts", prompts.clone()));
     let prompts = prompts.clone();
     let info = MethodInfo::calling("prompts/get", "name");

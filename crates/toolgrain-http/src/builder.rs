@@ -26,6 +26,7 @@ pub struct HttpHandlerBuilder {
     body_timeout: Duration,
     write_timeout: Duration,
     is_json_only: bool,
+    has_sessions: bool,
     is_metadata_only: bool,
 }
 
@@ -40,6 +41,7 @@ impl HttpHandlerBuilder {
             body_timeout: Duration::from_secs(30),
             write_timeout: Duration::from_secs(30),
             is_json_only: false,
+            has_sessions: false,
             is_metadata_only: false,
         }
     }
@@ -91,7 +93,17 @@ impl HttpHandlerBuilder {
         self
     }
 
-    /// Always answers with JSON, and so sends no progress. For hosts that cannot stream.
+    /// Gives each client that makes a handshake an `Mcp-Session-Id`. Before 2026-07-28, only with one
+    /// can a client be asked a question, cancel a call, or get notices and log messages.
+    ///
+    /// No table of sessions is kept, and any replica takes any request, if the replicas share a
+    /// [store](toolgrain_core::ServerBuilder::store).
+    pub fn sessions(mut self) -> Self {
+        self.has_sessions = true;
+        self
+    }
+
+    /// Always answers with JSON, and so sends no progress and no notices. For hosts that cannot stream.
     pub fn json_only(mut self) -> Self {
         self.is_json_only = true;
         self
@@ -107,7 +119,8 @@ impl HttpHandlerBuilder {
     ///
     /// # Errors
     ///
-    /// Names every path, host and origin that is not well formed, and a timeout of zero.
+    /// Names every path, host and origin that is not well formed, a timeout of zero, and
+    /// `sessions` together with `json_only`.
     pub fn build(self) -> Result<HttpHandler, HttpBuildError> {
         let mut mistakes = Vec::new();
         let path = &self.path;
@@ -139,6 +152,9 @@ impl HttpHandlerBuilder {
                 mistakes.push(format!("`{name}` must be more than zero"));
             }
         }
+        if self.has_sessions && self.is_json_only {
+            mistakes.push("`sessions` need event streams, which `json_only` rules out".into());
+        }
         if !mistakes.is_empty() {
             return Err(HttpBuildError(mistakes));
         }
@@ -150,6 +166,7 @@ impl HttpHandlerBuilder {
             body_timeout: self.body_timeout,
             write_timeout: self.write_timeout,
             is_json_only: self.is_json_only,
+            has_sessions: self.has_sessions,
             endpoint: self.endpoint,
         })))
     }

@@ -1,4 +1,4 @@
-//! The one streamed response: a call's notifications, and then its result.
+//! Event streams: a call's messages and then its result, or a session's notices.
 
 use std::{
     future::poll_fn,
@@ -9,141 +9,103 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::{future::BoxFuture, task::AtomicWaker};
 use http::{
     HeaderName, HeaderValue,
     header::{CACHE_CONTROL, CONTENT_TYPE},
 };
 use http_body::Body;
-use parking_lot::Mutex;
-use tokio::{sync::Notify, time::Sleep};
+use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::task::AbortOnDropHandle;
-use toolgrain_core::{
-    HandleOptions, Message, RequestId, Response,
-    adapter::{Lifecycle, Peer},
-};
+use toolgrain_core::{HandleOptions, Message, Response};
 use tracing::Instrument;
 
 use crate::{
-    ResponseBody, body::HttpResponse, check::media::EVENT_STREAM, handler::Settings,
-    refusal::cut_short, unsent::counted,
+    ResponseBody,
+    body::HttpResponse,
+    check::media::EVENT_STREAM,
+    event_queue::{Event, EventQueue},
+    handler::Settings,
+    refusal::cut_short,
+    unsent::counted,
 };
 
-/// While this many notifications or bytes are unsent, a call's progress is skipped and its others wait.
-const MAX_UNSENT: usize = 32;
-const MAX_UNSENT_BYTES: usize = 64 << 10;
 /// Below the idle timeout of common proxies.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 const EVENT_START: &[u8] = b"event: message\ndata: ";
 const EVENT_END: &[u8] = b"\n\n";
 
+/// The official clients give up after two tries, so their usual wait of a second outlasts no restart.
+const RETRY: &[u8] = b"retry: 15000\n\n";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum StreamKind {
+    Call,
+    /// A session's stream, which never carries a response.
+    Notices,
+}
+
 pub(crate) enum Reply {
-    /// The call sent no notification.
+    /// The call sent nothing ahead of its result.
     Quiet(Option<Response>),
     Streamed(HttpResponse),
 }
 
-/// Runs a call until it ends or first sends a notification, whichever comes first.
+/// Runs a call until it ends or first sends a message, whichever comes first.
 pub(crate) async fn call(
-    settings: Arc<Settings>,
+    settings: &Arc<Settings>,
     message: Message,
     options: HandleOptions,
+    kind: StreamKind,
 ) -> Reply {
     let id = message.id().cloned();
-    let notifications = Arc::new(EventQueue::new(settings.endpoint.lifecycle()));
-    let options = options.peer(notifications.clone());
+    let queue = Arc::new(EventQueue::new(settings.endpoint.lifecycle()));
+    let (options, settings) = (options.peer(queue.clone()), settings.clone());
     let endpoint = settings.endpoint.clone();
     let mut call = Box::pin(async move { endpoint.handle(message, options).await });
     // The result is counted from when the call ends, whether or not the stream is read.
-    let as_body = move |response: Option<Response>| Some(ResponseBody::reply(response?, &settings));
+    let last_message = move |response: Option<Response>| {
+        let was_shut_down = || settings.endpoint.lifecycle().is_closed();
+        let response = response.or_else(|| was_shut_down().then(|| cut_short(id.as_ref())));
+        Some(ResponseBody::reply(response.filter(|_| kind == StreamKind::Call)?, &settings))
+    };
     let result = tokio::select! {
         biased;
         response = &mut call => {
-            if notifications.is_empty() {
+            if queue.is_empty() {
                 return Reply::Quiet(response);
             }
-            CallState::Done(as_body(response))
+            CallState::Done(last_message(response))
         }
         // A body is not polled while its client does not read, and a call must never stand still.
-        () = poll_fn(|cx| notifications.poll_any(cx)) => {
-            let call = async move { as_body(call.await) };
+        () = poll_fn(|cx| queue.poll_any(cx)) => {
+            let call = async move { last_message(call.await) };
             CallState::Running(AbortOnDropHandle::new(tokio::spawn(call.in_current_span())))
         }
     };
-    let events = Events { id, notifications, result, quiet_until: None };
-    let mut response = HttpResponse::new(ResponseBody::events(events));
+    let events = Events { queue, result, last_sent: Instant::now(), keep_alive: None };
+    Reply::Streamed(respond(ResponseBody::events(events)))
+}
+
+pub(crate) fn respond(body: ResponseBody) -> HttpResponse {
+    let mut response = HttpResponse::new(body);
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store, no-transform"));
     headers.insert(HeaderName::from_static("x-accel-buffering"), HeaderValue::from_static("no"));
-    Reply::Streamed(response)
-}
-
-/// The notifications that wait to be sent.
-struct EventQueue {
-    lifecycle: Lifecycle,
-    unsent: Mutex<Vec<Bytes>>,
-    reader: AtomicWaker,
-    taken: Notify,
-}
-
-impl Peer for EventQueue {
-    fn send(&self, notification: Bytes) {
-        self.unsent.lock().push(counted(notification, &self.lifecycle));
-        self.reader.wake();
-    }
-
-    fn has_room(&self) -> bool {
-        let unsent = self.unsent.lock();
-        unsent.len() < MAX_UNSENT && unsent.iter().map(Bytes::len).sum::<usize>() < MAX_UNSENT_BYTES
-    }
-
-    fn room(&self) -> BoxFuture<'_, ()> {
-        Box::pin(async {
-            loop {
-                let taken = self.taken.notified();
-                if self.has_room() {
-                    return;
-                }
-                taken.await;
-            }
-        })
-    }
-}
-
-impl EventQueue {
-    fn new(lifecycle: &Lifecycle) -> Self {
-        let (unsent, reader, taken) = Default::default();
-        Self { lifecycle: lifecycle.clone(), unsent, reader, taken }
-    }
-
-    fn is_empty(&self) -> bool {
-        self.unsent.lock().is_empty()
-    }
-
-    fn poll_any(&self, cx: &Context<'_>) -> Poll<()> {
-        self.reader.register(cx.waker());
-        if self.is_empty() { Poll::Pending } else { Poll::Ready(()) }
-    }
-
-    fn take(&self) -> Vec<Bytes> {
-        let unsent = std::mem::take(&mut *self.unsent.lock());
-        self.taken.notify_waiters();
-        unsent
-    }
+    response
 }
 
 pub(crate) struct Events {
-    id: Option<RequestId>,
-    notifications: Arc<EventQueue>,
+    queue: Arc<EventQueue>,
     result: CallState,
-    quiet_until: Option<Pin<Box<Sleep>>>,
+    last_sent: Instant,
+    keep_alive: Option<Pin<Box<Sleep>>>,
 }
 
 enum CallState {
     Running(AbortOnDropHandle<Option<ResponseBody>>),
-    /// `None` if the call was cancelled.
+    /// `None` if no response follows.
     Done(Option<ResponseBody>),
     Sending(ResponseBody),
     Ended,
@@ -174,31 +136,43 @@ impl Events {
             self.result = CallState::Done(joined.ok().flatten());
         }
         let mut chunk = Vec::new();
-        if self.notifications.poll_any(cx).is_ready() {
-            self.notifications.take().iter().for_each(|message| write_event(&mut chunk, message));
+        if self.queue.poll_any(cx).is_ready() {
+            self.queue.take().iter().for_each(|event| write_event(&mut chunk, event));
         }
         if let CallState::Done(result) = &mut self.result {
             // In pieces, since a result may be too large to copy.
-            chunk.extend_from_slice(EVENT_START);
-            let cancelled = || ResponseBody::whole(cut_short(self.id.as_ref()).into_bytes());
-            self.result = CallState::Sending(result.take().unwrap_or_else(cancelled));
+            result.iter().for_each(|_| chunk.extend_from_slice(EVENT_START));
+            self.result = result.take().map_or(CallState::Ended, CallState::Sending);
         } else if chunk.is_empty() {
             ready!(self.poll_quiet(cx));
             chunk.extend_from_slice(b": keep-alive\n\n");
         }
-        self.quiet_until = None;
-        Poll::Ready(Some(counted(chunk.into(), &self.notifications.lifecycle)))
+        self.last_sent = Instant::now();
+        Poll::Ready((!chunk.is_empty()).then(|| counted(chunk.into(), &self.queue.lifecycle)))
     }
 
+    /// The timer is moved only when it fires, and not for each event.
     fn poll_quiet(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let timer = || Box::pin(tokio::time::sleep(KEEP_ALIVE));
-        self.quiet_until.get_or_insert_with(timer).as_mut().poll(cx)
+        let timer = self.keep_alive.get_or_insert_with(|| Box::pin(sleep(KEEP_ALIVE)));
+        loop {
+            ready!(timer.as_mut().poll(cx));
+            if self.last_sent.elapsed() >= KEEP_ALIVE {
+                return Poll::Ready(());
+            }
+            timer.as_mut().reset(self.last_sent + KEEP_ALIVE);
+        }
     }
 }
 
-// A message is one line of JSON, so no text in it can begin another event.
-fn write_event(chunk: &mut Vec<u8>, message: &[u8]) {
-    for piece in [EVENT_START, message, EVENT_END] {
-        chunk.extend_from_slice(piece);
+fn write_event(chunk: &mut Vec<u8>, event: &Event) {
+    match event {
+        Event::Begun => chunk.extend_from_slice(RETRY),
+        // A message is one line of JSON, so no text in it can begin another event.
+        Event::Message(message) => {
+            chunk.reserve(EVENT_START.len() + message.len() + EVENT_END.len());
+            [EVENT_START, message, EVENT_END]
+                .iter()
+                .for_each(|piece| chunk.extend_from_slice(piece));
+        }
     }
 }

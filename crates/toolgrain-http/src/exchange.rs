@@ -9,14 +9,15 @@ use http::{
 };
 use http_body::Body;
 use toolgrain_core::{
-    BoxError, ErrorCode, HandleOptions, Message, ProtocolError, Response, adapter::MessageKind,
+    BoxError, ErrorCode, HandleOptions, Message, ProtocolError, Response,
+    adapter::{MessageKind, Session},
 };
 
 use crate::{
-    HttpParts,
+    HttpParts, ResponseBody, SESSION_ID,
     body::{self, HttpResponse},
     check::{mcp_headers::McpHeaders, media, upload},
-    events::{self, Reply},
+    events::{self, Reply, StreamKind},
     handler::{Route, Settings},
     refusal::{Refusal, cut_short},
 };
@@ -32,7 +33,10 @@ struct Checked {
     message: Message,
     options: HandleOptions,
     is_self_describing: bool,
-    may_stream: bool,
+    /// `None` if the response must be JSON.
+    stream: Option<StreamKind>,
+    /// The id to give the client, if the message is a handshake.
+    new_session: Option<Session>,
 }
 
 impl Exchange<'_> {
@@ -64,6 +68,18 @@ impl Exchange<'_> {
                 }
                 None => HandleOptions::new(),
             };
+            if let Some((session, message)) = self.settings.stream_request(&parts) {
+                let options = self.with_parts(options.session(session), parts);
+                let stream = Some(StreamKind::Notices);
+                let checked = Checked {
+                    message,
+                    options,
+                    is_self_describing: true,
+                    stream,
+                    new_session: None,
+                };
+                return Box::pin(self.call(checked)).await;
+            }
             // After authorization, since a client may begin with a GET to learn how to sign in.
             media::check(&parts)?;
             let bytes = upload::read(&mut reservation, body, &**endpoint, *body_timeout).await?;
@@ -85,7 +101,7 @@ impl Exchange<'_> {
     fn check_message(
         self,
         message: Message,
-        mut parts: Parts,
+        parts: Parts,
         mut options: HandleOptions,
     ) -> Result<Checked, Refusal> {
         let method = message.method().and_then(|name| self.settings.endpoint.method_info(name));
@@ -99,28 +115,44 @@ impl Exchange<'_> {
         if let Some(revision) = agreed.revision {
             options = options.revision(revision);
         }
-        let may_stream = !self.settings.is_json_only
-            && (message.wants_progress()
-                || method.is_some_and(|method| method.streams)
-                || message.kind() == MessageKind::Batch)
-            && media::accepts_events(&parts.headers);
+        let new_session = self.settings.new_session(&message);
+        let session = new_session.clone().or_else(|| self.settings.named_session(&parts));
+        let session = session.filter(|_| !agreed.is_self_describing);
+        let has_more_to_say = session.is_some()
+            || message.wants_progress()
+            || message.wants_logs()
+            || method.is_some_and(|method| method.streams)
+            || message.kind() == MessageKind::Batch;
+        let may_stream =
+            has_more_to_say && !self.settings.is_json_only && media::accepts_events(&parts.headers);
+        if let Some(session) = session {
+            options = options.session(session);
+        }
+        Ok(Checked {
+            message,
+            options: self.with_parts(options, parts),
+            is_self_describing: agreed.is_self_describing,
+            stream: may_stream.then_some(StreamKind::Call),
+            new_session,
+        })
+    }
 
+    fn with_parts(self, options: HandleOptions, mut parts: Parts) -> HandleOptions {
         let protection = self.settings.endpoint.protection();
         if protection.is_some_and(|protection| !protection.is_own_login()) {
             parts.headers.remove(AUTHORIZATION);
         }
         let mut extensions = std::mem::take(&mut parts.extensions);
         extensions.insert(HttpParts(Arc::new(parts)));
-        let options = options.extensions(extensions);
-        Ok(Checked { message, options, is_self_describing: agreed.is_self_describing, may_stream })
+        options.extensions(extensions)
     }
 
     async fn call(self, checked: Checked) -> Result<HttpResponse, Refusal> {
-        let Checked { message, options, is_self_describing, may_stream } = checked;
+        let Checked { message, options, is_self_describing, stream, new_session } = checked;
         let endpoint = &self.settings.endpoint;
         let (kind, id) = (message.kind(), message.id().cloned());
-        let response = if may_stream {
-            match Box::pin(events::call(self.settings.clone(), message, options)).await {
+        let response = if let Some(stream) = stream {
+            match Box::pin(events::call(self.settings, message, options, stream)).await {
                 Reply::Quiet(response) => response,
                 Reply::Streamed(response) => return Ok(response),
             }
@@ -129,19 +161,28 @@ impl Exchange<'_> {
         };
 
         let Some(response) = response else {
-            let was_cancelled = kind == MessageKind::Request
-                || (kind == MessageKind::Batch && endpoint.lifecycle().is_closed());
-            if was_cancelled {
+            let is_answered = matches!(kind, MessageKind::Request | MessageKind::Batch);
+            if is_answered && endpoint.lifecycle().is_closed() {
                 // Not 503, which invites a proxy to run the call again.
                 return Err(Refusal::new(
                     StatusCode::INTERNAL_SERVER_ERROR,
                     cut_short(id.as_ref()),
                 ));
             }
+            // Its client has cancelled it. A request gets JSON or a stream, so this is an empty one.
+            if kind == MessageKind::Request {
+                return Ok(events::respond(ResponseBody::default()));
+            }
             return Ok(body::empty(StatusCode::ACCEPTED));
         };
         let Some(error) = response.error() else {
-            return Ok(body::reply(http::Response::new(response), self.settings));
+            let mut response = http::Response::new(response);
+            if let Some(id) =
+                new_session.and_then(|session| HeaderValue::from_str(session.id()).ok())
+            {
+                response.headers_mut().insert(SESSION_ID, id);
+            }
+            return Ok(body::reply(response, self.settings));
         };
         Err(match error.auth_error().cloned() {
             Some(refused) => self.challenger().refuse(&refused, response),

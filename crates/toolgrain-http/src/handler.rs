@@ -30,6 +30,7 @@ pub(crate) struct Settings {
     pub(crate) body_timeout: Duration,
     pub(crate) write_timeout: Duration,
     pub(crate) is_json_only: bool,
+    pub(crate) has_sessions: bool,
 }
 
 pub(crate) enum Route<'a> {

@@ -27,12 +27,14 @@ mod body;
 mod builder;
 mod challenge;
 mod check;
+mod event_queue;
 mod events;
 mod exchange;
 mod handler;
 mod metadata;
 mod parts;
 mod refusal;
+mod session;
 mod unsent;
 
 pub use crate::{
@@ -41,4 +43,5 @@ pub use crate::{
     handler::HttpHandler,
     metadata::METADATA_PATH,
     parts::HttpParts,
+    session::SESSION_ID,
 };

@@ -15,6 +15,7 @@ pages! {
     asking: "docs/asking.md",
     composition: "docs/composition.md",
     from_rmcp: "docs/from-rmcp.md",
+    notices: "docs/notices.md",
     plugins: "docs/plugins.md",
     production: "docs/production.md",
     rate_limits: "docs/rate-limits.md",

@@ -4,6 +4,7 @@ pub mod countdown;
 pub mod direct;
 #[cfg(doctest)]
 mod docs;
+pub mod listening;
 pub mod log;
 pub mod redis;
 

@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use toolgrain_core::{
     AuthError, AuthScope, BoxError, Credentials, HandleOptions, Identity, Message, Response,
     Server,
-    adapter::{Lifecycle, Limits, ListChanges, MethodInfo, Protection},
+    adapter::{Lifecycle, Limits, MethodInfo, Protection},
 };
 
 /// What answers messages: a [`Server`], or your own wrapper around one.
@@ -36,9 +36,6 @@ pub trait Endpoint: Send + Sync + 'static {
 
     /// The limits in force.
     fn limits(&self) -> &Limits;
-
-    /// Follows the changes to the server's lists.
-    fn list_changes(&self) -> ListChanges;
 
     /// Passes a transport's error to `on_error`.
     fn report(&self, error: BoxError);
@@ -76,10 +73,6 @@ impl Endpoint for Server {
         Server::limits(self)
     }
 
-    fn list_changes(&self) -> ListChanges {
-        Server::list_changes(self)
-    }
-
     fn report(&self, error: BoxError) {
         Server::report(self, error);
     }
@@ -115,10 +108,6 @@ impl<E: Endpoint + ?Sized> Endpoint for Arc<E> {
 
     fn limits(&self) -> &Limits {
         E::limits(self)
-    }
-
-    fn list_changes(&self) -> ListChanges {
-        E::list_changes(self)
     }
 
     fn report(&self, error: BoxError) {

@@ -9,11 +9,13 @@ use anyhow::{Result, anyhow};
 
 use super::paths::{OwnPath, declared_modules, own_paths};
 
-const ORDER: [&str; 14] = [
+const ORDER: [&str; 17] = [
     "protocol",
+    "memory",
     "schema",
     "auth",
     "store",
+    "relay",
     "call",
     "handler",
     "registry",
@@ -21,6 +23,7 @@ const ORDER: [&str; 14] = [
     "resource",
     "prompt",
     "completion",
+    "subscription",
     "server",
     "adapter",
     "testing",

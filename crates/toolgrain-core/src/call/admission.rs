@@ -9,11 +9,11 @@ use parking_lot::Mutex;
 use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{
-    context::Context,
+use super::{context::Context, lifecycle::Lifecycle};
+use crate::{
     memory::{MAX_WAIT, Reservation},
+    protocol::error::{ErrorCode, ProtocolError},
 };
-use crate::protocol::error::{ErrorCode, ProtocolError};
 
 /// One of the server's `max_running_calls`.
 pub(super) type Slot = OwnedSemaphorePermit;
@@ -30,6 +30,12 @@ pub(crate) struct Admission {
 }
 
 impl Admission {
+    /// For a call that the server makes itself, with no message behind it.
+    pub(crate) fn for_own_work(lifecycle: &Lifecycle) -> Result<Self, ProtocolError> {
+        let memory = Arc::new(Mutex::new(lifecycle.reserve()));
+        Ok(Self { _in_flight: lifecycle.admit()?, memory, _permit: None, is_in_batch: false })
+    }
+
     /// Takes a slot for a call that has not run yet.
     pub(super) async fn first_slot(&self, context: &Context) -> Result<Slot, ProtocolError> {
         let lifecycle = context.request().lifecycle();

@@ -8,6 +8,7 @@ use jsonschema::json::JsonText;
 use parking_lot::{Mutex, MutexGuard};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -21,11 +22,13 @@ use crate::{
         handshake::{Client, ClientInfo},
         id::RequestId,
         json,
+        log_level::LogLevel,
         message::Message,
         meta_key,
         response::server_message,
         revision::Revision,
     },
+    relay::cancellations::Cancellable,
     schema::input::NO_ARGUMENTS,
 };
 
@@ -45,6 +48,9 @@ struct Call {
     /// `None` if the call can send none.
     notifications: Option<Box<Notifications>>,
     dialogue: Mutex<Dialogue>,
+    /// Read from the store by the first log message.
+    session_log_level: OnceCell<Option<LogLevel>>,
+    _cancellable: Option<Cancellable>,
 }
 
 impl Context {
@@ -66,14 +72,23 @@ impl Context {
 
     /// A call of a handler that takes no `Args`, and cannot ask.
     pub(crate) fn bare(request: Request, entry: &Arc<Entry>) -> Self {
-        Self::new(request, entry, NO_ARGUMENTS, Dialogue::default())
+        Self::with_arguments(request, entry, NO_ARGUMENTS)
+    }
+
+    /// A call that continues no earlier round.
+    pub(crate) fn with_arguments(request: Request, entry: &Arc<Entry>, arguments: Bytes) -> Self {
+        Self::new(request, entry, arguments, Dialogue::default())
     }
 
     fn new(request: Request, entry: &Arc<Entry>, arguments: Bytes, dialogue: Dialogue) -> Self {
         // A child, so that a timeout does not fire a token that the caller shares between calls.
         let cancellation =
             request.cancel.as_ref().map(CancellationToken::child_token).unwrap_or_default();
-        let may_notify = request.progress_token.is_some() || request.method.streams;
+        let _cancellable = request.routed_session().map(|session| {
+            request.settings().relay.make_cancellable(&session, &request.id, cancellation.clone())
+        });
+        let may_notify =
+            request.progress_token.is_some() || request.method.streams || request.may_log();
         let notifications = request.peer.as_ref().filter(|_| may_notify).map(|peer| {
             Box::new(Notifications::new(
                 peer.clone(),
@@ -82,7 +97,16 @@ impl Context {
             ))
         });
         let (entry, dialogue) = (entry.clone(), Mutex::new(dialogue));
-        let call = Call { request, entry, arguments, cancellation, notifications, dialogue };
+        let call = Call {
+            request,
+            entry,
+            arguments,
+            cancellation,
+            notifications,
+            dialogue,
+            session_log_level: OnceCell::new(),
+            _cancellable,
+        };
         Self { call: Arc::new(call), extended: None }
     }
 
@@ -106,13 +130,13 @@ impl Context {
         self.call.request.caller.identity.as_ref()
     }
 
-    /// What the client says it is. Over HTTP, only clients of 2026-07-28 say so with each call.
+    /// What the client says it is. Over HTTP before 2026-07-28, only a session keeps that.
     pub fn client_info(&self) -> Option<ClientInfo> {
         self.client().info.clone()
     }
 
-    /// What the client says it can do, as the protocol's JSON. Over HTTP, only clients of 2026-07-28
-    /// say so with each call; for the others it is `None`.
+    /// What the client says it can do, as the protocol's JSON. Over HTTP before 2026-07-28, it is
+    /// `None` with no session, and a session keeps only `elicitation`, `sampling` and `roots`.
     pub fn client_capabilities(&self) -> Option<Value> {
         Some(self.client().capabilities.clone()).filter(Value::is_object)
     }
@@ -162,12 +186,15 @@ impl Context {
         let (true, Value::Object(params)) = (self.call.request.method.streams, params) else {
             return Err("`notify` takes an object, in a method that declares `streams`".into());
         };
+        self.send(server_message(None, method, |out| _ = out.fields(&params))).await
+    }
+
+    pub(super) async fn send(&self, notification: Bytes) -> Result<(), ToolError> {
         let Some(notifications) = &self.call.notifications else {
             return Err(ToolError::new(
                 "This needs a client whose Accept header names text/event-stream.",
             ));
         };
-        let notification = server_message(None, method, |out| _ = out.fields(&params));
         tokio::select! {
             biased;
             () = self.cancelled() => Err(ToolError::new("The call was cancelled.")),
@@ -193,6 +220,10 @@ impl Context {
 
     pub(crate) fn dialogue(&self) -> MutexGuard<'_, Dialogue> {
         self.call.dialogue.lock()
+    }
+
+    pub(super) fn session_log_level(&self) -> &OnceCell<Option<LogLevel>> {
+        &self.call.session_log_level
     }
 
     /// Only this clone of the context, and those made from it, see what is added.
@@ -246,10 +277,8 @@ impl Context {
 
     pub(crate) fn client(&self) -> Arc<Client> {
         let request = self.request();
-        if let Some(handshake) =
-            request.handshake.as_ref().filter(|_| request.revision.has_handshake())
-        {
-            return handshake.client.clone();
+        if let Some(handshake) = request.client_handshake() {
+            return handshake.client;
         }
         let scan = request.meta.as_ref().and_then(|meta| JsonText::parse(meta).ok());
         let entry = |key| json::member(scan.as_ref()?.root(), key);

@@ -5,7 +5,13 @@ use std::sync::Arc;
 use super::{ask::seal::Keys, lifecycle::Lifecycle, report::ErrorSink};
 use crate::{
     auth::{guard::Guard, scope::Caller},
-    protocol::{error::ProtocolError, limits::Limits, listing::CacheHint},
+    protocol::{
+        error::{ErrorCode, ProtocolError},
+        limits::Limits,
+        listing::CacheHint,
+    },
+    relay::Relay,
+    store::StoreError,
 };
 
 /// One server's settings and life cycle.
@@ -25,9 +31,17 @@ pub(crate) struct Settings {
     pub(crate) keys: Keys,
     pub(crate) accepts_answers_without_state: bool,
     pub(crate) errors: ErrorSink,
+    pub(crate) relay: Arc<Relay>,
+    pub(crate) has_client_logging: bool,
 }
 
 impl Settings {
+    /// Reports `cause`, which may name the store's address, and gives what a client is told of it.
+    pub(crate) fn store_failed(&self, cause: StoreError) -> ProtocolError {
+        self.errors.report("session", cause);
+        ProtocolError::new(ErrorCode::UNAVAILABLE, "The server's store is unavailable. Try again.")
+    }
+
     /// Gives `error`, or to an anonymous caller a challenge: what it cannot find may exist for one
     /// who signs in.
     pub(crate) fn unless_anonymous(&self, caller: &Caller, error: ProtocolError) -> ProtocolError {

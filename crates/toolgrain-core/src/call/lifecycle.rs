@@ -11,8 +11,10 @@ use tokio_util::{
     task::{TaskTracker, task_tracker::TaskTrackerToken},
 };
 
-use super::memory::{Account, Reservation};
-use crate::protocol::{error::ProtocolError, limits::Limits};
+use crate::{
+    memory::{Account, Reservation},
+    protocol::{error::ProtocolError, limits::Limits},
+};
 
 /// The state of one server that adapters share. Cloning is cheap, and gives the same state.
 #[derive(Clone, Debug)]

@@ -8,7 +8,7 @@ pub(crate) mod entry;
 pub(crate) mod environment;
 pub(crate) mod error;
 pub(crate) mod lifecycle;
-pub(crate) mod memory;
+mod log;
 mod notifications;
 pub(crate) mod outcome;
 pub(crate) mod peer;

@@ -1,6 +1,6 @@
 //! The one way out to a call's client, besides its result.
 
-use std::future::ready;
+use std::future::{pending, ready};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -11,8 +11,17 @@ use crate::protocol::message::Message;
 /// The client, as a transport lets a call reach it. Progress, notifications and requests all go
 /// through this. The server skips progress while there is no room, and nothing else.
 pub trait Peer: Send + Sync + 'static {
-    /// Queues a notification, which is one line of JSON. It must not block, nor drop the message.
-    fn send(&self, notification: Bytes);
+    /// Queues a notification or a session's question, which is one line of JSON. It must not block,
+    /// nor drop the message.
+    fn send(&self, message: Bytes);
+
+    /// A session's stream of notices is open, though it may have nothing to send for long.
+    fn begin_stream(&self) {}
+
+    /// Waits until the client will send no more. Streams of notices then end.
+    fn input_ended(&self) -> BoxFuture<'_, ()> {
+        Box::pin(pending())
+    }
 
     /// Whether the client keeps up with what is queued.
     fn has_room(&self) -> bool {
@@ -24,8 +33,7 @@ pub trait Peer: Send + Sync + 'static {
         Box::pin(ready(()))
     }
 
-    /// Whether the server can begin an exchange, as on a message connection: [`ask`](Self::ask)
-    /// works, and the client hears when a list changes.
+    /// Whether it is a message connection, on which [`ask`](Self::ask) works.
     fn is_two_way(&self) -> bool {
         false
     }

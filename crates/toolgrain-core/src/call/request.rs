@@ -23,11 +23,13 @@ use crate::{
         json::Writer,
         limits::Limits,
         listing::CacheHint,
+        log_level::LogLevel,
         meta_key,
         method::MethodInfo,
         response::Response,
         revision::{Feature, Revision},
     },
+    relay::{preferences::CallersSession, session::Session},
 };
 
 #[derive(Clone)]
@@ -44,6 +46,10 @@ pub(crate) struct Request {
     pub(crate) meta: Option<Bytes>,
     pub(crate) caller: Caller,
     pub(crate) handshake: Option<Handshake>,
+    /// Only in the revisions with a handshake.
+    pub(crate) session: Option<Session>,
+    /// The least level of the log messages that the request itself asks for.
+    pub(crate) log_level: Option<LogLevel>,
     pub(crate) extensions: Extensions,
     pub(crate) cancel: Option<CancellationToken>,
     pub(crate) progress_token: Option<RequestId>,
@@ -74,9 +80,28 @@ impl Request {
 
     /// The peer, if this revision asks by requests and the transport can carry them.
     pub(crate) fn peer_to_ask(&self) -> Option<&dyn Peer> {
-        self.peer
-            .as_deref()
-            .filter(|peer| peer.is_two_way() && !self.revision.has(Feature::RoundTrips))
+        let is_answered = |peer: &&dyn Peer| peer.is_two_way() || self.session.is_some();
+        self.peer.as_deref().filter(is_answered).filter(|_| !self.revision.has(Feature::RoundTrips))
+    }
+
+    pub(crate) fn callers_session(&self) -> Option<CallersSession<'_>> {
+        let (relay, caller) = (&self.settings().relay, self.caller.identity.as_ref());
+        Some(CallersSession { relay, session: self.session.as_ref()?, caller })
+    }
+
+    /// The key of its session, if the answers and cancellations of that come in other requests.
+    pub(crate) fn routed_session(&self) -> Option<String> {
+        self.callers_session().filter(|it| !it.session.is_connection()).map(|it| it.key())
+    }
+
+    pub(crate) fn client_handshake(&self) -> Option<Handshake> {
+        let handshake = self.handshake.clone().or_else(|| self.session.as_ref()?.handshake());
+        handshake.filter(|_| self.revision.has_handshake())
+    }
+
+    /// Whether log messages can reach the client, and it can choose their level.
+    pub(crate) fn may_log(&self) -> bool {
+        self.settings().has_client_logging && (self.log_level.is_some() || self.session.is_some())
     }
 
     pub(crate) fn sees(&self, entry: &Entry) -> bool {

@@ -105,7 +105,8 @@ fn unsupported(kind: QuestionKind, request: &Request) -> ToolError {
     }
     let obstacle = match request.peer_to_ask() {
         Some(_) => "this client does not support",
-        None => "needs protocol revision 2026-07-28 on this transport",
+        None if request.session.is_some() => "needs a client that accepts an event stream",
+        None => "needs protocol revision 2026-07-28, or `sessions()` on the server's HTTP handler",
     };
     ToolError::new(format!("The call needs {need}, which {obstacle}."))
 }

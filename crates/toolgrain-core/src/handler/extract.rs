@@ -15,6 +15,7 @@ use crate::{
         context::Context,
         error::{ToolError, ToolErrorKind},
     },
+    relay::notifier::Notifier,
     schema::{derive::Derived, input::ReadError},
 };
 
@@ -172,6 +173,12 @@ impl FromContext for BearerToken {
 
     fn declare(requirements: &mut Requirements) {
         Identity::declare(requirements);
+    }
+}
+
+impl FromContext for Notifier {
+    async fn from_context(context: &Context) -> Result<Self, ToolError> {
+        Ok(Self::new(context.request().settings().relay.clone()))
     }
 }
 

@@ -4,8 +4,10 @@ use bytes::Bytes;
 use jsonschema::{JsonType, json::Node as _};
 
 use super::{
+    error::ProtocolError,
     id::RequestId,
     json::{self, Node},
+    log_level::LogLevel,
     message::MessageKind,
     meta_key,
     parse_error::ParseError,
@@ -28,6 +30,10 @@ pub(crate) struct Envelope {
     pub(super) has_capabilities: bool,
     /// Whether `params` has `inputResponses` or `requestState`.
     pub(crate) may_resume: bool,
+    /// The level in `_meta`, or why it is none.
+    pub(crate) log_level: Option<Result<LogLevel, ProtocolError>>,
+    /// Whether the server made the message, and no client sent it.
+    pub(crate) is_ours: bool,
 }
 
 impl Envelope {
@@ -41,6 +47,8 @@ impl Envelope {
             revision: None,
             has_capabilities: false,
             may_resume: false,
+            log_level: None,
+            is_ours: false,
         }
     }
 
@@ -105,6 +113,9 @@ impl Envelope {
                 }
                 meta_key::CAPABILITIES => {
                     self.has_capabilities = value.json_type() == JsonType::Object
+                }
+                meta_key::LOG_LEVEL if !value.is_null() => {
+                    self.log_level = Some(LogLevel::read(Some(value)))
                 }
                 meta_key::PROGRESS_TOKEN if json::text(value).len() <= MAX_PROGRESS_TOKEN_BYTES => {
                     self.progress_token = RequestId::read(value);

@@ -30,6 +30,20 @@ impl RequestId {
         number.as_i128().or_else(|| whole_number(number).map(i128::from)).map(Self::Number)
     }
 
+    pub(crate) fn to_value(&self) -> serde_json::Value {
+        match self {
+            Self::Number(number) => serde_json::json!(number),
+            Self::String(text) => text.as_str().into(),
+        }
+    }
+
+    pub(crate) fn to_json(&self) -> String {
+        match self {
+            Self::Number(number) => itoa::Buffer::new().format(*number).to_owned(),
+            Self::String(_) => self.to_value().to_string(),
+        }
+    }
+
     pub(crate) fn write(&self, out: &mut Writer) {
         match self {
             Self::Number(number) => out.integer(*number),

@@ -28,6 +28,14 @@ pub struct Limits {
     pub max_rounds: usize,
     /// The questions that running calls wait on, on the server and its forks.
     pub max_open_questions: usize,
+    /// The streams of notices that are open on the server and its forks.
+    pub max_streams: usize,
+    /// Those of one signed-in caller.
+    pub max_streams_per_caller: usize,
+    /// The resources that one stream follows.
+    pub max_subscriptions: usize,
+    /// The sessions that keep subscriptions or a log level in the store.
+    pub max_stored_sessions: usize,
     /// The time that a user has to answer a question.
     pub answer_timeout: Duration,
     /// The time that a cancelled call has to return.
@@ -48,6 +56,10 @@ impl Default for Limits {
             page_size: 1000,
             max_rounds: 10,
             max_open_questions: 2048,
+            max_streams: 8000,
+            max_streams_per_caller: 64,
+            max_subscriptions: 256,
+            max_stored_sessions: 100_000,
             answer_timeout: Duration::from_secs(600),
             grace_period: Duration::from_secs(10),
             shutdown_timeout: Duration::from_secs(15),
@@ -64,6 +76,10 @@ impl Limits {
             ("max_concurrent_calls", self.max_concurrent_calls),
             ("max_queued_bytes", self.max_queued_bytes),
             ("max_open_questions", self.max_open_questions),
+            ("max_streams", self.max_streams),
+            ("max_streams_per_caller", self.max_streams_per_caller),
+            ("max_subscriptions", self.max_subscriptions),
+            ("max_stored_sessions", self.max_stored_sessions),
             ("page_size", self.page_size),
         ];
         mistakes.extend(

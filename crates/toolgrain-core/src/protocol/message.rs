@@ -84,6 +84,14 @@ impl Message {
         Self::parse(value.to_string())
     }
 
+    pub(crate) fn session_stream() -> Self {
+        let request =
+            serde_json::json!({ "jsonrpc": "2.0", "id": 0, "method": method::SESSION_STREAM });
+        let mut message = Self::from_value(request).expect("it is a request");
+        message.envelope.is_ours = true;
+        message
+    }
+
     /// What kind of message this is.
     pub fn kind(&self) -> MessageKind {
         self.envelope.kind
@@ -122,6 +130,11 @@ impl Message {
     /// Whether the client sent a progress token.
     pub fn wants_progress(&self) -> bool {
         self.envelope.progress_token.is_some()
+    }
+
+    /// Whether the client asks for log messages with this request, as from 2026-07-28.
+    pub fn wants_logs(&self) -> bool {
+        self.envelope.log_level.is_some()
     }
 
     /// Whether this is `initialize` or `ping`, which are about the connection and run no handler.

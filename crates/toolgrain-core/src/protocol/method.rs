@@ -4,6 +4,8 @@ pub(crate) const CANCELLED: &str = "notifications/cancelled";
 pub(crate) const DISCOVER: &str = "server/discover";
 pub(crate) const INITIALIZE: &str = "initialize";
 pub(crate) const PING: &str = "ping";
+/// Stands for the opening of a session's stream, for which the protocol has no message.
+pub(crate) const SESSION_STREAM: &str = "toolgrain/session_stream";
 
 /// What a method has declared of itself, for the checks that every method gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

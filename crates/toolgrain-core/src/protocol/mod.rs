@@ -10,6 +10,7 @@ pub(crate) mod id;
 pub(crate) mod json;
 pub(crate) mod limits;
 pub(crate) mod listing;
+pub(crate) mod log_level;
 pub(crate) mod message;
 pub(crate) mod method;
 pub(crate) mod panic;
@@ -18,6 +19,7 @@ pub(crate) mod response;
 pub(crate) mod revision;
 pub(crate) mod scan;
 pub(crate) mod tree_cost;
+pub(crate) mod uri;
 
 /// Any error.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -35,5 +37,7 @@ pub(crate) mod meta_key {
     pub(crate) const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
     pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
     pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+    pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+    pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
     pub(crate) const PROGRESS_TOKEN: &str = "progressToken";
 }

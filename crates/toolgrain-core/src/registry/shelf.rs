@@ -1,6 +1,10 @@
 //! The definitions of one kind, by name or URI.
 
-use std::{collections::BTreeMap, ops::Bound, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::Bound,
+    sync::Arc,
+};
 
 use crate::{
     call::{entry::Entry, request::Request},
@@ -101,8 +105,18 @@ impl<T: Listed> Shelf<T> {
         rest.filter_map(|(_, namesakes)| seen_by(request, namesakes))
     }
 
-    pub(crate) fn differs_from(&self, other: &Self) -> bool {
-        !self.all().map(Arc::as_ptr).eq(other.all().map(Arc::as_ptr))
+    /// Whether some callers see other definitions than others do.
+    pub(crate) fn has_rules(&self) -> bool {
+        self.all().any(|item| !item.entry().access.rules.is_empty())
+    }
+
+    /// The definitions that only one of the two has.
+    pub(crate) fn difference<'s>(&'s self, other: &'s Self) -> Vec<&'s Entry> {
+        let only_in = |one: &'s Self, another: &'s Self| {
+            let shared: HashSet<_> = another.all().map(Arc::as_ptr).collect();
+            one.all().filter(move |item| !shared.contains(&Arc::as_ptr(item)))
+        };
+        only_in(self, other).chain(only_in(other, self)).map(|item| &**item.entry()).collect()
     }
 }
 

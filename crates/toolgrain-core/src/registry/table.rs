@@ -46,8 +46,8 @@ pub(crate) struct Capability {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CapabilityKind {
     Plain,
-    /// The capability of a list, such as `tools`, whose changes a client can be told of.
-    List,
+    /// Settings that are added to a capability for a client that the server can push messages to.
+    Pushed,
     /// It stands under `extensions`.
     Extension,
 }
@@ -135,7 +135,8 @@ impl MethodTable {
 
     pub(crate) fn check(&self, mistakes: &mut Vec<String>) {
         let methods = self.methods.iter().map(|method| ("method", method.info.name));
-        let capabilities = self.capabilities.iter().map(|it| ("capability", it.name));
+        let capabilities = self.capabilities.iter().filter(|it| it.kind != CapabilityKind::Pushed);
+        let capabilities = capabilities.map(|it| ("capability", it.name));
         let names: Vec<_> = methods.chain(capabilities).collect();
         for (at, named @ (kind, name)) in names.iter().enumerate() {
             if names[..at].contains(named) {

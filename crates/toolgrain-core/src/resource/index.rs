@@ -7,9 +7,12 @@ use regex::{RegexSet, RegexSetBuilder};
 use super::{
     ResourceEntry,
     route::{Route, asks_more, still_guards},
-    uri::{Uri, key_of},
 };
-use crate::{call::request::Request, registry::shelf::Shelf};
+use crate::{
+    call::request::Request,
+    protocol::uri::{Uri, key_of},
+    registry::shelf::Shelf,
+};
 
 /// Room for the automaton of many thousands of templates.
 const MAX_AUTOMATON_BYTES: usize = 256 << 20;

@@ -1,5 +1,6 @@
 //! Resources: data that a client reads by its URI.
 
+pub(crate) mod follow;
 pub(crate) mod index;
 mod list;
 mod pattern;
@@ -8,7 +9,6 @@ mod reply;
 mod route;
 mod spelling;
 mod template;
-mod uri;
 mod variables;
 
 use std::{fmt, sync::Arc};
@@ -63,6 +63,7 @@ pub struct Resource {
     lister: Option<BoxHandler<Vec<ResourceLink>>>,
     completers: Completers,
     cache: CacheHint,
+    is_subscribable: bool,
 }
 
 impl Resource {
@@ -80,6 +81,7 @@ impl Resource {
             lister: None,
             completers: Completers::default(),
             cache: CacheHint::default(),
+            is_subscribable: false,
         }
     }
 
@@ -121,6 +123,14 @@ impl Resource {
         self
     }
 
+    /// Lets clients follow it, and be told of each
+    /// [`resource_updated`](crate::Notifier::resource_updated). A caller can follow only what it can
+    /// read, so the handler also runs when one subscribes, and when its stream opens.
+    pub fn subscribable(mut self) -> Self {
+        self.is_subscribable = true;
+        self
+    }
+
     completing_method!();
     describing_methods!(spec.fields);
     annotating_methods!(spec.fields);
@@ -159,6 +169,7 @@ impl Resource {
         self.completers.compile(&entry, names, compiler);
         Arc::new(ResourceEntry {
             cache: self.cache,
+            is_subscribable: self.is_subscribable,
             entry: Arc::new(entry),
             is_template: self.is_template,
             template: template.unwrap_or_default(),
@@ -179,6 +190,7 @@ impl fmt::Debug for Resource {
 pub(crate) struct ResourceEntry {
     pub(crate) entry: Arc<Entry>,
     pub(crate) is_template: bool,
+    pub(crate) is_subscribable: bool,
     template: Template,
     variables: Variables,
     handler: BoxHandler<Contents>,
@@ -216,18 +228,24 @@ impl Resources {
         }
     }
 
+    /// Whether `resources/list` can change while the definitions do not.
+    pub(crate) fn is_list_dynamic(&self) -> bool {
+        !self.index.listers.is_empty() || self.fixed.has_rules() || self.templates.has_rules()
+    }
+
     pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<ResourceEntry>> {
         self.fixed.all().chain(self.templates.all())
     }
 }
 
 pub(crate) fn register(table: &mut MethodTable, resources: &Arc<Resources>) {
-    table.add_capability(Capability::new("resources", CapabilityKind::List));
+    table.add_capability(Capability::new("resources", CapabilityKind::Plain));
     let templates = resources.templates.clone();
     table.add_method(list_method("resources/templates/list", "resourceTemplates", templates));
     let (listed, read) = (resources.clone(), resources.clone());
     let info = MethodInfo::plain("resources/list");
     table.add_method(MethodEntry::new(info, move |incoming| list::accept(incoming, &listed)));
-    let info = MethodInfo::calling("resources/read", "uri");
-    table.add_method(MethodEntry::new(info, move |incoming| read::accept(incoming, &read.index)));
+    table.add_method(MethodEntry::new(read::METHOD, move |incoming| {
+        read::accept(incoming, &read.index)
+    }));
 }

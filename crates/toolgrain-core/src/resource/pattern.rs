@@ -4,7 +4,7 @@ use std::{ops::Range, sync::OnceLock};
 
 use regex::Regex;
 
-use super::uri::host_of;
+use crate::protocol::uri::host_of;
 
 /// Stands on both sides of an expression in place of its braces, which a literal `%7B` would be
 /// taken for once it is decoded.

@@ -2,8 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{ResourceEntry, index::ResourceIndex, uri::Uri};
-use crate::{call::request::Request, protocol::error::ProtocolError};
+use super::{ResourceEntry, index::ResourceIndex};
+use crate::{
+    call::request::Request,
+    protocol::{error::ProtocolError, uri::Uri},
+};
 
 /// Where one caller's read of a URI goes.
 #[derive(Default)]

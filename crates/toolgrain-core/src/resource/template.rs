@@ -8,11 +8,8 @@ use std::{
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::{
-    pattern::{MARK, Pattern},
-    uri::Uri,
-};
-use crate::protocol::json::clip;
+use super::pattern::{MARK, Pattern};
+use crate::protocol::{json::clip, uri::Uri};
 
 /// Lower is tried sooner: more fixed text, then fewer variables that span segments.
 type Rank = (Reverse<usize>, usize);

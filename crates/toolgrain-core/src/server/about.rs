@@ -9,7 +9,7 @@ use crate::{
     protocol::{
         error::ProtocolError,
         handshake::Handshake,
-        json::Writer,
+        json::{self, Writer},
         meta_key,
         method::{self, MethodInfo},
         response::Response,
@@ -32,7 +32,7 @@ impl About {
     }
 
     /// Adds the three methods, which name the capabilities that `table` has by now.
-    pub(super) fn register(self: &Arc<Self>, table: &mut MethodTable, lists_may_change: bool) {
+    pub(super) fn register(self: &Arc<Self>, table: &mut MethodTable) {
         let with_handshake = Revision::OLDEST..=Revision::LAST_WITH_HANDSHAKE;
         let ping = MethodEntry::new(MethodInfo::plain(method::PING), |incoming| {
             Ok(Plan::Reply(incoming.request.reply(|_| {})))
@@ -41,7 +41,7 @@ impl About {
 
         let (about, capabilities) = (self.clone(), table.capabilities().to_vec());
         let initialize = MethodEntry::new(MethodInfo::plain(method::INITIALIZE), move |incoming| {
-            about.initialize(&incoming, &capabilities, lists_may_change).map(Plan::Reply)
+            about.initialize(&incoming, &capabilities).map(Plan::Reply)
         });
         table.add_method(initialize.only_in(with_handshake));
 
@@ -56,19 +56,16 @@ impl About {
         &self,
         Incoming { message, request, .. }: &Incoming<'_>,
         capabilities: &[Capability],
-        lists_may_change: bool,
     ) -> Result<Response, ProtocolError> {
         let Some(Handshake { revision, .. }) = Handshake::of(message) else {
             return Err(ProtocolError::invalid_params(
                 "`params.protocolVersion` must be a string.",
             ));
         };
-        let announces =
-            lists_may_change && request.peer.as_ref().is_some_and(|peer| peer.is_two_way());
         Ok(request.reply(|out| {
             out.key("protocolVersion").string(revision.as_str());
             out.key("serverInfo").value(&revision.known_fields(&self.info).into());
-            self.write_offer(out, &advertised(capabilities, revision, announces));
+            self.write_offer(out, &advertised(capabilities, revision, request.session.is_some()));
         }))
     }
 
@@ -76,7 +73,7 @@ impl About {
         let meta = Map::from_iter([(meta_key::SERVER_INFO.to_owned(), self.info.clone().into())]);
         request.reply_with_meta("complete", Some(&meta), |out| {
             out.key("supportedVersions").value(&Revision::names());
-            self.write_offer(out, &advertised(capabilities, request.revision, false));
+            self.write_offer(out, &advertised(capabilities, request.revision, true));
             request.list_cache().write(out, request.revision);
         })
     }
@@ -89,15 +86,20 @@ impl About {
     }
 }
 
-fn advertised(capabilities: &[Capability], revision: Revision, announces_changes: bool) -> Value {
+fn advertised(capabilities: &[Capability], revision: Revision, can_push: bool) -> Value {
     let mut all = json!({});
     for Capability { name, settings, kind, .. } in
         capabilities.iter().filter(|it| it.since <= revision)
     {
         match kind {
             CapabilityKind::Extension => all["extensions"][name] = settings.clone(),
-            CapabilityKind::List if announces_changes => all[name] = json!({ "listChanged": true }),
-            CapabilityKind::List | CapabilityKind::Plain => all[name] = settings.clone(),
+            CapabilityKind::Plain => all[name] = settings.clone(),
+            CapabilityKind::Pushed if can_push => {
+                let mut merged = json::object(all[name].take());
+                merged.extend(json::object(settings.clone()));
+                all[name] = merged.into();
+            }
+            CapabilityKind::Pushed => {}
         }
     }
     all

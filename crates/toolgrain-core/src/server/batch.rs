@@ -5,7 +5,7 @@ use futures_util::{StreamExt, future::join_all, stream};
 use super::{Server, dispatch::Accepted, options::SharedOptions};
 use crate::{
     auth::scope::Caller,
-    call::memory::Reservation,
+    memory::Reservation,
     protocol::{
         error::ProtocolError, limits::Limits, message::Message, response::Response,
         revision::Revision,
@@ -85,6 +85,9 @@ impl Server {
             Err(error) => return Some(Response::refusal(None, error)),
         };
         options.is_in_batch = true;
+        for member in &members {
+            batch.responses.extend(self.route(member, &caller, &options).await);
+        }
         let gated: Vec<_> =
             members.iter().map(|it| self.pass_gates(it, caller.clone(), &options)).collect();
         let callers = join_all(gated).await;

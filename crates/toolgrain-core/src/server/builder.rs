@@ -29,6 +29,7 @@ use crate::{
         compiler::{BuildError, Compiler},
         plugin::Plugin,
     },
+    relay::Relay,
     resource::Resource,
     store::{MemoryStore, Store},
     tool::{Tool, service::ToolLayer},
@@ -52,7 +53,8 @@ pub struct ServerBuilder {
     accepts_answers_without_state: bool,
     errors: ErrorSink,
     plugins: Vec<BoxPlugin>,
-    store: Arc<dyn Store>,
+    store: Option<Arc<dyn Store>>,
+    has_client_logging: bool,
 }
 
 macro_rules! limit_methods {
@@ -83,7 +85,8 @@ impl ServerBuilder {
             accepts_answers_without_state: false,
             errors: ErrorSink::default(),
             plugins: Vec::new(),
-            store: Arc::new(MemoryStore::new()),
+            store: None,
+            has_client_logging: false,
         }
     }
 
@@ -106,10 +109,16 @@ impl ServerBuilder {
         Self { root: self.root.state(state), ..self }
     }
 
-    /// Sets where plugins keep their state. By default it is in this process's memory, so replicas
+    /// Sets where sessions, notices and plugins keep their state. By default it is in this process's memory, so replicas
     /// need a shared [store](crate::store).
     pub fn store(self, store: impl Store) -> Self {
-        Self { store: Arc::new(store), ..self }
+        Self { store: Some(Arc::new(store)), ..self }
+    }
+
+    /// Lets handlers send [log messages](crate::Context::log) to clients that want them. Nothing
+    /// from `tracing` ever goes to a client.
+    pub fn client_logging(self) -> Self {
+        Self { has_client_logging: true, ..self }
     }
 
     /// Adds a tool.
@@ -234,6 +243,16 @@ impl ServerBuilder {
         /// Sets how many questions running calls can wait on, on the server and its forks. A call
         /// that would ask another fails. In 2026-07-28 no call waits. The default is 2,048.
         max_open_questions: usize,
+        /// Limits the streams of notices that are open on the server and its forks. The default is
+        /// 8,000, which leaves some of the managed listener's connections to calls.
+        max_streams: usize,
+        /// Limits the streams of one signed-in caller, on one replica. The default is 64.
+        max_streams_per_caller: usize,
+        /// Limits the resources that one stream follows. The default is 256.
+        max_subscriptions: usize,
+        /// Limits the HTTP sessions that keep subscriptions or a log level in the store, with 1 KiB
+        /// for each on average. The default is 100,000.
+        max_stored_sessions: usize,
         /// Limits the time that a user has to answer a question. The default is 10 minutes.
         answer_timeout: Duration,
         /// Sets the time that a cancelled call has to return before it is dropped. The default is 10 s.
@@ -261,7 +280,10 @@ impl ServerBuilder {
         ]);
         let about = Arc::new(About { info: self.info, instructions: self.instructions });
         let keys = self.secrets.map(|secrets| Keys::derive(&secrets, &mut compiler.mistakes));
+        let lifecycle = Lifecycle::new(self.limits.clone());
         let settings = Settings {
+            relay: Relay::new(self.store.clone(), &self.name, &self.limits, lifecycle.reserve()),
+            has_client_logging: self.has_client_logging,
             name: self.name,
             server_info_meta: about.server_info_meta(),
             guard: self.auth.map(|auth| auth.build(&mut compiler.mistakes)),
@@ -272,8 +294,8 @@ impl ServerBuilder {
             errors: self.errors,
         };
 
-        let (root, mut registry) =
-            plugins::register(self.plugins, self.root, self.store, &settings);
+        let store = self.store.unwrap_or_else(|| Arc::new(MemoryStore::new()));
+        let (root, mut registry) = plugins::register(self.plugins, self.root, store, &settings);
         compiler.mistakes.append(&mut registry.mistakes);
         let mut definitions = Definitions::default();
         let surroundings = root.compile(&Surroundings::default(), &mut compiler, &mut definitions);
@@ -282,6 +304,8 @@ impl ServerBuilder {
             definitions,
             plugins: registry.table,
             has_public_method: false,
+            has_client_logging: self.has_client_logging,
+            live_resources: Default::default(),
         };
         for method in registry.methods {
             let (method, entry) = method.compile(&surroundings.0, &mut compiler);
@@ -295,7 +319,6 @@ impl ServerBuilder {
             metrics: super::otel::Metrics::new(),
         };
         compiler.finish()?;
-        let lifecycle = Lifecycle::new(settings.limits.clone());
         Ok(Server::new(Arc::new(shared), Environment { settings: Arc::new(settings), lifecycle }))
     }
 }

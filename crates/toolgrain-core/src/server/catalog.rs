@@ -1,14 +1,20 @@
 //! A server's definitions, and the table of methods that serves them. A catalog never changes; it
 //! is replaced whole.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use super::about::About;
 use crate::{
+    call::entry::Entry,
     completion,
     prompt::{self, PromptEntry},
     registry::{shelf::Shelf, table::MethodTable},
+    relay::signal::List,
     resource::{self, ResourceEntry, Resources},
+    subscription::{self, LiveResources, Offer},
     tool::{self, ToolEntry},
 };
 
@@ -26,6 +32,9 @@ pub(super) struct PermanentParts {
     pub(super) definitions: Definitions,
     pub(super) plugins: MethodTable,
     pub(super) has_public_method: bool,
+    pub(super) has_client_logging: bool,
+    /// Set by the first catalog, and changed with each replacement.
+    pub(super) live_resources: OnceLock<LiveResources>,
 }
 
 pub(super) struct Catalog {
@@ -33,7 +42,7 @@ pub(super) struct Catalog {
     pub(super) anything_is_public: bool,
     tools: Arc<Shelf<ToolEntry>>,
     prompts: Arc<Shelf<PromptEntry>>,
-    resources: Arc<Resources>,
+    pub(super) resources: Arc<Resources>,
 }
 
 impl Catalog {
@@ -66,8 +75,26 @@ impl Catalog {
         {
             completion::register(&mut table, &prompts, &resources);
         }
+        let lists = [
+            (List::Tools, tools.has_rules()),
+            (List::Prompts, prompts.has_rules()),
+            (List::Resources, resources.is_list_dynamic()),
+        ];
+        let lists = lists.into_iter().filter(|(_, is_dynamic)| may_change || *is_dynamic);
+        let offer = Offer {
+            lists: lists.map(|(list, _)| list).collect(),
+            has_subscriptions: may_change || resources.all().any(|it| it.is_subscribable),
+            resources: permanent
+                .live_resources
+                .get_or_init(|| Arc::new(resources.clone().into()))
+                .clone(),
+        };
+        subscription::register(&mut table, offer);
+        if permanent.has_client_logging {
+            subscription::register_logging(&mut table);
+        }
         table.extend(&permanent.plugins);
-        permanent.about.register(&mut table, may_change);
+        permanent.about.register(&mut table);
         table.check(mistakes);
 
         let anything_is_public = permanent.has_public_method
@@ -77,20 +104,15 @@ impl Catalog {
         Self { table, anything_is_public, tools, prompts, resources }
     }
 
-    /// The notifications that tell a client of what differs from `earlier`.
-    pub(super) fn changes_since(
-        &self,
-        earlier: &Self,
-    ) -> impl Iterator<Item = &'static str> + use<> {
+    /// For each list, the definitions that it has gained or lost since `earlier`.
+    pub(super) fn changes_since<'c>(&'c self, earlier: &'c Self) -> [(List, Vec<&'c Entry>); 3] {
         let (now, before) = (&self.resources, &earlier.resources);
-        let resources_differ =
-            now.fixed.differs_from(&before.fixed) || now.templates.differs_from(&before.templates);
+        let mut resources = now.fixed.difference(&before.fixed);
+        resources.extend(now.templates.difference(&before.templates));
         [
-            ("notifications/tools/list_changed", self.tools.differs_from(&earlier.tools)),
-            ("notifications/prompts/list_changed", self.prompts.differs_from(&earlier.prompts)),
-            ("notifications/resources/list_changed", resources_differ),
+            (List::Tools, self.tools.difference(&earlier.tools)),
+            (List::Prompts, self.prompts.difference(&earlier.prompts)),
+            (List::Resources, resources),
         ]
-        .into_iter()
-        .filter_map(|(method, differs)| differs.then_some(method))
     }
 }

@@ -1,10 +1,8 @@
 //! Replacing a group while the server runs, and telling clients.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{collections::BTreeMap, mem, sync::Arc};
 
-use bytes::Bytes;
-use parking_lot::Mutex;
-use tokio::sync::watch;
+use parking_lot::{Mutex, RwLock};
 
 use super::{
     Server,
@@ -12,12 +10,13 @@ use super::{
     group::{Group, Surroundings},
 };
 use crate::{
-    protocol::{method::MethodInfo, response::server_message},
+    protocol::method::MethodInfo,
     registry::compiler::{BuildError, Compiler},
+    relay::signal::List,
 };
 
 pub(super) struct LiveCatalog {
-    current: watch::Sender<Arc<Catalog>>,
+    current: RwLock<Arc<Catalog>>,
     permanent: PermanentParts,
     /// Locked for the whole of a replacement, so that two cannot undo each other.
     replaceable: Mutex<BTreeMap<String, Definitions>>,
@@ -44,7 +43,7 @@ impl LiveCatalog {
         }
         let catalog = Catalog::assemble(&permanent, &replaceable, &mut compiler.mistakes);
         Self {
-            current: watch::Sender::new(Arc::new(catalog)),
+            current: RwLock::new(Arc::new(catalog)),
             permanent,
             replaceable: Mutex::new(replaceable),
             surroundings,
@@ -57,8 +56,8 @@ impl Server {
     /// Replaces a [replaceable group](crate::ServerBuilder::replaceable_group) in one step, on this
     /// server and its forks. The new group brings its own prefix, state, scopes and layers.
     ///
-    /// Calls in flight finish on the old definitions. Clients that made a handshake on a message
-    /// connection are told which lists changed.
+    /// Calls in flight finish on the old definitions. Clients that listen on this replica are
+    /// told, if they can see a definition that came or went.
     ///
     /// # Errors
     ///
@@ -77,50 +76,36 @@ impl Server {
         let catalog = Catalog::assemble(&live.permanent, &proposed, &mut compiler.mistakes);
         compiler.finish()?;
         *replaceable = proposed;
-        live.current.send_replace(Arc::new(catalog));
+        let catalog = Arc::new(catalog);
+        live.permanent
+            .live_resources
+            .get()
+            .inspect(|live| *live.write() = catalog.resources.clone());
+        let earlier = mem::replace(&mut *live.current.write(), catalog.clone());
+        drop(replaceable);
+        self.announce(&catalog, &earlier);
         Ok(())
     }
 
-    /// Follows [`replace_group`](Self::replace_group) from now on. Adapters use this.
-    pub fn list_changes(&self) -> ListChanges {
-        let mut receiver = self.0.shared.catalog.current.subscribe();
-        let seen = receiver.borrow_and_update().clone();
-        ListChanges { receiver, seen }
+    fn announce(&self, catalog: &Catalog, earlier: &Catalog) {
+        let streams = &self.settings().relay.streams;
+        let changes = catalog.changes_since(earlier);
+        for (list, changed) in changes.iter().filter(|(_, changed)| !changed.is_empty()) {
+            if *list == List::Resources {
+                streams.review_all();
+            }
+            streams.list_changed(*list, |caller| {
+                changed.iter().any(|it| it.access.is_visible_to(caller))
+            });
+        }
     }
 
     /// What the method of this name has declared, if the server has it. Adapters use this.
     pub fn method_info(&self, name: &str) -> Option<MethodInfo> {
-        self.0.shared.catalog.current.borrow().table.method(name).map(|method| method.info)
+        self.0.shared.catalog.current.read().table.method(name).map(|method| method.info)
     }
 
     pub(super) fn catalog(&self) -> Arc<Catalog> {
-        self.0.shared.catalog.current.borrow().clone()
-    }
-}
-
-/// The changes to a server's lists. See [`Server::list_changes`].
-pub struct ListChanges {
-    receiver: watch::Receiver<Arc<Catalog>>,
-    seen: Arc<Catalog>,
-}
-
-impl ListChanges {
-    /// Waits for a replacement, and gives a notification for each list that it changed; `None` when
-    /// the server is gone. Safe to cancel.
-    pub async fn next(&mut self) -> Option<Vec<Bytes>> {
-        self.receiver.changed().await.ok()?;
-        let earlier = std::mem::replace(&mut self.seen, self.receiver.borrow_and_update().clone());
-        Some(
-            self.seen
-                .changes_since(&earlier)
-                .map(|method| server_message(None, method, |_| {}))
-                .collect(),
-        )
-    }
-}
-
-impl fmt::Debug for ListChanges {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ListChanges").finish_non_exhaustive()
+        self.0.shared.catalog.current.read().clone()
     }
 }

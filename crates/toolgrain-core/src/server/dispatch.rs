@@ -15,7 +15,8 @@ use crate::{
         guard::check_expiry,
         scope::{AuthScope, Caller},
     },
-    call::{admission::Admission, memory::Reservation, request::Request},
+    call::{admission::Admission, request::Request},
+    memory::Reservation,
     protocol::{
         auth_error::AuthError,
         error::{ErrorCode, ProtocolError},
@@ -56,6 +57,9 @@ impl Server {
         let mut caller = self.caller(options.auth);
         if message.kind() == MessageKind::Batch {
             return Box::pin(self.handle_batch(message, caller, options.shared)).await;
+        }
+        if message.kind() != MessageKind::Request {
+            return Box::pin(self.route(&message, &caller, &options.shared)).await;
         }
         if !self.0.shared.gates.is_empty() {
             caller = Box::pin(self.pass_gates(&message, caller, &options.shared)).await;
@@ -132,7 +136,12 @@ impl Server {
                 || ProtocolError::invalid_params(format!("`params.{key}` must be a string."));
             message.string_param(key).map(String::from).ok_or_else(|| refuse(missing()))
         });
+        let log_level = message.envelope.log_level.take();
+        let log_level =
+            log_level.filter(|_| self.settings().has_client_logging && !revision.has_handshake());
         let request = Request {
+            log_level: log_level.transpose()?,
+            session: options.session.filter(|_| revision.has_handshake()),
             environment: self.0.environment.clone(),
             method: method.info,
             id: message.id().cloned().expect("a request has an id"),

@@ -12,6 +12,7 @@ pub(crate) mod options;
 #[cfg(feature = "opentelemetry")]
 mod otel;
 mod plugins;
+mod routing;
 mod telemetry;
 
 use std::{
@@ -35,6 +36,7 @@ use crate::{
     },
     protocol::{BoxError, auth_error::AuthError, limits::Limits},
     registry::gate::BoxGate,
+    relay::notifier::Notifier,
 };
 use builder::ServerBuilder;
 use changes::LiveCatalog;
@@ -118,6 +120,11 @@ impl Server {
             None => Caller::default(),
         };
         Ok(AuthScope { server_id: self.0.id, caller })
+    }
+
+    /// What tells clients that a resource or a list has changed.
+    pub fn notifier(&self) -> Notifier {
+        Notifier::new(self.settings().relay.clone())
     }
 
     /// Shuts down gracefully, and returns when no call is left.

@@ -9,11 +9,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     auth::scope::AuthScope,
-    call::{
-        memory::Reservation,
-        peer::{FnPeer, Peer},
-    },
+    call::peer::{FnPeer, Peer},
+    memory::Reservation,
     protocol::{handshake::Handshake, revision::Revision},
+    relay::session::Session,
     schema::mirror::ParamHeaders,
 };
 
@@ -32,6 +31,7 @@ pub(super) struct SharedOptions {
     pub(super) extensions: Extensions,
     pub(super) revision: Option<Revision>,
     pub(super) handshake: Option<Handshake>,
+    pub(super) session: Option<Session>,
     pub(super) peer: Option<Arc<dyn Peer>>,
     pub(super) param_headers: Option<ParamHeaders>,
     pub(super) memory: Option<Arc<Mutex<Reservation>>>,
@@ -77,8 +77,15 @@ impl HandleOptions {
         self
     }
 
-    /// Takes the call's notifications: its progress, if the request has a progress token, and those of
-    /// a plugin's method. `send` must not block. It is never called after `handle` returns.
+    /// Sets the session that the message belongs to. A request of 2026-07-28 has none, and ignores it.
+    pub fn session(mut self, session: Session) -> Self {
+        self.shared.revision.get_or_insert(session.revision());
+        self.shared.session = Some(session);
+        self
+    }
+
+    /// Takes the call's notifications: its progress, if the request has a progress token, its log
+    /// messages, and those of a method that streams. `send` must not block. It is never called after `handle` returns.
     pub fn progress(self, send: impl Fn(Bytes) + Send + Sync + 'static) -> Self {
         self.peer(Arc::new(FnPeer(send)))
     }

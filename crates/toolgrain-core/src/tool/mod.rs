@@ -226,7 +226,7 @@ impl ToolSettings {
 }
 
 pub(crate) fn register(table: &mut MethodTable, tools: &Arc<Shelf<ToolEntry>>) {
-    table.add_capability(Capability::new("tools", CapabilityKind::List));
+    table.add_capability(Capability::new("tools", CapabilityKind::Plain));
     table.add_method(list_method("tools/list", "tools", tools.clone()));
     let tools = tools.clone();
     let info = MethodInfo::calling("tools/call", "name");

@@ -8,7 +8,7 @@ pub(crate) mod origin;
 pub(crate) mod upload;
 
 /// The one value of a header such as `a, a`. Clients and proxies that set a header twice send that.
-fn unrepeated(text: &str) -> &str {
+pub(crate) fn unrepeated(text: &str) -> &str {
     let mut values = text.split(',').map(str::trim_ascii);
     let first = values.next().unwrap_or_default();
     if values.all(|value| value == first) { first } else { text }

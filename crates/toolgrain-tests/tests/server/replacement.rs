@@ -1,11 +1,10 @@
 //! Replacing a group while the server runs.
 
-use futures_util::FutureExt;
-use serde_json::Value;
 use toolgrain_core::{
-    ErrorCode, Group, HandleOptions, Prompt, Resource, Server, State, Tool, adapter::ListChanges,
-    testing::Client,
+    ErrorCode, Group, HandleOptions, Prompt, Resource, Server, State, Tool, testing::Client,
 };
+
+use toolgrain_tests::listening::Listener;
 
 use crate::{cancellation::start, support::*};
 
@@ -21,13 +20,6 @@ async fn tools(server: &Server) -> String {
     each(&list(&Client::new(server.clone()), "tools/list").await["tools"], "name").join(" ")
 }
 
-/// The methods of the notifications that are due, if a replacement has happened.
-fn due(changes: &mut ListChanges) -> Option<Vec<Value>> {
-    let notifications = changes.next().now_or_never()?.unwrap();
-    let method = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes).unwrap()["method"].take();
-    Some(notifications.iter().map(|bytes| method(bytes)).collect())
-}
-
 #[tokio::test]
 async fn the_server_and_its_forks_serve_the_new_group() {
     let server = gateway(group_of("old"));
@@ -41,10 +33,10 @@ async fn the_server_and_its_forks_serve_the_new_group() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_replacement_with_a_mistake_changes_nothing() {
     let server = gateway(group_of("old"));
-    let mut changes = server.list_changes();
+    let mut changes = Listener::to_lists(&server).await;
     for (name, group, mistake) in [
         ("upstream", group_of("own"), "more than once"),
         ("upstream", group_of("fine").tool(named("not fine")), "a name is"),
@@ -55,7 +47,7 @@ async fn a_replacement_with_a_mistake_changes_nothing() {
         assert_mistake(server.replace_group(name, group), mistake);
         assert_eq!(tools(&server).await, "old own");
     }
-    assert_eq!(due(&mut changes), None);
+    assert!(changes.take().await.is_empty());
 }
 
 #[tokio::test]
@@ -93,23 +85,21 @@ async fn a_new_group_inherits_the_servers_state_and_protection() {
     assert_refused(run(&anonymous, "t").await, ErrorCode::UNAUTHORIZED, "Sign in");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn listeners_hear_once_of_each_list_that_changed() {
     let server = gateway(Group::new());
-    let mut changes = server.list_changes();
+    let mut changes = Listener::to_lists(&server).await;
     let prompt = || Group::new().prompt(Prompt::new("p", || async { "" }));
     server.replace_group("upstream", prompt()).unwrap();
     server.replace_group("upstream", prompt()).unwrap();
-    assert_eq!(due(&mut changes).unwrap(), ["notifications/prompts/list_changed"]);
-    assert_eq!(due(&mut changes), None);
+    assert_eq!(changes.methods().await, ["notifications/prompts/list_changed"]);
+    assert!(changes.take().await.is_empty());
 
     let template = Resource::template("a://{b}", "r", || async { "" });
     server.replace_group("upstream", group_of("t").resource(template)).unwrap();
     let expected =
         ["tools", "prompts", "resources"].map(|list| format!("notifications/{list}/list_changed"));
-    assert_eq!(due(&mut changes).unwrap(), expected);
-    drop(server);
-    assert!(changes.next().await.is_none());
+    assert_eq!(changes.methods().await, expected);
 }
 
 #[tokio::test]

@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use toolgrain_core::{
-    Args, Context, ErrorCode, Group, HandleOptions, Icon, Prompt, Resource, Revision, Server, Tool,
+    Args, Context, ErrorCode, Group, HandleOptions, Icon, Message, Prompt, Resource, Revision,
+    Server, Tool,
+    adapter::{Handshake, Session},
 };
 use toolgrain_tests::direct::{request, result, send};
 
@@ -182,12 +184,14 @@ async fn list_changes_are_advertised_only_where_they_can_happen_and_be_sent() {
         [(&replaceable, json!({ "listChanged": true })), (&described(), json!({}))]
     {
         let initialize = request(BATCHING, "initialize", hello("2025-11-25"));
-        let options = HandleOptions::new().peer(Sent::default().absent_peer());
+        let handshake = Handshake::of(&Message::from_value(initialize.clone()).unwrap()).unwrap();
+        let options = HandleOptions::new().session(Session::of_connection(&handshake));
         let response = handle(server, initialize, options).await.unwrap();
         assert_eq!(response["result"]["capabilities"]["tools"], expected);
     }
     for revision in revisions() {
-        assert_eq!(capabilities(&replaceable, revision).await["tools"], json!({}));
+        let tools = capabilities(&replaceable, revision).await["tools"].take();
+        assert_eq!(tools["listChanged"] == true, revision == LATEST);
     }
 }
 

@@ -1,6 +1,5 @@
 //! Groups: prefixes, their own state and scopes, and replacing one while the server runs.
 
-use futures_util::FutureExt;
 use serde_json::json;
 use toolgrain_core::{
     Auth, ErrorCode, Group, Identity, Prompt, Resource, Revision, State, Tool,
@@ -64,17 +63,13 @@ async fn a_call_in_flight_finishes_on_the_group_that_was_replaced() {
         .replaceable_group("upstream", Group::new().tool(held("old", &started, &release)))
         .build()
         .unwrap();
-    let (fork, mut changes) = (server.fork(), server.list_changes());
+    let fork = server.fork();
     let in_flight = spawn_call(&server, "old");
     started.take().await;
 
     server.replace_group("upstream", Group::new().state(2_u8).tool(says("new"))).unwrap();
     assert_eq!(names(&tools(&fork, Revision::LATEST).await), ["new"]);
     assert_eq!(call(&server, "new").await.text(), "server 2\nlayer");
-    assert_eq!(
-        changes.next().await.unwrap(),
-        [r#"{"jsonrpc":"2.0","method":"notifications/tools/list_changed","params":{}}"#]
-    );
     release.give();
     assert_eq!(in_flight.await.unwrap().text(), "done\nlayer");
 }
@@ -85,7 +80,6 @@ async fn a_replacement_with_a_mistake_changes_nothing() {
     let server = builder().tool(named("fixed"));
     let server =
         server.replaceable_group("upstream", Group::new().tool(named("old"))).build().unwrap();
-    let mut changes = server.list_changes();
     let cases = [
         ("upstream", named("fixed"), "more than once"),
         ("upstream", says("new"), "`State<u8>`"),
@@ -96,5 +90,4 @@ async fn a_replacement_with_a_mistake_changes_nothing() {
         assert!(error.unwrap_err().to_string().contains(words), "{words}");
     }
     assert_eq!(names(&tools(&server, Revision::LATEST).await), ["fixed", "old"]);
-    assert_eq!(changes.next().now_or_never(), None);
 }

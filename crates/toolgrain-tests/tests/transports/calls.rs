@@ -5,7 +5,7 @@ use serde_json::json;
 use toolgrain_core::{
     AuthError, AuthScope, BoxError, Context, Credentials, ErrorCode, Extension, HandleOptions,
     Identity, Message, Response, Revision, Server, Tool,
-    adapter::{Lifecycle, Limits, ListChanges, MethodInfo, Protection},
+    adapter::{Lifecycle, Limits, MethodInfo, Protection},
 };
 use toolgrain_tests::direct::{self, Reports};
 use toolgrain_transport::Endpoint;
@@ -159,10 +159,6 @@ impl Endpoint for Touchy {
 
     fn limits(&self) -> &Limits {
         self.0.limits()
-    }
-
-    fn list_changes(&self) -> ListChanges {
-        self.0.list_changes()
     }
 
     fn report(&self, error: BoxError) {

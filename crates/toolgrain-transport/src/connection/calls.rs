@@ -6,7 +6,7 @@ use tokio::runtime::RuntimeFlavor;
 use tokio_util::sync::CancellationToken;
 use toolgrain_core::{
     AuthError, BoxError, ErrorCode, HandleOptions, Message, ProtocolError, RequestId, Response,
-    adapter::{Batch, Handshake, MessageKind, Reservation, caught},
+    adapter::{Batch, Handshake, MessageKind, Reservation, Session, caught},
 };
 
 use super::{
@@ -104,7 +104,10 @@ impl Driver {
                 Some(_) => self.reserve(message)?,
                 None => self.endpoint().lifecycle().reserve(),
             };
-            calls.handshake = Some(Arc::new(KeptHandshake { handshake, _held: held }));
+            let session = calls.handshake.as_ref().map(|earlier| earlier.session.clone());
+            let session = session.unwrap_or_else(|| Session::of_connection(&handshake));
+            calls.handshake = Some(Arc::new(KeptHandshake { handshake, session, _held: held }));
+            self.changed.notify_waiters();
         }
         Ok(())
     }
@@ -219,14 +222,14 @@ impl Driver {
         }
     }
 
-    fn options(
+    pub(super) fn options(
         self: &Arc<Self>,
         handshake: Option<&KeptHandshake>,
     ) -> Result<HandleOptions, AuthError> {
         let mut options =
             HandleOptions::new().extensions(self.extensions.clone()).peer(self.clone());
         if let Some(kept) = handshake {
-            options = options.handshake(kept.handshake.clone());
+            options = options.handshake(kept.handshake.clone()).session(kept.session.clone());
         }
         // For each call anew, since an identity can expire.
         if let Some(identity) = &self.identity {

@@ -5,16 +5,17 @@ use std::{
     future::pending,
     sync::{
         Arc, Weak,
-        atomic::{AtomicBool, AtomicU64, Ordering},
+        atomic::{AtomicU64, Ordering},
     },
     time::Duration,
 };
 
 use parking_lot::Mutex;
 use tokio::{runtime, sync::Notify, time::sleep};
+use tokio_util::sync::CancellationToken;
 use toolgrain_core::{
     BoxError, Extensions, Identity,
-    adapter::{ListChanges, Peer, caught},
+    adapter::{Session, caught},
 };
 
 use super::{Transport, calls::Calls, outbox::Outbox, peer::OpenQuestions};
@@ -24,6 +25,8 @@ use crate::{Endpoint, TransportHandle};
 const MAX_STANDSTILL: Duration = Duration::from_secs(3);
 /// How long a fork's client may take no message while the memory that it shares is full.
 const MAX_DEAFNESS: Duration = Duration::from_secs(30);
+/// How long a session waits for its stream of notices, after the server has refused it.
+const REOPEN_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) struct Driver {
     /// For starting calls from a method that has no `Arc`.
@@ -43,8 +46,7 @@ pub(super) struct Driver {
     /// Fires when a call that waits to run again may have a slot.
     pub(super) slot_freed: Notify,
     messages_sent: AtomicU64,
-    has_input_ended: AtomicBool,
-    input_ended: Notify,
+    pub(super) input_ended: CancellationToken,
 }
 
 impl Driver {
@@ -69,8 +71,7 @@ impl Driver {
             changed: Notify::new(),
             slot_freed: Notify::new(),
             messages_sent: AtomicU64::new(0),
-            has_input_ended: AtomicBool::new(false),
-            input_ended: Notify::new(),
+            input_ended: CancellationToken::new(),
         })
     }
 
@@ -79,13 +80,12 @@ impl Driver {
     }
 
     pub(super) fn takes_input(&self) -> bool {
-        !self.has_input_ended.load(Ordering::Acquire) && !self.handle.has_ended()
+        !self.input_ended.is_cancelled() && !self.handle.has_ended()
     }
 
     pub(super) fn end_input(&self) {
-        self.has_input_ended.store(true, Ordering::Release);
         self.questions.end();
-        self.input_ended.notify_one();
+        self.input_ended.cancel();
     }
 
     /// Whether the reader may go on.
@@ -127,7 +127,7 @@ impl Driver {
         }
     }
 
-    pub(super) async fn run(self: Arc<Self>, mut transport: impl Transport, lists: ListChanges) {
+    pub(super) async fn run(self: Arc<Self>, mut transport: impl Transport) {
         self.calls.lock().is_started = true;
         self.start_queued();
         let write = async {
@@ -139,7 +139,7 @@ impl Driver {
         tokio::select! {
             biased;
             () = write => {}
-            () = self.announce(lists) => {}
+            () = self.announce() => {}
             () = self.wind_down() => {}
             () = self.drop_deaf_client() => {}
         }
@@ -166,14 +166,19 @@ impl Driver {
         }
     }
 
-    /// Tells a client that made a handshake which lists changed. Never returns.
-    async fn announce(&self, mut lists: ListChanges) {
-        while let Some(notifications) = lists.next().await {
-            if self.calls.lock().handshake.is_some() {
-                notifications.into_iter().for_each(|message| self.send(message));
+    /// Keeps the stream of notices open for a client that has made a handshake. Never returns.
+    async fn announce(self: &Arc<Self>) {
+        let method =
+            Session::stream_request().method().and_then(|it| self.endpoint().method_info(it));
+        while method.is_some() {
+            self.until(|driver| driver.calls.lock().handshake.is_some()).await;
+            let handshake = self.calls.lock().handshake.clone();
+            if let Ok(options) = self.options(handshake.as_deref()) {
+                let stream =
+                    async { Ok(self.endpoint().handle(Session::stream_request(), options).await) };
+                caught(stream).await.map_or_else(|panic| self.endpoint().report(panic), drop);
             }
-            // Changes merge while a client does not read.
-            self.room().await;
+            sleep(REOPEN_INTERVAL).await;
         }
         pending().await
     }
@@ -200,7 +205,7 @@ impl Driver {
     async fn wind_down(self: &Arc<Self>) {
         let (lifecycle, limits) = (self.endpoint().lifecycle(), self.endpoint().limits());
         let all_is_answered = async {
-            self.input_ended.notified().await;
+            self.input_ended.cancelled().await;
             self.until(Self::is_idle).await;
         };
         tokio::select! {

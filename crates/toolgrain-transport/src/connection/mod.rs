@@ -86,9 +86,8 @@ async fn start(
 ) -> Result<TransportHandle, TransportError> {
     let claim = Claim::new(Arc::new(server))?;
     let driver = Driver::new(claim.handle.clone(), transport.extensions(), identity);
-    let list_changes = driver.endpoint().list_changes();
     if let Err(cause) = caught(async { transport.start(Callbacks(driver.clone())).await }).await {
         return Err(claim.give_up(cause, async { transport.close().await }).await);
     }
-    Ok(claim.run(driver.run(transport, list_changes)))
+    Ok(claim.run(driver.run(transport)))
 }

@@ -74,6 +74,10 @@ impl Peer for Driver {
         Box::pin(self.until(Self::has_room))
     }
 
+    fn input_ended(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.input_ended.cancelled())
+    }
+
     fn is_two_way(&self) -> bool {
         true
     }

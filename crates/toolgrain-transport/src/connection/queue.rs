@@ -8,7 +8,7 @@ use std::{
 use tokio_util::sync::CancellationToken;
 use toolgrain_core::{
     Message, RequestId,
-    adapter::{Handshake, Reservation},
+    adapter::{Handshake, Reservation, Session},
 };
 
 use super::{
@@ -33,6 +33,8 @@ pub(super) struct Call {
 /// A handshake, which its calls keep alive after another has replaced it.
 pub(super) struct KeptHandshake {
     pub(super) handshake: Handshake,
+    /// The same for all of a connection's handshakes.
+    pub(super) session: Session,
     pub(super) _held: Reservation,
 }
 

@@ -3,17 +3,17 @@
 use std::fmt;
 
 use bytes::Bytes;
-use chacha20poly1305::aead::Generate;
 use futures_util::future::try_join_all;
 use jsonschema::json::Node as _;
 use serde_json::{Map, Value, json};
 
-use super::{QuestionKind, question::Wording};
+use super::{QuestionKind, in_session, question::Wording};
 use crate::{
     call::{admission::Admission, context::Context, error::ToolError, peer::Peer},
     protocol::{
         id::RequestId, json, message::Message, response::server_message, revision::Feature,
     },
+    relay::signal::unique_text,
 };
 
 /// The code with which a client says that its user rejected a request.
@@ -68,10 +68,15 @@ pub(crate) async fn ask_all(
         let needs_id =
             question.kind == QuestionKind::Visit && context.revision().has(Feature::ElicitationIds);
         let elicitation_id =
-            needs_id.then(|| base64_simd::URL_SAFE_NO_PAD.encode_to_string(<[u8; 16]>::generate()));
+            needs_id.then(unique_text);
         let request = PeerRequest { name: name.clone(), question, elicitation_id };
-        let response = tokio::time::timeout(patience, peer.ask(request)).await;
-        let response = response.ok().flatten();
+        let asked = async {
+            match context.request().routed_session() {
+                Some(session) => in_session::ask(&session, peer, context, request).await,
+                None => Ok(peer.ask(request).await),
+            }
+        };
+        let response = tokio::time::timeout(patience, asked).await.unwrap_or(Ok(None))?;
         // The call keeps its answers until it ends.
         if let Some(response) = &response {
             admission.memory.lock().grow_for(response).map_err(|_| {

@@ -27,6 +27,7 @@ mod choices;
 pub(crate) mod dialogue;
 mod field;
 mod form;
+mod in_session;
 mod number;
 mod question;
 pub(crate) mod seal;

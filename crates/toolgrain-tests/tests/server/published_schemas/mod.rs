@@ -13,6 +13,8 @@ use toolgrain_core::{
 };
 use toolgrain_tests::direct::{exchange, request, send};
 
+use toolgrain_tests::listening::Listener;
+
 use crate::support::*;
 use fixture::everything;
 use schema::{Schema, examples};
@@ -182,16 +184,18 @@ async fn notifications() {
         let params = json!({ "name": "progress", "_meta": { "progressToken": "a" } });
         on_a_connection(&server, revision, request(revision, "tools/call", params), &sent).await;
         if revision.has_handshake() {
-            let mut changes = server.list_changes();
+            sent.push(&PeerRequest::withdrawal(&RequestId::String("a".into())));
+        } else {
+            let mut changes = Listener::to_lists(&server).await;
             let plugins = Group::new()
                 .tool(named("new"))
                 .prompt(Prompt::new("new", || async { "" }))
                 .resource(Resource::new("a://new", "new", || async { "" }));
             server.replace_group("plugins", plugins).unwrap();
-            changes.next().await.unwrap().iter().for_each(|change| sent.push(change));
-            sent.push(&PeerRequest::withdrawal(&RequestId::String("a".into())));
+            let notices = changes.take().await.into_iter().chain([changes.first]);
+            notices.for_each(|notice| sent.push(notice.to_string().as_bytes()));
         }
-        assert_eq!(sent.all().len(), if revision.has_handshake() { 6 } else { 2 });
+        assert_eq!(sent.all().len(), if revision.has_handshake() { 3 } else { 6 });
         let mut schema = Schema::of(revision);
         sent.all().iter().for_each(|sent| schema.check_message(sent, "", "ServerNotification"));
     }

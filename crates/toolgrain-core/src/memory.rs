@@ -19,7 +19,7 @@ use crate::protocol::{
 };
 
 /// How long a request waits for memory, or a call for a slot, before it is refused.
-pub(super) const MAX_WAIT: Duration = Duration::from_secs(5);
+pub(crate) const MAX_WAIT: Duration = Duration::from_secs(5);
 /// A request that waits for memory looks again this often, so that giving memory back wakes nobody.
 const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -28,7 +28,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 const WAITING_BYTES: usize = 32 << 10;
 
 #[derive(Debug)]
-pub(super) struct Account {
+pub(crate) struct Account {
     limit: usize,
     /// Large reservations leave an eighth of `limit` to small ones, so that a flood of them does
     /// not shut everyone out.
@@ -42,7 +42,7 @@ pub(super) struct Account {
 }
 
 impl Account {
-    pub(super) fn new(limits: &Limits) -> Self {
+    pub(crate) fn new(limits: &Limits) -> Self {
         let Limits { max_held_bytes: limit, max_message_bytes, .. } = *limits;
         Self {
             limit,
@@ -55,11 +55,11 @@ impl Account {
     }
 
     /// Whether only small requests have room.
-    pub(super) fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         self.total() > self.large_limit
     }
 
-    pub(super) fn refusal(&self) -> ProtocolError {
+    pub(crate) fn refusal(&self) -> ProtocolError {
         let text = format!(
             "The server holds its `max_held_bytes`, {}. The request did not run; try again.",
             self.limit
@@ -88,7 +88,7 @@ pub struct Reservation {
 }
 
 impl Reservation {
-    pub(super) fn new(account: Arc<Account>) -> Self {
+    pub(crate) fn new(account: Arc<Account>) -> Self {
         Self { account, bytes: 0 }
     }
 
@@ -120,6 +120,10 @@ impl Reservation {
     /// holds back new work.
     pub fn add(&mut self, bytes: usize) {
         self.set(self.bytes + bytes);
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     /// Gives `bytes` back.
@@ -190,7 +194,7 @@ impl Reservation {
     }
 
     /// A new share for a call that waits with no slot.
-    pub(super) fn for_waiting(&self) -> Result<Self, ProtocolError> {
+    pub(crate) fn for_waiting(&self) -> Result<Self, ProtocolError> {
         let mut waiting = Self::new(self.account.clone());
         waiting.grow(WAITING_BYTES).map(|()| waiting)
     }

@@ -7,19 +7,19 @@ use percent_encoding::percent_decode_str;
 const MAX_QUERY_PAIRS: usize = 256;
 
 /// A URI in normal form. Each part is decoded once, but for what would then read as a separator.
-pub(super) struct Uri<'a> {
+pub(crate) struct Uri<'a> {
     sent: &'a str,
     /// All before the query, with no empty, `.` or `..` segment. The host keeps its case, since a
     /// variable may stand there.
-    pub(super) path: String,
+    pub(crate) path: String,
     /// The query's `name=value` pairs, sorted.
-    pub(super) pairs: Vec<String>,
-    pub(super) fragment: String,
-    pub(super) had_dot_segments: bool,
+    pub(crate) pairs: Vec<String>,
+    pub(crate) fragment: String,
+    pub(crate) had_dot_segments: bool,
 }
 
 impl<'a> Uri<'a> {
-    pub(super) fn parse(sent: &'a str) -> Result<Self, String> {
+    pub(crate) fn parse(sent: &'a str) -> Result<Self, String> {
         let (rest, fragment) = sent.split_once('#').unwrap_or((sent, ""));
         let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
         let pairs = query.split('&').filter(|pair| !pair.is_empty());
@@ -68,7 +68,7 @@ impl<'a> Uri<'a> {
 
     /// The other ways to write a web address that reach the same site: with no user, no last dot
     /// and no default port, and with that port.
-    pub(super) fn same_site(&self) -> Vec<Uri<'static>> {
+    pub(crate) fn same_site(&self) -> Vec<Uri<'static>> {
         let default_port = match self.path.split_once("://") {
             Some(("https" | "wss", _)) => 443,
             Some(("http" | "ws", _)) => 80,
@@ -98,12 +98,12 @@ impl<'a> Uri<'a> {
     }
 
     /// Whether it has neither a query nor a fragment.
-    pub(super) fn is_bare(&self) -> bool {
+    pub(crate) fn is_bare(&self) -> bool {
         self.pairs.is_empty() && self.fragment.is_empty()
     }
 
     /// The whole of the normal form.
-    pub(super) fn normal(&self) -> Cow<'_, str> {
+    pub(crate) fn normal(&self) -> Cow<'_, str> {
         let mut whole = Cow::from(&self.path);
         for (at, pair) in self.pairs.iter().enumerate() {
             whole.to_mut().extend([if at == 0 { "?" } else { "&" }, pair]);
@@ -116,7 +116,7 @@ impl<'a> Uri<'a> {
 
     /// A form that keeps what can matter to a variable's value: empty segments, the order of the
     /// query, and whether a delimiter such as `:` was encoded.
-    pub(super) fn written(&self) -> Cow<'a, str> {
+    pub(crate) fn written(&self) -> Cow<'a, str> {
         if self.sent == self.path {
             return self.sent.into();
         }
@@ -132,7 +132,7 @@ impl<'a> Uri<'a> {
 }
 
 /// Where the host is, with any user and port. With no host, it is the place after the scheme.
-pub(super) fn host_of(uri: &str) -> Range<usize> {
+pub(crate) fn host_of(uri: &str) -> Range<usize> {
     let after_scheme = uri.find(':').map_or(0, |colon| colon + 1);
     let Some(rest) = uri[after_scheme..].strip_prefix("//") else {
         return after_scheme..after_scheme;
@@ -142,12 +142,17 @@ pub(super) fn host_of(uri: &str) -> Range<usize> {
 }
 
 /// A normal form with its host in lower case, to look it up by.
-pub(super) fn key_of(normal: &str) -> Cow<'_, str> {
+pub(crate) fn key_of(normal: &str) -> Cow<'_, str> {
     let (host, mut key) = (host_of(normal), Cow::from(normal));
     if normal[host.clone()].bytes().any(|byte| byte.is_ascii_uppercase()) {
         key.to_mut()[host].make_ascii_lowercase();
     }
     key
+}
+
+/// What all the spellings of `uri` are looked up by, if it is valid.
+pub(crate) fn normal_key(uri: &str) -> Option<String> {
+    Uri::parse(uri).ok().map(|uri| key_of(&uri.normal()).into_owned())
 }
 
 fn normal_pair(pair: &str) -> String {

@@ -1,0 +1,165 @@
+//! The one channel of the store on which replicas exchange signals.
+
+use std::{
+    collections::HashSet,
+    sync::{OnceLock, Weak},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::{
+    runtime,
+    time::{Instant, sleep},
+};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use super::{
+    Relay,
+    signal::{LATELY, Signal, unique_number},
+};
+use crate::store::{Delivery, Record, Space, StoreError};
+
+const CHANNEL: &str = "all";
+const RETRY_INTERVAL: Duration = Duration::from_millis(500);
+/// More unsent signals than this become one [`Signal::Missed`].
+const MAX_UNSENT: usize = 20_000;
+/// So many of the largest signals fit in one message of the store.
+const MAX_IN_MESSAGE: usize = 256;
+
+#[derive(Serialize, Deserialize)]
+struct Signals {
+    replica: u64,
+    signals: Vec<Signal>,
+}
+
+impl Record for Signals {
+    const VERSION: u32 = 1;
+}
+
+pub(super) struct Link {
+    space: Space,
+    replica: u64,
+    relay: Weak<Relay>,
+    /// A notifier may be used on a thread that has no runtime, such as a file watcher's.
+    runtime: OnceLock<runtime::Handle>,
+    outbox: Mutex<Outbox>,
+    listener: OnceLock<Listener>,
+}
+
+#[derive(Default)]
+struct Outbox {
+    /// A set, so that equal signals merge while the store is slow.
+    unsent: HashSet<Signal>,
+    is_being_sent: bool,
+}
+
+struct Listener {
+    since: Instant,
+    has_tried: CancellationToken,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Link {
+    pub(super) fn new(space: Space, relay: Weak<Relay>) -> Self {
+        let (runtime, outbox, listener) = Default::default();
+        let link = Self { space, replica: unique_number(), relay, runtime, outbox, listener };
+        link.runtime();
+        link
+    }
+
+    fn runtime(&self) -> Option<&runtime::Handle> {
+        let current = || runtime::Handle::try_current().ok();
+        self.runtime.get().or_else(|| current().map(|found| self.runtime.get_or_init(|| found)))
+    }
+
+    pub(super) async fn send(&self, signals: Vec<Signal>) -> Result<(), StoreError> {
+        self.space.publish(CHANNEL, &Signals { replica: self.replica, signals }).await
+    }
+
+    /// Sends in the background, in any order, and again until the store takes it.
+    pub(super) fn send_later(&self, signal: Signal) {
+        let mut outbox = self.outbox.lock();
+        if outbox.unsent.len() >= MAX_UNSENT {
+            outbox.unsent = HashSet::from([Signal::Missed]);
+        }
+        outbox.unsent.insert(signal);
+        if let Some(runtime) = self.runtime().filter(|_| !outbox.is_being_sent) {
+            outbox.is_being_sent = true;
+            runtime.spawn(empty_outbox(self.relay.clone()));
+        }
+    }
+
+    fn take_unsent(&self) -> Vec<Signal> {
+        let mut outbox = self.outbox.lock();
+        let taken: Vec<_> = outbox.unsent.extract_if(|_| true).take(MAX_IN_MESSAGE).collect();
+        if taken.is_empty() {
+            *outbox = Outbox::default();
+        }
+        taken
+    }
+
+    /// Begins to listen, unless it has. A server that never needs to does not touch the store.
+    pub(super) fn listen(&self) {
+        self.listener();
+    }
+
+    pub(super) async fn listening(&self) {
+        self.listener().has_tried.cancelled().await;
+    }
+
+    /// Whether it has listened only lately, and so may not have heard all that was said.
+    pub(super) fn is_new(&self) -> bool {
+        self.listener().since.elapsed() < LATELY
+    }
+
+    fn listener(&self) -> &Listener {
+        self.listener.get_or_init(|| {
+            self.runtime();
+            let has_tried = CancellationToken::new();
+            let task =
+                listen(self.space.clone(), self.replica, self.relay.clone(), has_tried.clone());
+            let _task = AbortOnDropHandle::new(tokio::spawn(task));
+            Listener { since: Instant::now(), has_tried, _task }
+        })
+    }
+}
+
+async fn empty_outbox(relay: Weak<Relay>) {
+    while let Some(Relay { link: Some(link), .. }) = relay.upgrade().as_deref() {
+        let signals = link.take_unsent();
+        if signals.is_empty() {
+            return;
+        }
+        if link.send(signals.clone()).await.is_err() {
+            signals.into_iter().for_each(|signal| link.send_later(signal));
+            sleep(RETRY_INTERVAL).await;
+        }
+    }
+}
+
+async fn listen(space: Space, replica: u64, relay: Weak<Relay>, has_tried: CancellationToken) {
+    let apply = |signals: &[Signal]| {
+        relay.upgrade().inspect(|relay| signals.iter().for_each(|signal| relay.apply(signal)));
+    };
+    let mut subscribed = space.subscribe::<Signals>(CHANNEL).await;
+    has_tried.cancel();
+    let was_down = subscribed.is_err();
+    let mut subscription = loop {
+        match subscribed {
+            Ok(subscription) => break subscription,
+            Err(_) => sleep(RETRY_INTERVAL).await,
+        }
+        subscribed = space.subscribe(CHANNEL).await;
+    };
+    if was_down {
+        apply(&[Signal::Missed]);
+    }
+    loop {
+        match subscription.recv().await {
+            Delivery::Message(heard) if heard.replica == replica => {}
+            Delivery::Message(heard) => apply(&heard.signals),
+            Delivery::Missed => apply(&[Signal::Missed]),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What crosses from one request to another, on this replica or any other: answers, cancellations
+//! and notices, and the sessions that they are addressed to.
+//!
+//! Whatever a session id routes is keyed by the caller's identity too, so an id is no credential.
+
+pub(crate) mod answers;
+pub(crate) mod cancellations;
+mod link;
+pub(crate) mod notifier;
+pub(crate) mod preferences;
+pub(crate) mod session;
+mod session_id;
+pub(crate) mod signal;
+pub(crate) mod streams;
+
+use std::sync::Arc;
+
+use crate::{
+    memory::Reservation,
+    protocol::limits::Limits,
+    store::{MemoryStore, Quota, Space, Store, StoreError},
+};
+use cancellations::Cancellations;
+use link::Link;
+use signal::Signal;
+use streams::Streams;
+
+/// For the spaces that hold only channels.
+const NO_RECORDS: Quota = Quota { records: 0, bytes: 0 };
+
+/// One for a server and its forks.
+pub(crate) struct Relay {
+    pub(crate) streams: Streams,
+    cancellations: Cancellations,
+    answers: Space,
+    preferences: Space,
+    limits: Limits,
+    /// `None` if no store is set, since there is then no other replica to reach.
+    link: Option<Link>,
+}
+
+impl Relay {
+    pub(crate) fn new(
+        store: Option<Arc<dyn Store>>,
+        server_name: &str,
+        limits: &Limits,
+        held: Reservation,
+    ) -> Arc<Self> {
+        let is_shared = store.is_some();
+        let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new()));
+        let space = |concern, quota| Space::new(store.clone(), server_name, concern, quota);
+        Arc::new_cyclic(|relay| Self {
+            streams: Streams::new(limits.clone(), held),
+            cancellations: Cancellations::default(),
+            answers: space("answers", NO_RECORDS),
+            preferences: space("sessions", preferences::quota(limits)),
+            limits: limits.clone(),
+            link: is_shared.then(|| Link::new(space("signals", NO_RECORDS), relay.clone())),
+        })
+    }
+
+    /// Acts on `signal` here at once, and on the other replicas as soon as the store takes it.
+    pub(crate) fn send(&self, signal: Signal) {
+        self.apply(&signal);
+        self.link.iter().for_each(|link| link.send_later(signal.clone()));
+    }
+
+    /// Tells only the other replicas, and waits until the store has taken `signal`.
+    async fn tell_others(&self, signal: Signal) -> Result<(), StoreError> {
+        match &self.link {
+            Some(link) => link.send(vec![signal]).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Returns once signals from other replicas arrive, or the store is known to be down.
+    pub(crate) async fn hear_others(&self) {
+        if let Some(link) = &self.link {
+            link.listening().await;
+        }
+    }
+
+    /// Whether a list may have changed in the last minute, for any caller.
+    pub(crate) fn lists_changed_lately(&self) -> bool {
+        self.streams.lists_changed_lately() || self.link.as_ref().is_some_and(Link::is_new)
+    }
+
+    fn apply(&self, signal: &Signal) {
+        match signal {
+            Signal::Cancel { session, request } => _ = self.cancellations.cancel(session, request),
+            Signal::Updated { uri, only } => self.streams.resource_updated(uri, only.as_deref()),
+            Signal::ListChanged { list, only } => self.streams.list_changed(*list, |caller| {
+                only.as_ref().is_none_or(|only| caller.is_some_and(|it| it.subject() == only))
+            }),
+            Signal::Opened { session, stream } => self.streams.supersede(session, *stream),
+            Signal::Subscribed { session, uri } => self.streams.subscribed(session, uri),
+            Signal::Unsubscribed { session, uri } => self.streams.unsubscribed(session, uri),
+            Signal::Missed => self.streams.refresh_all(),
+        }
+    }
+}

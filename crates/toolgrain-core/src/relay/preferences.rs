@@ -1,0 +1,174 @@
+//! What a session has asked for: its subscriptions and its log level. Most sessions ask for neither,
+//! and have no record.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Relay, session::Session, signal::Signal};
+use crate::{
+    auth::identity::Identity,
+    protocol::{
+        error::{ErrorCode, ProtocolError},
+        limits::Limits,
+        log_level::LogLevel,
+    },
+    store::{Change, Quota, Record, Space, StoreError},
+};
+
+const HOUR: Duration = Duration::from_secs(3600);
+/// An open stream renews its session's record this often.
+pub(crate) const RENEWAL_INTERVAL: Duration = HOUR;
+const LIFETIME: Duration = Duration::from_secs(2 * 3600);
+/// On average. One record can be far larger.
+const BYTES_PER_SESSION: u64 = 1024;
+/// In an hour, one signed-in caller can add this part of `max_stored_sessions`.
+const CALLERS_PART: usize = 100;
+
+pub(super) fn quota(limits: &Limits) -> Quota {
+    let records = limits.max_stored_sessions as u64;
+    Quota { records, bytes: records.saturating_mul(BYTES_PER_SESSION).max(1 << 20) }
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Preferences {
+    /// As the client spelled them.
+    pub(crate) uris: BTreeSet<String>,
+    pub(crate) log_level: Option<LogLevel>,
+}
+
+impl Record for Preferences {
+    const VERSION: u32 = 1;
+}
+
+/// Why preferences were not changed.
+pub(crate) enum Unchanged {
+    Limit(ProtocolError),
+    Store(StoreError),
+}
+
+/// One caller's session.
+pub(crate) struct CallersSession<'a> {
+    pub(crate) relay: &'a Relay,
+    pub(crate) session: &'a Session,
+    pub(crate) caller: Option<&'a Identity>,
+}
+
+impl CallersSession<'_> {
+    pub(crate) fn key(&self) -> String {
+        self.session.key(self.caller)
+    }
+
+    pub(crate) async fn preferences(&self) -> Result<Preferences, StoreError> {
+        Ok(self.space().get(&self.key()).await?.unwrap_or_default())
+    }
+
+    /// Gives the preferences, and begins their lifetime anew.
+    pub(crate) async fn renew(&self) -> Result<Preferences, StoreError> {
+        let renew = |found: Option<Preferences>| match found {
+            Some(found) => (Change::Put(found.clone(), LIFETIME.into()), found),
+            None => (Change::Keep, Preferences::default()),
+        };
+        self.space().update(&self.key(), renew).await
+    }
+
+    pub(crate) async fn set_log_level(&self, level: LogLevel) -> Result<(), Unchanged> {
+        self.change(|preferences| preferences.log_level = Some(level)).await
+    }
+
+    /// The caller has been checked to be able to read `uri`.
+    pub(crate) async fn subscribe(&self, uri: &str) -> Result<(), Unchanged> {
+        self.relay.streams.check_room().map_err(Unchanged::Limit)?;
+        self.change(|preferences| _ = preferences.uris.insert(uri.to_owned())).await?;
+        self.tell_stream(Signal::Subscribed { session: self.key(), uri: uri.to_owned() }).await
+    }
+
+    pub(crate) async fn unsubscribe(&self, uri: &str) -> Result<(), Unchanged> {
+        self.change(|preferences| _ = preferences.uris.remove(uri)).await?;
+        self.tell_stream(Signal::Unsubscribed { session: self.key(), uri: uri.to_owned() }).await
+    }
+
+    /// Ends the session's other streams, since each notice may go out on only one.
+    pub(crate) fn supersede_streams(&self, stream: u64) {
+        let opened = Signal::Opened { session: self.key(), stream };
+        if self.session.is_connection() {
+            self.relay.apply(&opened)
+        } else {
+            self.relay.send(opened)
+        }
+    }
+
+    async fn tell_stream(&self, signal: Signal) -> Result<(), Unchanged> {
+        self.relay.apply(&signal);
+        if self.session.is_connection() {
+            return Ok(());
+        }
+        self.relay.tell_others(signal).await.map_err(Unchanged::Store)
+    }
+
+    async fn change(&self, edit: impl Fn(&mut Preferences)) -> Result<(), Unchanged> {
+        self.count_if_new(&edit).await?;
+        let limits = &self.relay.limits;
+        let decide = |found: Option<Preferences>| {
+            let mut preferences = found.unwrap_or_default();
+            let before = preferences.uris.len();
+            edit(&mut preferences);
+            if preferences.uris.len() > before.max(limits.max_subscriptions) {
+                (Change::Keep, Err(Unchanged::Limit(too_many_subscriptions(limits))))
+            } else if preferences == Preferences::default() {
+                (Change::Delete, Ok(()))
+            } else {
+                (Change::Put(preferences, LIFETIME.into()), Ok(()))
+            }
+        };
+        self.space().update(&self.key(), decide).await.map_err(|error| self.explain(error))?
+    }
+
+    /// Keeps one caller, who can make up any number of ids, from using up the quota of all.
+    async fn count_if_new(&self, edit: impl Fn(&mut Preferences)) -> Result<(), Unchanged> {
+        let Some(caller) = self.caller.filter(|_| !self.session.is_connection()) else {
+            return Ok(());
+        };
+        let mut edited = Preferences::default();
+        edit(&mut edited);
+        let none = Preferences::default();
+        if edited == none || self.preferences().await.map_err(Unchanged::Store)? != none {
+            return Ok(());
+        }
+        let count = self
+            .space()
+            .add(caller.subject(), 1, HOUR)
+            .await
+            .map_err(|error| self.explain(error))?;
+        let most = self.relay.limits.max_stored_sessions.div_ceil(CALLERS_PART);
+        if usize::try_from(count.total).is_ok_and(|total| total <= most) {
+            return Ok(());
+        }
+        let text = format!(
+            "A caller can store {most} new sessions in an hour, a hundredth of the server's `max_stored_sessions`."
+        );
+        Err(Unchanged::Limit(ProtocolError::rate_limited(text, count.expires_in)))
+    }
+
+    fn explain(&self, error: StoreError) -> Unchanged {
+        if !matches!(error, StoreError::TooManyRecords { .. } | StoreError::TooManyBytes { .. }) {
+            return Unchanged::Store(error);
+        }
+        let text = format!(
+            "The server stores all that its `max_stored_sessions`, {}, allows. Try again later.",
+            self.relay.limits.max_stored_sessions
+        );
+        Unchanged::Limit(ProtocolError::new(ErrorCode::UNAVAILABLE, text))
+    }
+
+    fn space(&self) -> &Space {
+        self.session.own_space.as_ref().unwrap_or(&self.relay.preferences)
+    }
+}
+
+pub(crate) fn too_many_subscriptions(limits: &Limits) -> ProtocolError {
+    ProtocolError::invalid_params(format!(
+        "A stream can follow {} resources, the server's `max_subscriptions`.",
+        limits.max_subscriptions
+    ))
+}

@@ -1,0 +1,100 @@
+//! The text of `Mcp-Session-Id`. It holds all that is known of a session, so no table does.
+//!
+//! Its parts are joined by dots: the format's version, 128 random bits, the revision, the second at
+//! which it began, a letter for each capability, and the client's name and version in base64.
+
+use std::{
+    sync::Arc,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use base64_simd::URL_SAFE_NO_PAD;
+use serde_json::json;
+
+use super::signal::unique_text;
+use crate::protocol::{
+    handshake::{Client, ClientInfo, Handshake},
+    json::char_boundary,
+    revision::Revision,
+};
+
+const FORMAT: &str = "1";
+const RANDOM_LENGTH: usize = 22;
+const MAX_LENGTH: usize = 256;
+/// With these, an id stays within [`MAX_LENGTH`].
+const MAX_NAME_BYTES: usize = 108;
+const MAX_VERSION_BYTES: usize = 39;
+
+/// The capabilities that the server acts on. One that is inside another comes after it.
+const CAPABILITIES: [(char, &[&str]); 5] = [
+    ('e', &["elicitation"]),
+    ('f', &["elicitation", "form"]),
+    ('u', &["elicitation", "url"]),
+    ('s', &["sampling"]),
+    ('r', &["roots"]),
+];
+
+pub(super) struct SessionId<'a> {
+    pub(super) revision: Revision,
+    began_at: u64,
+    capabilities: &'a str,
+    name: &'a str,
+    version: &'a str,
+}
+
+impl<'a> SessionId<'a> {
+    /// The text of a new id.
+    pub(super) fn write(Handshake { revision, client }: &Handshake) -> String {
+        let has =
+            |path: &[&str]| path.iter().fold(&client.capabilities, |it, key| &it[key]).is_object();
+        let capabilities: String =
+            CAPABILITIES.iter().filter(|(_, path)| has(path)).map(|(letter, _)| letter).collect();
+        let encode = |text: &str, limit| {
+            URL_SAFE_NO_PAD.encode_to_string(&text[..char_boundary(text, limit)])
+        };
+        let (name, version) = client.info.as_ref().map_or(("", ""), |it| (&it.name, &it.version));
+        let (name, version) = (encode(name, MAX_NAME_BYTES), encode(version, MAX_VERSION_BYTES));
+        format!("{FORMAT}.{}.{revision}.{}.{capabilities}.{name}.{version}", unique_text(), now())
+    }
+
+    pub(super) fn read(text: &'a str) -> Option<Self> {
+        let mut parts = Some(text).filter(|text| text.len() <= MAX_LENGTH)?.split('.');
+        parts.next().filter(|format| *format == FORMAT)?;
+        parts.next().filter(|random| random.len() == RANDOM_LENGTH)?;
+        Some(Self {
+            revision: parts.next()?.parse().ok().filter(|it: &Revision| it.has_handshake())?,
+            began_at: parts.next()?.parse().ok()?,
+            capabilities: parts.next()?,
+            name: parts.next()?,
+            version: parts.next()?,
+        })
+    }
+
+    pub(super) fn random_part(text: &str) -> Option<&str> {
+        text.split('.').nth(1)
+    }
+
+    pub(super) fn age_in_seconds(&self) -> u64 {
+        now().abs_diff(self.began_at)
+    }
+
+    pub(super) fn handshake(&self) -> Handshake {
+        let mut capabilities = json!({});
+        for (_, path) in
+            CAPABILITIES.iter().filter(|(letter, _)| self.capabilities.contains(*letter))
+        {
+            *path.iter().fold(&mut capabilities, |it, key| &mut it[key]) = json!({});
+        }
+        let decode = |text| String::from_utf8(URL_SAFE_NO_PAD.decode_to_vec(text).ok()?).ok();
+        let info = decode(self.name).filter(|name| !name.is_empty()).map(|name| ClientInfo {
+            name,
+            version: decode(self.version).unwrap_or_default(),
+            title: None,
+        });
+        Handshake { revision: self.revision, client: Arc::new(Client { info, capabilities }) }
+    }
+}
+
+fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}

@@ -1,0 +1,76 @@
+//! What replicas tell each other.
+
+use std::time::Duration;
+
+use chacha20poly1305::aead::Generate;
+use serde::{Deserialize, Serialize};
+
+/// A longer URI cannot be followed, and a request with a longer id cannot be cancelled.
+pub(crate) const MAX_NAME_BYTES: usize = 2048;
+
+/// How long "lately" lasts. It outlasts a new session by more than replicas' clocks differ.
+pub(super) const LATELY: Duration = Duration::from_secs(60);
+
+/// Each `session` is a [`Session::key`](super::session::Session::key).
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Signal {
+    /// `request` is the JSON text of its id.
+    Cancel {
+        session: String,
+        request: String,
+    },
+    /// `uri` is in normal form. `only` is a subject.
+    Updated {
+        uri: String,
+        only: Option<String>,
+    },
+    ListChanged {
+        list: List,
+        only: Option<String>,
+    },
+    /// The session has a new stream, in place of any other.
+    Opened {
+        session: String,
+        stream: u64,
+    },
+    Subscribed {
+        session: String,
+        uri: String,
+    },
+    Unsubscribed {
+        session: String,
+        uri: String,
+    },
+    /// Signals were lost, so every stream must refresh what it follows.
+    Missed,
+}
+
+/// A list of whose changes a client can be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum List {
+    Tools,
+    Prompts,
+    Resources,
+}
+
+impl List {
+    pub(crate) fn capability(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Prompts => "prompts",
+            Self::Resources => "resources",
+        }
+    }
+}
+
+/// A number that no other replica chooses.
+pub(super) fn unique_number() -> u64 {
+    u64::from_le_bytes(<[u8; 8]>::generate())
+}
+
+/// 128 random bits, as text.
+pub(crate) fn unique_text() -> String {
+    base64_simd::URL_SAFE_NO_PAD.encode_to_string(<[u8; 16]>::generate())
+}

@@ -1,0 +1,135 @@
+//! What one stream follows, and what it has yet to tell its client. Equal notices merge, so a slow
+//! client never has more waiting than it follows.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem,
+    sync::Arc,
+};
+
+use tokio::sync::Notify;
+
+use crate::{auth::identity::Identity, relay::signal::List};
+
+/// What a stream must do next.
+pub(crate) enum Task {
+    /// Its session has opened another stream.
+    End,
+    /// Check again what its caller may read.
+    Review,
+    TellOfList(List),
+    TellOfResource(Arc<str>),
+}
+
+pub(super) struct Inbox {
+    pub(super) caller: Option<Identity>,
+    pub(super) session: Option<String>,
+    pub(super) lists: BTreeSet<List>,
+    /// Each URI as the client spelled it, and whether the caller may read it.
+    pub(super) uris: BTreeMap<Arc<str>, bool>,
+    changed_lists: BTreeSet<List>,
+    /// Those of this pass, and those that changed during it. So one that changes all the time
+    /// cannot keep the others waiting.
+    updated: (BTreeSet<Arc<str>>, BTreeSet<Arc<str>>),
+    needs_review: bool,
+    is_superseded: bool,
+    wake: Arc<Notify>,
+}
+
+impl Inbox {
+    pub(super) fn new(
+        caller: Option<Identity>,
+        session: Option<String>,
+        lists: BTreeSet<List>,
+        wake: Arc<Notify>,
+    ) -> Self {
+        let (uris, changed_lists, updated, needs_review, is_superseded) = Default::default();
+        Self {
+            caller,
+            session,
+            lists,
+            uris,
+            changed_lists,
+            updated,
+            needs_review,
+            is_superseded,
+            wake,
+        }
+    }
+
+    pub(super) fn next(&mut self) -> Option<Task> {
+        if self.is_superseded {
+            return Some(Task::End);
+        }
+        if mem::take(&mut self.needs_review) {
+            return Some(Task::Review);
+        }
+        if let Some(list) = self.changed_lists.pop_first() {
+            return Some(Task::TellOfList(list));
+        }
+        loop {
+            let (this_pass, next_pass) = &mut self.updated;
+            if this_pass.is_empty() {
+                mem::swap(this_pass, next_pass);
+            }
+            let uri = this_pass.pop_first()?;
+            if self.uris.get(&uri) == Some(&true) {
+                return Some(Task::TellOfResource(uri));
+            }
+        }
+    }
+
+    pub(super) fn resource_updated(&mut self, uri: &Arc<str>) {
+        if !self.updated.0.contains(uri) {
+            self.updated.1.insert(uri.clone());
+            self.wake.notify_one();
+        }
+    }
+
+    pub(super) fn list_changed(&mut self, list: List) {
+        self.changed_lists.insert(list);
+        self.wake.notify_one();
+    }
+
+    pub(super) fn refresh_lists(&mut self) {
+        self.changed_lists = self.lists.clone();
+        self.wake.notify_one();
+    }
+
+    pub(super) fn refresh_resources(&mut self) {
+        self.updated = (self.uris.keys().cloned().collect(), BTreeSet::new());
+        self.wake.notify_one();
+    }
+
+    pub(super) fn ask_for_review(&mut self) {
+        self.needs_review = true;
+        self.wake.notify_one();
+    }
+
+    pub(super) fn supersede(&mut self) {
+        self.is_superseded = true;
+        self.wake.notify_one();
+    }
+
+    pub(super) fn suspend(&mut self) -> Vec<(String, bool)> {
+        self.uris
+            .iter_mut()
+            .map(|(uri, is_allowed)| (uri.to_string(), mem::take(is_allowed)))
+            .collect()
+    }
+
+    pub(super) fn allow(&mut self, uri: &str, may_have_changed: bool) {
+        let Some(uri) = self.uris.get_key_value(uri).map(|(uri, _)| uri.clone()) else { return };
+        if may_have_changed {
+            self.resource_updated(&uri);
+        }
+        self.uris.insert(uri, true);
+    }
+
+    /// Removes `uri`, and gives it back if it was there.
+    pub(super) fn forget(&mut self, uri: &str) -> Option<Arc<str>> {
+        self.updated.0.remove(uri);
+        self.updated.1.remove(uri);
+        self.uris.remove_entry(uri).map(|(uri, _)| uri)
+    }
+}

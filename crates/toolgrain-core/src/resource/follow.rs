@@ -1,0 +1,81 @@
+//! Whether a caller may follow a URI: only if it can read it, so the read runs.
+
+use super::{Resources, read};
+use crate::{
+    call::{
+        admission::Admission, context::Context, error::ToolErrorKind, outcome::Outcome,
+        request::Request, rounds::run,
+    },
+    protocol::{
+        error::{ErrorCode, ProtocolError},
+        panic::catch,
+    },
+};
+
+pub(crate) struct Refused {
+    pub(crate) error: ProtocolError,
+    /// Whether the server failed, so that another try could succeed.
+    pub(crate) may_pass: bool,
+}
+
+impl Refused {
+    pub(crate) fn for_now(error: ProtocolError) -> Self {
+        Self { error, may_pass: true }
+    }
+}
+
+impl From<ProtocolError> for Refused {
+    fn from(error: ProtocolError) -> Self {
+        Self { error, may_pass: false }
+    }
+}
+
+pub(crate) async fn check(
+    resources: &Resources,
+    subscriber: &Request,
+    uri: &str,
+    admission: &Admission,
+) -> Result<(), Refused> {
+    // With no way out to the client, the read can neither ask nor report.
+    let request = Request {
+        method: read::METHOD,
+        target: uri.to_owned(),
+        handshake: subscriber.client_handshake(),
+        session: None,
+        peer: None,
+        ..subscriber.clone()
+    };
+    // Users' visibility rules run in here.
+    let found = catch(|| read::find(&resources.index, &request)).map_err(|panic| {
+        request.settings().errors.report("subscription", panic);
+        ProtocolError::new(ErrorCode::INTERNAL_ERROR, "The server failed.")
+    })??;
+    if found.is_hidden {
+        return Err(read::not_found(&request).into());
+    }
+    let resource = found.resource;
+    let context = Context::with_arguments(request, &resource.entry, found.arguments);
+    let request = context.request();
+    let needs_user = || {
+        ProtocolError::invalid_params("A resource whose read asks a question cannot be followed.")
+    };
+    // A resource that takes no subscriptions is read too, lest its refusal tell what exists.
+    match run(&context, admission, || resource.handler.start(context.clone())).await {
+        Some(Ok(Outcome::Complete(Some(_)))) if resource.is_subscribable => Ok(()),
+        Some(Ok(Outcome::Complete(Some(_)))) => {
+            Err(ProtocolError::invalid_params("This resource is not `subscribable`.").into())
+        }
+        Some(Ok(Outcome::Complete(None))) => Err(read::not_found(request).into()),
+        Some(Ok(_)) => Err(needs_user().into()),
+        Some(Err(failure)) => {
+            let error = failure.to_protocol(ErrorCode::INTERNAL_ERROR, failure.read_only_text());
+            let may_pass = match failure.kind() {
+                ToolErrorKind::Shown | ToolErrorKind::InvalidArguments => false,
+                ToolErrorKind::Refused => error.code() == ErrorCode::UNAVAILABLE,
+                _ => true,
+            };
+            Err(Refused { error, may_pass })
+        }
+        None => Err(Refused::for_now(ProtocolError::closed())),
+    }
+}

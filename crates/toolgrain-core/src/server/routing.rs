@@ -1,0 +1,32 @@
+//! A session's answers and cancellations, which arrive as requests of their own.
+
+use super::{Server, options::SharedOptions};
+use crate::{
+    auth::scope::Caller,
+    protocol::{
+        error::ProtocolError,
+        message::{Message, MessageKind},
+        response::Response,
+    },
+};
+
+impl Server {
+    /// Passes such a message to the call that it is for. Gives a refusal if the store does not take it.
+    pub(super) async fn route(
+        &self,
+        message: &Message,
+        caller: &Result<Caller, ProtocolError>,
+        options: &SharedOptions,
+    ) -> Option<Response> {
+        let session = options.session.as_ref().filter(|session| !session.is_connection())?;
+        let session = session.key(caller.as_ref().ok()?.identity.as_ref());
+        let relay = &self.settings().relay;
+        let routed = match message.kind() {
+            MessageKind::Response if message.check_size(self.limits()).is_ok() => {
+                relay.answer(&session, message).await
+            }
+            _ => relay.cancel(session, &message.cancels()?).await,
+        };
+        routed.err().map(|cause| Response::refusal(None, self.settings().store_failed(cause)))
+    }
+}

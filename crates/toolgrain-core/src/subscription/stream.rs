@@ -1,0 +1,192 @@
+//! Sending one stream's notices, for as long as its caller may have them.
+
+use std::{
+    collections::BTreeSet,
+    future::pending,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::{LiveResources, Offer};
+use crate::{
+    auth::identity::Identity,
+    call::{admission::Admission, peer::Peer, request::Request},
+    protocol::{error::ProtocolError, json::Writer, meta_key, response::server_message},
+    relay::{
+        preferences::RENEWAL_INTERVAL,
+        signal::List,
+        streams::{Opening, Stream, inbox::Task},
+    },
+    resource::follow::{self, Refused},
+};
+
+/// The client must then be authorized anew, which bounds the time that a revocation takes.
+const MAX_AGE: Duration = Duration::from_secs(3600);
+/// After a review that met a passing failure, of the store or of a read.
+const RETRY_INTERVAL: Duration = Duration::from_secs(10);
+
+pub(super) struct Sender {
+    request: Request,
+    peer: Arc<dyn Peer>,
+    stream: Stream,
+    resources: LiveResources,
+    next_review: Instant,
+}
+
+impl Sender {
+    pub(super) fn open(
+        mut request: Request,
+        offer: &Offer,
+        lists: BTreeSet<List>,
+        uris: &[String],
+    ) -> Result<Self, ProtocolError> {
+        let peer = request.peer.take().ok_or_else(|| {
+            ProtocolError::invalid_request(
+                "Notices need an event stream: the client must accept `text/event-stream`, and the \
+                 server must not be `json_only`.",
+            )
+        })?;
+        // A slice would keep the whole message alive.
+        request.meta = request.meta.filter(|it| it.len() <= 2048).map(|it| it.to_vec().into());
+        let opening = Opening {
+            caller: request.caller.identity.clone(),
+            is_server_protected: request.guard().is_some(),
+            session: request.callers_session().map(|session| session.key()),
+            lists,
+            uris,
+        };
+        let stream = Stream::open(&request.settings().relay, opening)?;
+        let (resources, next_review) = (offer.resources.clone(), Instant::now() + RENEWAL_INTERVAL);
+        Ok(Self { request, peer, stream, resources, next_review })
+    }
+
+    pub(super) fn request(&self) -> &Request {
+        &self.request
+    }
+
+    /// Follows those of `uris` that the caller can read, and gives them.
+    pub(super) async fn allow_or_drop(&mut self, uris: Vec<String>) -> Vec<String> {
+        self.request.settings().relay.hear_others().await;
+        let mut allowed = Vec::new();
+        for uri in uris {
+            if self.check(&uri).await.is_ok() {
+                self.stream.allow(&uri, false);
+                allowed.push(uri);
+            } else {
+                self.stream.unfollow(&uri);
+            }
+        }
+        allowed
+    }
+
+    /// Takes over from the session's earlier stream, and makes up for what happened in between.
+    pub(super) async fn resume_session(&mut self) {
+        let Some(session) = self.request.callers_session() else { return };
+        session.supersede_streams(self.stream.id);
+        session.relay.hear_others().await;
+        let may_have_missed = !session.session.is_new() || session.relay.lists_changed_lately();
+        if may_have_missed && !session.session.is_connection() {
+            self.stream.refresh_lists();
+        }
+        self.review().await;
+        self.peer.begin_stream();
+    }
+
+    /// Sends until the stream ends. `None` if its client has cancelled it.
+    pub(super) async fn run(&mut self) -> Option<()> {
+        let (peer, cancel) = (self.peer.clone(), self.request.cancel.clone());
+        let (lifecycle, time_left) = (self.request.lifecycle().clone(), self.time_left());
+        let cancelled = async {
+            match &cancel {
+                Some(cancel) => cancel.cancelled().await,
+                None => pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            () = cancelled => None,
+            () = lifecycle.closing() => Some(()),
+            () = peer.input_ended() => Some(()),
+            () = sleep(time_left) => Some(()),
+            () = self.send_all() => Some(()),
+        }
+    }
+
+    fn time_left(&self) -> Duration {
+        let expiry = self.request.caller.identity.as_ref().and_then(Identity::expiry);
+        let left =
+            expiry.map(|expiry| expiry.duration_since(SystemTime::now()).unwrap_or_default());
+        // Nothing could authorize a connection's caller anew.
+        let most = if self.peer.is_two_way() { Duration::MAX } else { MAX_AGE };
+        left.map_or(most, |left| left.min(most))
+    }
+
+    async fn send_all(&mut self) {
+        loop {
+            let next = async {
+                if !self.peer.has_room() {
+                    self.peer.room().await;
+                }
+                self.stream.next().await
+            };
+            match timeout_at(self.next_review, next).await.unwrap_or(Task::Review) {
+                Task::End => return,
+                Task::Review => Box::pin(self.review()).await,
+                Task::TellOfList(list) => {
+                    self.notify(
+                        &format!("notifications/{}/list_changed", list.capability()),
+                        |_| {},
+                    );
+                }
+                Task::TellOfResource(uri) => {
+                    self.notify("notifications/resources/updated", |out| {
+                        _ = out.key("uri").string(&uri)
+                    });
+                }
+            }
+        }
+    }
+
+    pub(super) fn notify(&self, method: &str, write_params: impl FnOnce(&mut Writer)) {
+        self.peer.send(server_message(None, method, |out| {
+            if self.request.session.is_none() {
+                self.request.id.write(out.key("_meta").raw("{").key(meta_key::SUBSCRIPTION_ID));
+                out.raw("}");
+            }
+            write_params(out);
+        }));
+    }
+
+    /// Reads a session's subscriptions anew, and checks that the caller can still read each URI.
+    async fn review(&mut self) {
+        let known = self.stream.suspend();
+        let stored = match self.request.callers_session() {
+            Some(session) => Some(session.renew().await),
+            None => None,
+        };
+        let mut is_complete = stored.as_ref().is_none_or(Result::is_ok);
+        let uris = match stored {
+            Some(Ok(preferences)) => preferences.uris,
+            _ => known.iter().map(|(uri, _)| uri.clone()).collect(),
+        };
+        let was_allowed: BTreeSet<_> = known.iter().filter(|it| it.1).map(|(uri, _)| uri).collect();
+        uris.iter().for_each(|uri| self.stream.follow(uri));
+        for uri in &uris {
+            match self.check(uri).await {
+                Ok(()) => self.stream.allow(uri, !was_allowed.contains(uri)),
+                Err(refused) => is_complete &= !refused.may_pass,
+            }
+        }
+        self.next_review =
+            Instant::now() + if is_complete { RENEWAL_INTERVAL } else { RETRY_INTERVAL };
+    }
+
+    async fn check(&self, uri: &str) -> Result<(), Refused> {
+        let admission =
+            Admission::for_own_work(self.request.lifecycle()).map_err(Refused::for_now)?;
+        let resources = self.resources.read().clone();
+        follow::check(&resources, &self.request, uri, &admission).await
+    }
+}
