@@ -1,11 +1,9 @@
 //! Cuts a byte stream into lines, and never holds more of one than the limit.
 
-use bytes::{Buf, Bytes, BytesMut};
+use bytes::{Buf, BufMut, Bytes, BytesMut};
 use toolgrain_core::{ParseError, adapter::BYTE_ORDER_MARK};
 
 const READ_BYTES: usize = 64 << 10;
-/// A longer line does not leave its buffer behind for the life of the connection.
-const RESTING_BYTES: usize = 2 << 20;
 /// What is kept of either end of a line that is too long: enough to find its id, whether or not it
 /// has a byte-order mark and a carriage return.
 const KEPT_BYTES: usize = ParseError::END_BYTES + BYTE_ORDER_MARK.len() + b"\r".len();
@@ -25,7 +23,7 @@ impl Lines {
     }
 
     /// Where to put more input, once [`next`](Self::next) gives `None`.
-    pub(crate) fn room(&mut self) -> &mut BytesMut {
+    pub(crate) fn room(&mut self) -> impl BufMut {
         if self.buffer.len() > self.max_bytes.saturating_add(KEPT_BYTES) {
             let head = &self.buffer[..KEPT_BYTES];
             self.overlong_head.get_or_insert_with(|| Bytes::copy_from_slice(head));
@@ -35,7 +33,8 @@ impl Lines {
             self.searched = self.buffer.len();
         }
         self.buffer.reserve(READ_BYTES);
-        &mut self.buffer
+        // Reading far ahead would only fill the cache with calls that wait.
+        (&mut self.buffer).limit(READ_BYTES)
     }
 
     /// Ends the last line, which may lack its newline.
@@ -51,8 +50,8 @@ impl Lines {
                 return None;
             };
             let end = std::mem::take(&mut self.searched) + found;
-            let line = &self.buffer[..end];
-            let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+            let taken = self.take(end);
+            let line = taken.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&taken);
             let line = line.strip_suffix(b"\r").unwrap_or(line);
             // Always the same head, so that the reply does not depend on how the bytes arrived.
             let too_large = |head: &[u8]| {
@@ -64,16 +63,26 @@ impl Lines {
                 Some(head) => too_large(head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head)),
                 None if line.len() > self.max_bytes => too_large(line),
                 None if line.trim_ascii_start().is_empty() => None,
-                // A copy, lest one slow call keep the whole buffer alive.
-                None => Some(Ok(Bytes::copy_from_slice(line))),
+                None => Some(Ok(taken.slice_ref(line))),
             };
-            self.buffer.advance(end + 1);
-            if end > RESTING_BYTES || head.is_some() {
-                self.buffer = BytesMut::from(&self.buffer[..]);
-            }
             if next.is_some() {
                 return next;
             }
         }
+    }
+
+    /// Removes the line that ends at `end`, and its newline.
+    fn take(&mut self, end: usize) -> Bytes {
+        if end < READ_BYTES && self.overlong_head.is_none() {
+            // A copy, lest one slow call keep the whole buffer alive.
+            let line = Bytes::copy_from_slice(&self.buffer[..end]);
+            self.buffer.advance(end + 1);
+            return line;
+        }
+        // A long line fills most of the buffer, so it takes the buffer along.
+        let rest = &self.buffer[end + 1..];
+        let mut next = BytesMut::with_capacity(rest.len() + READ_BYTES);
+        next.extend_from_slice(rest);
+        std::mem::replace(&mut self.buffer, next).freeze().slice(..end)
     }
 }

@@ -142,7 +142,7 @@ async fn read(mut input: Input, callbacks: &Callbacks) -> io::Result<()> {
     let mut lines = Lines::new(callbacks.limits().max_message_bytes);
     let mut has_ended = false;
     while !has_ended {
-        has_ended = input.read_buf(lines.room()).await? == 0;
+        has_ended = input.read_buf(&mut lines.room()).await? == 0;
         if has_ended {
             lines.end();
         }

@@ -129,7 +129,7 @@ impl Mark {
     pub(super) fn fault<'a>(&self, node: Node<'a>) -> Option<Fault<'a>> {
         let rounded = Fault::At(node, ROUNDED);
         match self {
-            Self::F64 => (!numbers::fits_f64(numbers::literal(node)?)).then_some(rounded),
+            Self::F64 => numbers::is_rounded_in_f64(node).then_some(rounded),
             Self::F32(bounds) => {
                 let literal = numbers::literal(node)?;
                 (!numbers::fits_f32(literal) || bounds.are_crossed_by_f32(literal))

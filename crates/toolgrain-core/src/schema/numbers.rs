@@ -117,10 +117,7 @@ fn fits_float<F>(literal: &str, least: f64, integers: f64) -> bool
 where
     F: FromStr + LowerExp + Copy + Into<f64>,
 {
-    let has_exponent = literal.bytes().any(|byte| matches!(byte, b'e' | b'E'));
-    let whole_digits = literal.bytes().take_while(|byte| *byte != b'.').count();
-    // Most numbers are plainly in that range for either float, so they need no parsing.
-    if !has_exponent && whole_digits <= 7 && literal.len() <= 32 {
+    if is_ordinary(literal.as_bytes()) {
         return true;
     }
     literal.parse::<F>().is_ok_and(|float| {
@@ -129,9 +126,23 @@ where
     })
 }
 
+/// Whether the node is a number that an `f64` would change.
+pub(super) fn is_rounded_in_f64(node: Node<'_>) -> bool {
+    node.is_number()
+        && !is_ordinary(&json::text(node))
+        && literal(node).is_some_and(|it| !fits_f64(it))
+}
+
+/// Most numbers are plainly in the range of either float, so they need no parsing.
+fn is_ordinary(literal: &[u8]) -> bool {
+    let whole_digits = || literal.iter().take_while(|byte| **byte != b'.').count();
+    let has_exponent = literal.iter().any(|byte| matches!(byte, b'e' | b'E'));
+    !has_exponent && (literal.len() <= 7 || (literal.len() <= 32 && whole_digits() <= 7))
+}
+
 /// Whether the node is a number that a `serde_json::Value` would change.
 pub(super) fn is_rounded_in_value(node: Node<'_>) -> bool {
-    literal(node).is_some_and(|literal| !fits_f64(literal) && !is_integer(literal))
+    is_rounded_in_f64(node) && literal(node).is_some_and(|literal| !is_integer(literal))
 }
 
 /// Whether the node is a fraction that the validator, which reads an `f64`, takes for an integer.
