@@ -3,6 +3,7 @@
 use std::{collections::HashMap, fmt};
 
 use bytes::Bytes;
+use serde_json::Value;
 
 use super::{
     spelling::{Spelling, Verdict},
@@ -23,7 +24,7 @@ pub(super) struct Variables(HashMap<String, Spelling>);
 /// A variable that is not in its type's one spelling.
 pub(super) enum Misspelled<'t> {
     Value { name: &'t str, right: String },
-    Unlike { name: &'t str, example: &'static str },
+    Unlike { name: &'t str, advice: &'static str },
 }
 
 impl Variables {
@@ -36,14 +37,17 @@ impl Variables {
     ) -> Self {
         let mut variables = Self::default();
         // The published schema may leave out a format that tells a type.
-        let schema = handler.arguments.first().and_then(|(derived, _)| derived.input(true).ok());
+        let schema = handler.arguments.first().and_then(|(derived, _)| derived.variables().ok());
         let (Some(input), Some(schema)) = (&entry.input, schema) else { return variables };
         let is_struct = input.root().get("additionalProperties").is_some_and(|more| *more == false);
+        let path = entry.key.split(['?', '#']).next().unwrap_or_default();
         for name in names {
+            let is_in_path =
+                ["{", "{+"].iter().any(|open| path.contains(&format!("{open}{name}}}")));
             if is_struct && schema::properties(input.root()).all(|(field, _)| field != name) {
                 compiler
                     .mistake(entry, format!("the variable `{name}` is not a field of its `Args`"));
-            } else if let Some(spelling) = Spelling::of_field(&schema, name) {
+            } else if let Some(spelling) = Spelling::of_field(&schema, name, is_in_path) {
                 variables.0.insert(name.clone(), spelling);
             } else {
                 compiler.mistake(
@@ -72,14 +76,18 @@ impl Variables {
         out.raw("{");
         for &(name, ref text) in values {
             let Some(spelling) = self.0.get(name) else { continue };
+            // Forms and template libraries write `?limit=` for a value that is left out.
+            if text.is_empty() && !spelling.takes_blank() {
+                continue;
+            }
             out.element().string(name).raw(":");
             match spelling.judge(text) {
-                Verdict::Value(right) if right != **text => {
+                Verdict::Value { spelled: right, .. } if right != **text => {
                     return Err(Misspelled::Value { name, right: right.into_owned() });
                 }
-                Verdict::Unlike(example) => return Err(Misspelled::Unlike { name, example }),
-                Verdict::Value(_) if !spelling.is_string() => out.raw(text),
-                Verdict::Value(_) | Verdict::Foreign => out.string(text),
+                Verdict::Unlike(advice) => return Err(Misspelled::Unlike { name, advice }),
+                Verdict::Value { is_string: false, .. } => out.raw(text),
+                Verdict::Value { .. } | Verdict::Foreign => out.string(text),
             };
         }
         out.raw("}");
@@ -93,10 +101,9 @@ impl Variables {
         }
         let (name, _) = values.iter().find(|(name, text)| {
             text != STAND_IN
-                && self
-                    .0
-                    .get(*name)
-                    .is_some_and(|it| it.is_loose() && matches!(it.judge(text), Verdict::Value(_)))
+                && self.0.get(*name).is_some_and(|it| {
+                    it.is_loose() && matches!(it.judge(text), Verdict::Value { .. })
+                })
         })?;
         Some(format!("the type of `{name}` may read several texts as one value: take a `String`"))
     }
@@ -109,11 +116,15 @@ impl Variables {
     ) -> Result<Bytes, String> {
         let typed = self.typed(values).map_err(|wrong| format!("{wrong}."))?;
         // A repair would let in another spelling, such as `null` for a variable that is left out.
-        if input.check_text(typed.clone())? == typed {
+        let repaired = input.check_text(typed.clone())?;
+        if repaired == typed {
             return Ok(typed);
         }
-        let sent = clip(&String::from_utf8_lossy(&typed), 256).into_owned();
-        Err(format!("One of the variables {sent} is not a value of its type, plainly written."))
+        let [sent, repaired] = [typed, repaired]
+            .map(|text| serde_json::from_slice::<Value>(&text).unwrap_or_default());
+        let changed = values.iter().find(|(name, _)| sent[*name] != repaired[*name]);
+        let name = changed.map_or("A variable".to_owned(), |(name, _)| format!("`{name}`"));
+        Err(format!("{name} must be a value of its type, plainly written, or be left out."))
     }
 }
 
@@ -123,10 +134,7 @@ impl fmt::Display for Misspelled<'_> {
             Self::Value { name, right } => {
                 write!(f, "`{name}` must be written `{}`", clip(right, 512))
             }
-            Self::Unlike { name, example } => write!(
-                f,
-                "`{name}` must be written like `{example}`, with no needless zero or white space"
-            ),
+            Self::Unlike { name, advice } => write!(f, "`{name}` must be written {advice}"),
         }
     }
 }

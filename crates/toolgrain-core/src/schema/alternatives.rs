@@ -6,13 +6,15 @@ use std::ptr;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{Keywords, properties, strings, types};
+use super::{Keywords, marks, properties, strings, types};
 use crate::protocol::json::{self, Node};
 
 /// These bound the work on a schema with many unions or a cycle. Past them, parts are skipped, so
 /// the result may admit more than the schema does, but never less.
 const MAX_STEPS: usize = 1024;
 const MAX_ALTERNATIVES: usize = 256;
+
+pub(super) const NULL_CLEARS: &str = "Send `null` to clear it.";
 
 /// One way to satisfy a schema: all of its parts apply at once.
 #[derive(Clone, Default)]
@@ -207,6 +209,17 @@ impl<'s> Alternative<'s> {
     /// The keywords of all parts, with their values.
     pub(super) fn keywords(&self) -> impl Iterator<Item = (&'s String, &'s Value)> {
         self.parts.iter().copied().flatten()
+    }
+
+    pub(crate) fn is_marked(&self, name: &str) -> bool {
+        let mut marks = self.all(marks::KEYWORD).filter_map(Value::as_str);
+        marks.any(|mark| mark.split(' ').any(|it| it == name))
+    }
+
+    /// Whether this is a field's `null`, and its description says that this clears it.
+    pub(super) fn clears(&self) -> bool {
+        let mut descriptions = self.all("description").filter_map(Value::as_str);
+        self.admits("null") && descriptions.any(|it| it.contains(NULL_CLEARS))
     }
 
     fn is(&self, other: &Self) -> bool {

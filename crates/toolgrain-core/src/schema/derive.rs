@@ -14,7 +14,7 @@ use super::{
     marks::mark_widths,
     publish::without_optional_nulls,
     simplify::simplify,
-    typed::{self, Reader},
+    typed::{self, Reader, has_part},
     types,
 };
 
@@ -39,8 +39,20 @@ impl Derived {
 
     /// The schema of what the type reads, which takes unknown keys wherever the type does.
     pub(super) fn any_input(self) -> Result<Value, String> {
-        let schema = self.portable(SchemaSettings::draft2020_12().for_deserialize(), mark_widths);
-        typed::check_unions(&schema).map(|()| schema)
+        let mut schema =
+            self.portable(SchemaSettings::draft2020_12().for_deserialize(), mark_widths);
+        typed::check_unions(self, &schema)?;
+        if has_part(&schema, &|part| part.get("uniqueItems").is_some()) {
+            typed::mark_texts(self, &mut schema, true);
+        }
+        Ok(schema)
+    }
+
+    /// The schema of the type as a template's variables, with each path and socket address marked.
+    pub(crate) fn variables(self) -> Result<Value, String> {
+        let mut schema = self.input(true)?;
+        typed::mark_texts(self, &mut schema, false);
+        Ok(schema)
     }
 
     /// The schema of the type as a handler's arguments. Its optional fields still admit `null`.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{alternatives::Alternative, publish::formats::example};
+use super::{alternatives::Alternative, marks::is_decimal, publish::formats::example};
 
 const KINDS: [(&str, &str); 6] = [
     ("string", "a string"),
@@ -72,6 +72,10 @@ fn describe_alternative(alternative: &Alternative<'_>) -> Option<String> {
     let stated: Vec<_> = alternative.keywords().collect();
     for (keyword, before, after) in &CONSTRAINTS {
         for (_, value) in stated.iter().filter(|(name, _)| name == keyword) {
+            if *keyword == "pattern" && alternative.parts().any(is_decimal) {
+                phrases.push(r#"in plain digits such as "-1234.5""#.to_owned());
+                continue;
+            }
             let after = after.replace("(s)", if **value == 1 { "" } else { "s" });
             phrases.push(format!("{before} {value}{after}"));
             if let Some(example) = example(value).filter(|_| *keyword == "format") {

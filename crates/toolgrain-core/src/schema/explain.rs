@@ -15,6 +15,7 @@ use super::{
     describe::describe,
     marks::{Fault, Mark},
     paths::{Position, member_path},
+    repair::may_group_thousands,
 };
 use crate::protocol::json::{self, Node, clip};
 
@@ -171,7 +172,7 @@ impl<'s> Search<'s> {
             if self.problems.is_cut {
                 break;
             } else if variant.refuses(&key) {
-                self.problems.push(&member_path(path, &key), &unknown_field(variant));
+                self.problems.push(&member_path(path, &key), &unknown_field(variant, path));
             } else if !self.fits(variant.member(&key), value) {
                 self.visit(variant.member(&key), value, &member_path(path, &key));
             }
@@ -232,7 +233,7 @@ impl<'s> Search<'s> {
             Some(wanted) if is_ambiguous => format!("must be only one of: {wanted}"),
             _ => must_be(options),
         };
-        self.problems.push(path, &advice);
+        self.problems.push(path, &(advice + hint(options, node)));
     }
 
     fn fits(&self, schemas: impl IntoIterator<Item = &'s Value>, node: Node<'_>) -> bool {
@@ -267,12 +268,29 @@ fn must_be(options: &[Alternative<'_>]) -> String {
     describe(options).map_or_else(|| "is not allowed".into(), |wanted| format!("must be {wanted}"))
 }
 
-fn unknown_field(variant: &Alternative<'_>) -> String {
+/// Why a string was not repaired, where its sender may expect that.
+fn hint(options: &[Alternative<'_>], node: Node<'_>) -> &'static str {
+    let Some(text) = node.as_string() else { return "" };
+    if text.is_empty() && options.iter().any(Alternative::clears) {
+        "; send `null` to clear it, or leave it out to keep it"
+    } else if may_group_thousands(text.trim())
+        && options.iter().any(|it| it.admits("integer") && !it.admits("string"))
+    {
+        "; its point may mark a fraction or group thousands, so send a bare number, such as 1.25 or 1250"
+    } else {
+        ""
+    }
+}
+
+fn unknown_field(variant: &Alternative<'_>, path: &str) -> String {
     let mut known: Vec<_> = variant.properties().map(|(key, _)| key.as_str()).collect();
     known.retain(|key| !variant.refuses(key));
     known.sort_unstable();
     known.dedup();
     match known.as_slice() {
+        [] if path.is_empty() && variant.refuses("") => {
+            "is not a known field; this takes no arguments, so send `{}`".to_owned()
+        }
         [] => "is not a known field".to_owned(),
         known => format!("is not a known field; the known fields are: {}", known.join(", ")),
     }

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{
     Keywords,
+    alternatives::NULL_CLEARS,
     checker::Checker,
     derive::Derived,
     each_subschema,
@@ -190,7 +191,7 @@ impl InputSchema {
 
     /// Reads text that passed [`check`](Self::check), as any type that middleware asks for.
     pub(crate) fn read<T: DeserializeOwned>(&self, text: &[u8]) -> Result<T, String> {
-        self.read_or_mend(text, typed::read_unaudited)
+        self.read_or_mend(text, |text| typed::read_unaudited(self.enforced.schema(), text))
     }
 
     /// As [`read`](Self::read), for the handler: it gets every value, or the call fails.
@@ -280,8 +281,9 @@ fn say_that_null_clears(schema: &mut Value, fields: &[*const Value]) {
     let is_field = fields.contains(&ptr::from_ref(schema));
     let Value::Object(schema) = schema else { return };
     each_subschema(schema, &mut |_, subschema| say_that_null_clears(subschema, fields));
-    if is_field {
-        add_description(schema, "Send `null` to clear it.");
+    let description = schema.get("description").and_then(Value::as_str);
+    if is_field && description.is_none_or(|it| !it.contains(NULL_CLEARS)) {
+        add_description(schema, NULL_CLEARS);
     }
 }
 

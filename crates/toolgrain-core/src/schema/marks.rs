@@ -3,7 +3,7 @@
 //! It marks places in the schema that is enforced, and is never published. So only the values at
 //! those places pay for the check, and unions and explanations need no code of their own for it.
 
-use std::{cmp::Ordering, collections::HashSet};
+use std::cmp::Ordering;
 
 use jsonschema::{
     Keyword, ValidationError,
@@ -15,10 +15,9 @@ use super::{
     IN_PLACE, Keywords, each_subschema,
     numbers::{self, Exact},
     paths::find,
-    spellings::meaning,
-    types,
+    sets, types,
 };
-use crate::protocol::json::{self, Node};
+use crate::protocol::json::Node;
 
 pub(super) const KEYWORD: &str = "x-rust-type";
 
@@ -35,6 +34,11 @@ const BOUNDS: [(&str, &[Ordering]); 4] = [
 /// The mark of an `i128` or a `u128`, which serde cannot read from its copy. It checks nothing.
 pub(super) const WIDE: &str = "wide";
 
+/// The marks of a `PathBuf` and a `SocketAddr`, which check nothing either. One place may have both,
+/// with a space between them.
+pub(crate) const PATH: &str = "path";
+pub(crate) const SOCKET: &str = "socket";
+
 /// Marks each `f32` and 128-bit integer. Only the schema as schemars wrote it tells a width.
 pub(super) fn mark_widths(schema: &mut Value) {
     let Value::Object(schema) = schema else { return };
@@ -49,11 +53,8 @@ pub(super) fn mark_widths(schema: &mut Value) {
 /// Marks the other places, in a schema that is simplified.
 pub(super) fn mark(schema: &mut Value) {
     let Value::Object(schema) = schema else { return };
-    let is_set_of_spelled_values = schema.contains_key("uniqueItems")
-        && schema.get("items").and_then(Value::as_object).is_some_and(|items| {
-            let format = items.get("format").and_then(Value::as_str);
-            is_decimal(items) || matches!(format, Some("uuid" | "ip" | "ipv6"))
-        });
+    let is_set_of_spelled_values =
+        schema.contains_key("uniqueItems") && schema.get("items").is_some_and(sets::has_spellings);
     let name = match () {
         () if is_decimal(schema) => Some("decimal"),
         () if types(schema).any(|name| name == "number") => Some("f64"),
@@ -99,7 +100,8 @@ pub(super) enum Mark {
     F32(Bounds),
     F64,
     Decimal(Bounds),
-    Set,
+    /// With the schema of its items.
+    Set(Value),
     Wide,
     Value,
 }
@@ -120,7 +122,7 @@ impl Mark {
             "f32" => Self::F32(Bounds::of(schema)),
             "f64" => Self::F64,
             "decimal" => Self::Decimal(Bounds::of(schema)),
-            "set" => Self::Set,
+            "set" => Self::Set(schema.get("items")?.clone()),
             WIDE => Self::Wide,
             _ => Self::Value,
         })
@@ -137,11 +139,8 @@ impl Mark {
             }
             Self::Decimal(bounds) => decimal_fault(node, bounds),
             Self::Wide => None,
-            Self::Set => {
-                let mut seen = HashSet::new();
-                let mut items = json::children(node).filter_map(|item| meaning(&spelling(item)?));
-                items.any(|item| !seen.insert(item)).then_some(Fault::Constraint)
-            }
+            Self::Set(items) => sets::has_repeat(items, node)
+                .then_some(Fault::At(node, "has an item twice, in two spellings; send it once")),
             Self::Value => {
                 find(node, &numbers::is_rounded_in_value).map(|at| Fault::At(at, ROUNDED))
             }

@@ -13,7 +13,7 @@ impl Position {
         Self(json::text(node).as_ptr().addr())
     }
 
-    fn is_within(self, node: Node<'_>) -> bool {
+    pub(super) fn is_within(self, node: Node<'_>) -> bool {
         let text = json::text(node).as_ptr_range();
         (text.start.addr()..text.end.addr()).contains(&self.0)
     }

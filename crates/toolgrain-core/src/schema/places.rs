@@ -91,6 +91,10 @@ impl Place<'_> {
         !self.options.is_empty() && !self.admits(name)
     }
 
+    pub(super) fn is_clearable(&self) -> bool {
+        self.options.iter().any(Alternative::clears)
+    }
+
     pub(super) fn admits(&self, name: &str) -> bool {
         self.options.iter().any(|alternative| alternative.admits(name))
     }

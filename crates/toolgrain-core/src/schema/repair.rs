@@ -32,6 +32,10 @@ const HOST_KEYS: [&str; 2] = ["toolCallId", "wait_for_previous"];
 /// The argument that Cursor makes up for a tool that has none.
 const DUMMY_KEY: &str = "random_string";
 
+/// Formats that admit no text that is JSON.
+const NEVER_JSON: [&str; 10] =
+    ["date", "date-time", "duration", "email", "ip", "ipv4", "ipv6", "time", "uri", "uuid"];
+
 pub(super) struct Repaired {
     /// It has no key twice. The caller validates it.
     pub(super) text: Bytes,
@@ -86,7 +90,7 @@ impl<'s> Repair<'s> {
         match node.json_type() {
             JsonType::Object => self.object(node, place),
             JsonType::Array => self.array(node, place),
-            JsonType::String if place.rules_out("string") && self.unquote(node, place) => {}
+            JsonType::String if rules_out_text(node, place) && self.unquote(node, place) => {}
             _ if place.rules_out("number") && only_seems_whole(node) => {
                 self.rounded.get_or_insert(Position::of(node));
                 self.out.raw(json::text(node));
@@ -151,7 +155,10 @@ impl<'s> Repair<'s> {
             let is_dropped = if place.is_root && is_added_by_host(&key, place) {
                 !is_taken()
             } else if json::is_empty_string(value) {
-                variants.iter().any(is_optional) && (rules_out_blank(&inner) || !is_taken())
+                // The sender may mean to clear the field, which leaving it out would not do.
+                !inner.is_clearable()
+                    && variants.iter().any(is_optional)
+                    && (rules_out_blank(&inner) || !is_taken())
             } else {
                 is_unwanted_null(value, &inner) && variants.iter().any(is_optional)
             };
@@ -204,6 +211,18 @@ fn is_unwanted_null(value: Node<'_>, place: &Place<'_>) -> bool {
     (value.is_null() || is_quoted_null()) && !place.admits("null")
 }
 
+/// Whether a string, if it holds JSON, can only stand for a value of another type.
+fn rules_out_text(text: Node<'_>, place: &Place<'_>) -> bool {
+    let refuses = |option: &Alternative<'_>| match option.choices() {
+        Some(choices) => !choices.iter().any(|choice| text.equals_value(choice)),
+        None => option.all("format").any(|it| NEVER_JSON.iter().any(|name| it == name)),
+    };
+    let takes_others =
+        || ["integer", "boolean", "array", "object"].iter().any(|it| place.admits(it));
+    place.rules_out("string")
+        || (takes_others() && place.options.iter().filter(|it| it.admits("string")).all(refuses))
+}
+
 /// Whether the type or the format rules out `""`. Some formats only the Rust type checks.
 fn rules_out_blank(place: &Place<'_>) -> bool {
     let mut strings = place.options.iter().filter(|alternative| alternative.admits("string"));
@@ -212,7 +231,7 @@ fn rules_out_blank(place: &Place<'_>) -> bool {
 
 /// Whether a number such as `1.000` or `12.500` may be written with a point between thousands, as
 /// in much of Europe. As a fraction it would need no last zero; `48.856` is read as one.
-fn may_group_thousands(text: &str) -> bool {
+pub(super) fn may_group_thousands(text: &str) -> bool {
     let Some((whole, fraction)) = text.trim_start_matches('-').split_once('.') else {
         return false;
     };

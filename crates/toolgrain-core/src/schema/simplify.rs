@@ -1,8 +1,8 @@
-//! Rewrites what schemars generates in plainer keywords that accept the same values.
+//! Rewrites what schemars generates in plainer keywords that accept what the type reads.
 
 use serde_json::{Value, json};
 
-use super::{IN_PLACE, Keywords, each_subschema, spell_out, types};
+use super::{IN_PLACE, Keywords, each_subschema, marks::is_decimal, spell_out, types};
 
 /// The largest `f32`, as it is written.
 const F32_LIMIT: f64 = 3.402_823_5e38;
@@ -28,6 +28,7 @@ fn simplify_part(schema: &mut Value) {
         }
     });
     replace_number_format(schema);
+    allow_signed_exponent(schema);
     merge_string_variants(schema);
     merge_null_variant(schema);
 }
@@ -47,6 +48,15 @@ fn replace_number_format(schema: &mut Keywords) {
     };
     schema.entry("minimum").or_insert(minimum);
     schema.entry("maximum").or_insert(maximum);
+}
+
+/// A decimal reads `"1e-3"`, which schemars' pattern leaves out.
+fn allow_signed_exponent(schema: &mut Keywords) {
+    if is_decimal(schema)
+        && let Some(Value::String(pattern)) = schema.get_mut("pattern")
+    {
+        *pattern = pattern.replace(r"[eE]\d", r"[eE][+-]?\d");
+    }
 }
 
 /// Turns the `oneOf` of a field-less enum with documented variants into one `enum`.

@@ -1,6 +1,11 @@
 //! A typed variable has one spelling, so that one value has one URI.
 
-use std::{collections::BTreeSet, fmt::Debug, net::IpAddr};
+use std::{
+    collections::BTreeSet,
+    fmt::Debug,
+    net::{IpAddr, SocketAddr},
+    path::PathBuf,
+};
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 use rust_decimal::Decimal;
@@ -119,4 +124,63 @@ fn a_guard_inside_a_variable_whose_spellings_are_not_known_fails_the_build() {
     }
     serving([url(), guarded("b:https://inside/{+rest}")]).build().unwrap();
     serving([url().required_scopes(["admin"]), guarded("a:https://inside/")]).build().unwrap();
+}
+
+#[tokio::test]
+async fn a_socket_address_and_a_path_have_one_spelling() {
+    let wrong = ["10.0.0.1:022", "[0::1]:22", "x"];
+    assert_eq!(misjudged::<SocketAddr>(&["10.0.0.1:22", "[::1]:22"], &wrong).await, [""; 0]);
+    let files =
+        [typed::<PathBuf>("a:x{?id}"), guarded("a:x?id=private/key"), typed::<PathBuf>("b:/{+id}")];
+    let ann = user(&client(serving(files)), "ann");
+    for path in ["private//key", "private/key/", "private/./key"] {
+        let reply = ann.read(&format!("a:x?id={path}")).await;
+        assert_refused(reply, ErrorCode::INVALID_PARAMS, "written `private/key`");
+    }
+    assert_eq!(ann.read("a:x?id=/open/key").await.unwrap().text(), r#""/open/key""#);
+    ann.read("b:/open/dir/").await.unwrap();
+}
+
+#[tokio::test]
+async fn each_variant_of_an_untagged_variable_has_one_spelling() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Either<A, B> {
+        A(A),
+        B(B),
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    enum Named {
+        Latest,
+    }
+    let (day, time) = ("2026-01-02", "2026-01-02T03:04:05Z");
+    let all = [
+        misjudged::<Either<u32, Named>>(&["2", "Latest"], &["02", "2.0", "x"]).await,
+        misjudged::<Either<Uuid, u32>>(&["2", UUID], &["02", &UUID.to_uppercase()]).await,
+        misjudged::<Either<NaiveDate, String>>(&[day, "report2", "7"], &["2026-1-2"]).await,
+        misjudged::<Either<DateTime<Utc>, NaiveDate>>(&[day, time], &["2026-1-2"]).await,
+        misjudged::<Either<Decimal, String>>(&["1.5", "v2"], &["1.50", "1_0"]).await,
+        misjudged::<Either<SocketAddr, String>>(&["[::1]:22", "host"], &["[0::1]:22"]).await,
+    ];
+    assert_eq!(all.concat(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_blank_is_absent_and_a_refusal_shows_the_form() {
+    let client = client(serving([
+        typed::<Option<u8>>("a:{?id}"),
+        typed::<Option<String>>("b:{?id}"),
+        typed::<Vec<String>>("c:{?id}"),
+        typed::<DateTime<Utc>>("d:{?id}"),
+    ]));
+    let client = user(&client, "ann");
+    assert_eq!(client.read("a:?id=").await.unwrap().text(), "None");
+    assert_eq!(client.read("b:?id=").await.unwrap().text(), r#"Some("")"#);
+    for (uri, words) in [
+        ("a:?id=null", "`id` must be"),
+        ("c:?id=a", r#"["a","b"]"#),
+        ("d:?id=2026-01-02T03:04:05-01:00", "in UTC"),
+    ] {
+        assert_refused(client.read(uri).await, ErrorCode::INVALID_PARAMS, words);
+    }
 }

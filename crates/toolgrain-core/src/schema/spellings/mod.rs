@@ -24,11 +24,24 @@ pub(super) enum Meaning {
 /// `None` for a text that is none of the kinds that have several spellings.
 pub(super) fn meaning(text: &str) -> Option<Meaning> {
     (uuid(text).map(Meaning::Uuid))
-        .or_else(|| Exact::parse(text).map(Meaning::Number))
+        .or_else(|| number(text).map(Meaning::Number))
         .or_else(|| text.parse().ok().map(Meaning::Address))
         .or_else(|| text.parse().ok().map(Meaning::Socket))
         .or_else(|| times::parse(text).map(Meaning::Time))
         .or_else(|| urls::normalize(text).map(Meaning::Url))
+}
+
+/// `rust_decimal` skips underscores.
+pub(super) fn number(text: &str) -> Option<Exact> {
+    if text.contains('_') { Exact::parse(&text.replace('_', "")) } else { Exact::parse(text) }
+}
+
+pub(crate) fn is_number(text: &str) -> bool {
+    number(text).is_some()
+}
+
+pub(crate) fn is_time(text: &str) -> bool {
+    times::parse(text).is_some()
 }
 
 fn uuid(text: &str) -> Option<u128> {

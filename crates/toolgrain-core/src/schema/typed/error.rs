@@ -55,6 +55,8 @@ pub(super) struct Tally {
     pub(super) lists_for_structs: usize,
     /// Whether a `PathBuf` was offered a 0.
     pub(super) wanted_path: bool,
+    /// What each type that refused a spoiled value said that it expects.
+    pub(super) spoiled_for: Vec<String>,
 }
 
 impl Tally {
@@ -132,6 +134,9 @@ impl de::Error for Error {
         if NO_VARIANT.iter().any(|start| message.starts_with(start)) {
             Tally::add(|_| {});
             return error;
+        } else if let Some(expected) = message.strip_prefix("invalid value: byte array, expected ")
+        {
+            RAISED.with_borrow_mut(|tally| tally.spoiled_for.push(expected.to_owned()));
         }
         error.refusal()
     }
@@ -139,7 +144,9 @@ impl de::Error for Error {
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
         let wants_path = found == Unexpected::Unsigned(0) && expected.to_string() == "path string";
         let wants_struct = found == Unexpected::Seq && expected.to_string().starts_with("struct ");
+        let spoiled_for = matches!(found, Unexpected::Bytes(_)).then(|| expected.to_string());
         Tally::add(|tally| {
+            tally.spoiled_for.extend(spoiled_for);
             tally.mismatches += 1;
             tally.lists_for_structs += usize::from(wants_struct);
             tally.wanted_path |= wants_path;

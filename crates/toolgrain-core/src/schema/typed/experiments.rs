@@ -60,6 +60,7 @@ struct Trial {
     errors: usize,
     refusals: usize,
     wanted_path: bool,
+    spoiled_for: Vec<String>,
     missing_fields: BTreeMap<&'static str, usize>,
     repeated_field: Option<&'static str>,
 }
@@ -112,6 +113,7 @@ impl<'de, 'b> Rereader<'de, 'b> {
             errors,
             refusals: tallies().map(|tally| tally.refusals).sum(),
             wanted_path: tallies().any(|tally| tally.wanted_path),
+            spoiled_for: tallies().flat_map(|tally| tally.spoiled_for.iter().cloned()).collect(),
             repeated_field: (error.as_ref().and_then(Error::repeated_field))
                 .or_else(|| tallies().find_map(|tally| tally.repeated_field)),
             error,
@@ -142,7 +144,10 @@ impl<'de, 'b> Rereader<'de, 'b> {
     pub(super) fn taker(&self, object: Node<'de>, key: &str) -> Result<Taker, TooCostly> {
         let after = Position::of(json::children(object).last().unwrap_or(object));
         let (usual, trial) = (self.usual()?, self.run(&Edit::Insert { after, key })?);
-        if trial.is_worse_than(usual) {
+        // An object that fails sooner also raises none of the errors that it would have swallowed.
+        if trial.is_worse_than(usual)
+            || (trial.repeated_field.is_some() && self.is_vital(object, key)?)
+        {
             return Ok(trial.repeated_field.map_or(Taker::Other, Taker::Field));
         }
         // A struct that fails at the repeated key never reports its missing field. So if such a
@@ -150,6 +155,31 @@ impl<'de, 'b> Rereader<'de, 'b> {
         let mut missed = usual.missing_fields.iter();
         let spared = missed.find(|(field, count)| trial.missing_fields.get(*field) < Some(count));
         Ok(spared.map_or(Taker::Nothing, |(field, _)| Taker::StructWithout(field)))
+    }
+
+    /// Whether all of `object` fails when `key` is repeated, so that no flattened `Option` holds
+    /// that key. serde then never comes to a second copy of the object.
+    fn is_vital(&self, object: Node<'de>, key: &str) -> Result<bool, TooCostly> {
+        let Some(member) = json::member(object, key) else { return Ok(false) };
+        let [object, member] = [object, member].map(Position::of);
+        let errors = |repeated: &[Position]| {
+            let trial = self.run(&Edit::Repeat(&repeated.iter().copied().collect()))?;
+            Ok((trial.errors, trial.refusals))
+        };
+        let usual = self.usual()?;
+        Ok(errors(&[object])? != (usual.errors, usual.refusals)
+            && errors(&[object, member])? == errors(&[member])?)
+    }
+
+    /// The field that a struct says it got twice when `member` is repeated.
+    pub(super) fn field_of(&self, member: Position) -> Result<Option<&'static str>, TooCostly> {
+        Ok(self.run(&Edit::Repeat(&[member].into()))?.repeated_field)
+    }
+
+    /// What the types that read `place` expect; `None` if a wrong value stops serde before it.
+    pub(super) fn expected_at(&self, place: Position) -> Result<Option<Vec<String>>, TooCostly> {
+        let Trial { spoiled_for, refusals, .. } = self.run(&Edit::Spoil(place))?;
+        Ok((!spoiled_for.is_empty() || refusals == 0).then_some(spoiled_for))
     }
 
     /// Whether one of `others` is read in place of the members `own` when those are left out, as an

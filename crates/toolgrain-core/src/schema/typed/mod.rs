@@ -18,9 +18,12 @@ mod experiments;
 mod overlaps;
 mod probe;
 mod reader;
+mod samples;
 mod shared_names;
+mod texts;
 mod unions;
 mod variants;
+mod whereabouts;
 
 use std::{
     any::{TypeId, type_name},
@@ -40,10 +43,12 @@ use self::{
     experiments::{Budget, Rereader},
     probe::Findings,
     reader::{Edit, Log},
+    whereabouts::{check_each, example_at},
 };
 pub(super) use self::{
     error::Error,
     reader::{Reader, attempt},
+    texts::mark_texts,
 };
 use super::{
     checker::Checker,
@@ -86,8 +91,8 @@ pub(super) struct ReadPlan {
 
 /// Refuses untagged enums that no call could use safely. `schema` is the type's own, before it is
 /// made to refuse unknown keys.
-pub(super) fn check_unions(schema: &Value) -> Result<(), String> {
-    unions::check(schema)
+pub(super) fn check_unions(derived: Derived, schema: &Value) -> Result<(), String> {
+    check_each(derived, schema, schema, unions::check)
 }
 
 impl ReadPlan {
@@ -107,8 +112,9 @@ impl ReadPlan {
         if findings.is_copied || findings.can_fail_silently {
             let read = derived.unchanged(Contract::Deserialize);
             let written = derived.unchanged(Contract::Serialize);
-            overlaps::check(&read, &read)?;
+            check_each(derived, &read, &read, overlaps::check)?;
             shared_names::check(&written, &written)?;
+            shared_names::check_aliases(derived, schema)?;
         }
         if let Some(mistake) = findings.mistake {
             return Err(mistake);
@@ -140,14 +146,14 @@ impl ReadPlan {
         text: &[u8],
     ) -> Result<T, String> {
         if !self.is_copied && !self.always_audits {
-            return read_unaudited(text);
+            return read_unaudited(checker.schema(), text);
         }
         let scan = scan(text).map_err(unreadable)?;
         let (root, log) = (scan.root(), Log::default());
         if self.schema_kind == SchemaKind::RunTime {
             self.check_cost(root)?;
         }
-        let value = read_logged(root, &log)?;
+        let value = read_logged(checker.schema(), root, &log)?;
         let raised = log.raised.into_inner();
         if raised.is_empty() && !self.always_audits {
             return Ok(value);
@@ -182,31 +188,39 @@ fn plan_for_own_schema(derived: Derived) -> Result<(ReadPlan, Checker), String> 
 }
 
 /// Reads `text` with no check of what the type keeps.
-pub(super) fn read_unaudited<T: DeserializeOwned>(text: &[u8]) -> Result<T, String> {
+pub(super) fn read_unaudited<T: DeserializeOwned>(
+    schema: &Value,
+    text: &[u8],
+) -> Result<T, String> {
     let string = simdutf8::basic::from_utf8(text).map_err(unreadable)?;
     // serde_json is faster. If it fails, our reader tries: it accepts a repeated key, and can name
     // the path of any other failure.
     serde_json::from_str(string)
-        .or_else(|_| read_logged(scan(text).map_err(unreadable)?.root(), &Log::default()))
+        .or_else(|_| read_logged(schema, scan(text).map_err(unreadable)?.root(), &Log::default()))
 }
 
-fn read_logged<'de, T: DeserializeOwned>(root: Node<'de>, log: &Log<'de>) -> Result<T, String> {
+fn read_logged<'de, T: DeserializeOwned>(
+    schema: &Value,
+    root: Node<'de>,
+    log: &Log<'de>,
+) -> Result<T, String> {
     let (result, _) = Tally::bounded(root, || Reader::new(root, log, &Edit::None).read())
         .ok_or_else(|| unreadable(too_many_errors()))?;
-    result.map_err(|error| explain(root, log, &error))
+    result.map_err(|error| explain(schema, root, log, &error))
 }
 
 /// The text for arguments that fit the schema, but not the Rust type.
-fn explain<'de>(root: Node<'de>, log: &Log<'de>, error: &Error) -> String {
+fn explain<'de>(schema: &Value, root: Node<'de>, log: &Log<'de>, error: &Error) -> String {
     let failed = find(root, &|node| error.at == Some(Position::of(node))).unwrap_or(root);
     let budget = Budget::for_arguments(root);
     let culprit = match log.raised.borrow().get(&Position::of(failed)) {
         Some((_, attempt)) => Rereader::new(failed, *attempt, &budget).culprit(error),
         None => failed,
     };
-    let advice = match error.repeated_field() {
-        Some(field) => format!("is sent under two names; send only `{field}`"),
-        None => format!("is wrong: {error}"),
+    let advice = match (error.repeated_field(), example_at(schema, root, Position::of(culprit))) {
+        (Some(field), _) => format!("is sent under two names; send only `{field}`"),
+        (None, Some(example)) => format!("is wrong: {error}; write it like {example:?}"),
+        (None, None) => format!("is wrong: {error}"),
     };
     let mut problems = Problems::new(WHOLE);
     problems.push(&Position::of(culprit).path_from(root), &advice);

@@ -13,7 +13,6 @@ use crate::schema::{
     IN_PLACE, Keywords,
     alternatives::{Alternative, alternatives},
     marks::is_decimal,
-    subschemas,
 };
 
 const TYPES: [&str; 6] = ["null", "boolean", "integer", "string", "array", "object"];
@@ -37,6 +36,11 @@ const LIST_AS_STRUCT: &str = "has an untagged enum in which serde would read a l
     list as a struct: put the list first (before a `Value`, add a `Vec<Value>` as the first \
     variant), or give the enum a `#[serde(tag = \"...\")]`";
 
+const OBJECT_AS_NAME: &str = "has an untagged enum in which serde would read a later variant's \
+    object, such as `{\"name\": null}`, as the unit variant of that name: put the object first \
+    (before a `Value`, add a `serde_json::Map` as the first variant), or give the enum a \
+    `#[serde(tag = \"...\")]`";
+
 pub(super) fn check(root: &Value, schema: &Value) -> Result<(), String> {
     let variants = schema["anyOf"].as_array().filter(|variants| is_untagged(variants));
     let mut earlier: Vec<Alternative<'_>> = Vec::new();
@@ -50,11 +54,15 @@ pub(super) fn check(root: &Value, schema: &Value) -> Result<(), String> {
             if offered_lists.any(|it| pairs.reads_list_as_struct(it, later)) {
                 return Err(LIST_AS_STRUCT.into());
             }
+            let mut offered_objects = earlier.iter().take_while(|it| !takes_every_object(it));
+            if offered_objects.any(|it| pairs.reads_object_as_name(it, later)) {
+                return Err(OBJECT_AS_NAME.into());
+            }
             earlier.iter().try_for_each(|it| pairs.check(it, later))?;
         }
         earlier.extend(options);
     }
-    subschemas(schema).try_for_each(|(_, subschema)| check(root, subschema))
+    Ok(())
 }
 
 /// Walks an earlier and a later variant side by side.
@@ -110,6 +118,8 @@ impl<'s> Pairs<'s> {
             for later in &later {
                 if later.get("type").is_some() && self.reads_list_as_struct(&earlier, later) {
                     return Err(LIST_AS_STRUCT.into());
+                } else if self.reads_object_as_name(&earlier, later) {
+                    return Err(OBJECT_AS_NAME.into());
                 }
                 self.check(&earlier, later)?;
             }
@@ -121,10 +131,23 @@ impl<'s> Pairs<'s> {
     fn may_take_object(&self, earlier: &Alternative<'s>, later: &Alternative<'s>) -> bool {
         let agrees = |key: &str| {
             let [ones, others] = [earlier, later].map(|it| alternatives(self.root, it.member(key)));
-            ones.iter().any(|one| others.iter().any(|other| may_read(one, other)))
+            let reads = |one, other| may_read(one, other) || self.reads_object_as_name(one, other);
+            ones.iter().any(|one| others.iter().any(|other| reads(one, other)))
         };
         earlier.required().all(|key| may_have(later, key))
             && earlier.required().chain(later.required()).all(agrees)
+    }
+
+    /// serde takes `{"name": null}` for the unit variant `name`.
+    fn reads_object_as_name(&self, earlier: &Alternative<'s>, later: &Alternative<'s>) -> bool {
+        // A tag is no enum of its own, and so has no `$ref`.
+        let names = earlier.choices().filter(|_| earlier.get("$ref").is_some());
+        names.into_iter().flatten().filter_map(Value::as_str).any(|name| {
+            later.admits("object")
+                && may_have(later, name)
+                && later.required().all(|key| key == name)
+                && alternatives(self.root, later.member(name)).iter().any(|it| it.admits("null"))
+        })
     }
 
     /// serde takes a list's items as the fields in order. The schema has lost that order, so it is
@@ -178,6 +201,11 @@ fn takes_lists(alternative: &Alternative<'_>) -> bool {
 
 fn takes_every_list(alternative: &Alternative<'_>) -> bool {
     alternative.admits("array") && alternative.element(0).all(|items| *items == true)
+}
+
+fn takes_every_object(alternative: &Alternative<'_>) -> bool {
+    alternative.properties().next().is_none()
+        && alternative.get("additionalProperties").is_some_and(|rest| *rest == true)
 }
 
 fn fixed_length<'s>(list: &Alternative<'s>) -> Option<&'s Value> {

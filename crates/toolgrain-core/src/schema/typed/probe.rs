@@ -204,6 +204,12 @@ impl<'a> Probe<'a> {
             if hint == Some(Hint::Map) && !is_optional && self.has_others_schema(member, &inner) {
                 self.findings.mistake.get_or_insert(shared_names::mistake(key));
             }
+            // A struct lists its aliases among its fields.
+            if let Some(Hint::Struct(fields)) = hint
+                && fields.iter().filter(|field| *field == key).count() > 1
+            {
+                self.findings.mistake.get_or_insert(shared_names::alias_mistake(&inner.path));
+            }
             self.visit(member, &inner, is_optional);
         }
         if alternative.refuses(OTHER_KEY) && alternative.get("patternProperties").is_none() {

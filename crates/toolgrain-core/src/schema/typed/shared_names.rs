@@ -1,10 +1,11 @@
-//! Fields that have the same name as a flattened one, so that only one of them gets the value.
+//! Fields that have the name of a flattened one or of an alias, so that only one gets the value.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::schema::{alternatives::alternatives, properties, strings, subschemas};
+use super::samples::sites;
+use crate::schema::{alternatives::alternatives, derive::Derived, properties, strings, subschemas};
 
 /// `root` is the schema of what the type would write. schemars merges two fields of one name, but
 /// there it lists each as required, even an `Option`.
@@ -25,6 +26,28 @@ pub(super) fn check(root: &Value, schema: &Value) -> Result<(), String> {
         Some(key) => Err(mistake(key)),
         None => subschemas(schema).try_for_each(|(_, subschema)| check(root, subschema)),
     }
+}
+
+/// Refuses a field whose key serde gives to another field of the same object.
+pub(super) fn check_aliases(derived: Derived, root: &Value) -> Result<(), String> {
+    for site in sites(root) {
+        if let Some((key, object)) = &site.field
+            && let Some(taker) =
+                site.ask(derived, root, |rereader, at| rereader.field_of(at).ok()?)
+            && taker != *key
+            && object.declares(taker)
+        {
+            return Err(alias_mistake(&site.path));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn alias_mistake(path: &str) -> String {
+    format!(
+        "has the field `{path}`, whose name another field has as an `alias` or a `rename`, and only \
+         one would get the value: remove the alias, or rename one of them"
+    )
 }
 
 pub(super) fn mistake(key: &str) -> String {

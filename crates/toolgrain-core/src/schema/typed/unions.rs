@@ -12,11 +12,7 @@ use crate::schema::{
 
 /// `root` is the type's own schema, before every struct is made to refuse unknown keys, so it still
 /// shows which have `deny_unknown_fields`.
-pub(super) fn check(root: &Value) -> Result<(), String> {
-    check_part(root, root)
-}
-
-fn check_part(root: &Value, schema: &Value) -> Result<(), String> {
+pub(super) fn check(root: &Value, schema: &Value) -> Result<(), String> {
     let variants = schema["anyOf"].as_array().map_or(&[][..], Vec::as_slice);
     let in_place = |keyword: &str| IN_PLACE.contains(&keyword);
     if variants
@@ -38,7 +34,7 @@ fn check_part(root: &Value, schema: &Value) -> Result<(), String> {
             }
         }
     }
-    subschemas(schema).try_for_each(|(_, subschema)| check_part(root, subschema))
+    Ok(())
 }
 
 fn check_pair(

@@ -33,7 +33,7 @@ async fn a_number_that_may_group_thousands_is_refused() {
     for server in twins::<Field<Vec<i64>>>().await {
         for sent in ["1.000", "-25.000", " 100.000 ", "1,000", "1.000.000", "1 000", "1.500"] {
             let error = outcome(&server, json!({ "it": [sent] })).await.unwrap_err();
-            assert_eq!(lines(&error), ["`it[0]` must be an integer"], "for {sent}");
+            assert!(lines(&error)[0].starts_with("`it[0]` must be an integer"), "for {sent}");
         }
         let clear = json!({ "it": ["1.0", "1.00", "1000.000", "0.000", "1e3", "1000"] });
         assert_eq!(outcome(&server, clear).await, Ok(json!({ "it": [1, 1, 1000, 0, 1000, 1000] })));
@@ -41,7 +41,7 @@ async fn a_number_that_may_group_thousands_is_refused() {
     for server in twins::<Field<Vec<f64>>>().await {
         for sent in ["1.000", "1.500", "12.250", "1,5"] {
             let error = outcome(&server, json!({ "it": [sent] })).await.unwrap_err();
-            assert_eq!(lines(&error), ["`it[0]` must be a number"], "for {sent}");
+            assert!(lines(&error)[0].starts_with("`it[0]` must be a number"), "for {sent}");
         }
         let clear = json!({ "it": ["1.50", "0.500", "48.856", "1234.500"] });
         assert_eq!(outcome(&server, clear).await, Ok(json!({ "it": [1.5, 0.5, 48.856, 1234.5] })));
@@ -64,7 +64,10 @@ async fn a_tool_with_no_arguments_drops_only_a_known_dummy() {
             json!(r#"{"dry_run":true}"#),
         ] {
             let error = outcome(&server, meant).await.unwrap_err();
-            assert_eq!(lines(&error), ["`dry_run` is not a known field"]);
+            assert_eq!(
+                lines(&error),
+                ["`dry_run` is not a known field; this takes no arguments, so send `{}`"]
+            );
         }
     }
 }
@@ -79,7 +82,10 @@ async fn a_tool_with_no_arguments_follows_the_settings() {
     for tool in tools() {
         let server = builder().repair_arguments(false).tool(tool).build().unwrap();
         let error = outcome(&server, json!({ "random_string": "x" })).await.unwrap_err();
-        assert_eq!(lines(&error), ["`random_string` is not a known field"]);
+        assert_eq!(
+            lines(&error),
+            ["`random_string` is not a known field; this takes no arguments, so send `{}`"]
+        );
     }
 }
 

@@ -115,3 +115,40 @@ fn a_published_field_that_serde_does_not_read_fails_the_build() {
     let mistake = builder().tool(tool).build().unwrap_err().to_string();
     assert!(mistake.contains("`it[0].dryRun`") && mistake.contains("serde"), "{mistake}");
 }
+
+#[test]
+#[allow(unreachable_patterns, reason = "serde's code for the mistake has one")]
+fn an_alias_with_the_name_of_another_field_fails_the_build() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Plain {
+        #[serde(alias = "it")]
+        a: Option<u8>,
+        it: Option<u8>,
+    }
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Flat<T> {
+        id: u8,
+        #[serde(alias = "it")]
+        a: Option<u8>,
+        #[serde(flatten)]
+        rest: T,
+    }
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Both {
+        #[serde(flatten)]
+        first: Flat<Counted>,
+        #[serde(flatten)]
+        second: Option<Field<u8>>,
+    }
+    fn tools<T: Echoed>() -> [(Tool, &'static str); 2] {
+        [
+            (Tool::new("a", echo::<T>), "`it`"),
+            (Tool::new("a", echo::<Field<Tagged<T>>>), "`it.items[0].it`"),
+        ]
+    }
+    let all = [tools::<Plain>(), tools::<Flat<Field<Option<u8>>>>(), tools::<Both>()];
+    for (tool, path) in all.into_iter().flatten() {
+        let mistake = builder().tool(tool).build().unwrap_err().to_string();
+        assert!(mistake.contains(path) && mistake.contains("remove the alias"), "{mistake}");
+    }
+}

@@ -196,3 +196,48 @@ fn what_serde_cannot_read_from_its_copy_fails_the_build() {
         assert!(mistake.contains(change), "{mistake}");
     }
 }
+
+#[tokio::test]
+async fn a_flattened_option_may_be_absent_within_the_field_of_another() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Tree {
+        n: Option<u8>,
+        #[serde(flatten)]
+        kid: Option<Field<Box<Tree>>>,
+        #[serde(flatten)]
+        range: Option<Range>,
+    }
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Chain {
+        n: Option<u8>,
+        #[serde(flatten)]
+        kid: Option<Field<Box<Chain>>>,
+    }
+    let (tree, chain) = (Depths::of::<Tree>(), Depths::of::<Chain>());
+    for depths in [&tree, &chain] {
+        depths.assert_keeps(r#"{"n":null,"it":{"n":1}}"#).await;
+        depths.assert_keeps(r#"{"n":1,"it":{"n":2,"it":{"n":3}}}"#).await;
+    }
+    tree.assert_refuses(r#"{"it":{"n":1,"from":1}}"#, ".it.from", "dropped").await;
+}
+
+/// serde raises the same errors for both, though only the second loses `it`.
+#[tokio::test]
+async fn a_part_that_is_missing_within_a_flattened_option_is_refused() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Nest<T> {
+        it: u8,
+        #[serde(flatten)]
+        part: T,
+    }
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Outer<T> {
+        #[serde(flatten)]
+        nest: Option<Nest<T>>,
+    }
+    assert_eq!(input_schema::<Outer<Option<Range>>>().await, input_schema::<Outer<Range>>().await);
+    for outer in [Depths::of::<Outer<Option<Range>>>(), Depths::of::<Outer<Range>>()] {
+        outer.assert_keeps(r#"{"it":1,"from":1,"to":2}"#).await;
+        outer.assert_refuses(r#"{"it":1}"#, ".it", "without `from`").await;
+    }
+}

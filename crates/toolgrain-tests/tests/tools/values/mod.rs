@@ -1,6 +1,7 @@
 //! The handler gets every value that was sent, within the published constraints, or the call is
 //! refused with the field's path.
 
+mod advice;
 mod aliases;
 mod flattened;
 mod formats;
@@ -8,6 +9,7 @@ mod keys;
 mod numbers;
 mod other_handlers;
 mod overlaps;
+mod sets;
 mod untagged;
 
 use std::collections::BTreeMap;

@@ -21,6 +21,7 @@ fn a_struct_before_a_list_that_it_could_read_fails_the_build() {
         mistake::<Filter>(),
         mistake::<Either<Field<IntOrString>, Vec<IntOrString>>>(),
         mistake::<Either<Range, Vec<u32>>>(),
+        mistake::<Either<Either<Field<String>, u8>, Vec<String>>>(),
         mistake::<Either<Range, (u8, u8)>>(),
         mistake::<Either<Range, Value>>(),
         mistake::<Either<Tagged<u8>, Vec<Value>>>(),
@@ -162,4 +163,45 @@ async fn many_items_that_take_their_second_variant_are_read() {
     // Each of these could have been dropped, and only an experiment of its own would tell.
     let outcome = outcome_in(Revision::LATEST, &typed::<Field<Tagged<Flat<Sku>>>>(), &sent).await;
     assert!(outcome.map(drop).unwrap_err().contains("32 times their size, plus 4 MiB"));
+}
+
+#[test]
+fn a_mistake_in_an_untagged_enum_names_the_enum_and_its_path() {
+    untagged! {
+        enum Purge { All { dir: String }, Some { dir: String, only: String } }
+        enum Pick { One(Either<Field<String>, u8>), Many(Vec<String>) }
+    }
+    for (mistake, end) in [
+        (mistake::<Vec<Purge>>(), "the enum `Purge` at `it[0]`"),
+        (mistake::<Option<Pick>>(), "the enum `Pick` at `it`"),
+    ] {
+        assert!(mistake.contains(end), "{mistake}");
+    }
+}
+
+#[tokio::test]
+async fn a_unit_variant_before_an_object_that_it_could_read_fails_the_build() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    enum Named {
+        Latest,
+    }
+    type Map = BTreeMap<String, Value>;
+    for mistake in [
+        mistake::<Either<Named, Map>>(),
+        mistake::<Either<Named, Value>>(),
+        mistake::<Members<Named, BTreeMap<String, Option<u8>>>>(),
+    ] {
+        assert!(mistake.contains("put the object first"), "{mistake}");
+    }
+    Depths::of::<Either<Either<Map, Named>, Value>>().assert_keeps(r#"{"Latest":null}"#).await;
+    Depths::of::<Either<Named, BTreeMap<String, u8>>>().assert_keeps(r#"{"Latest":1}"#).await;
+}
+
+#[tokio::test]
+async fn a_string_that_no_string_variant_takes_is_repaired() {
+    let id = Depths::of::<Either<u64, Either<uuid::Uuid, Range>>>();
+    id.assert_reads(r#""7""#, "7").await;
+    id.assert_keeps(&json!(uuid::Uuid::nil()).to_string()).await;
+    id.assert_refuses(r#""x""#, "", "uuid").await;
+    Depths::of::<Either<u64, String>>().assert_keeps(r#""7""#).await;
 }

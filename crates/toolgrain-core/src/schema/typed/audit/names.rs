@@ -14,7 +14,7 @@ use crate::{
     protocol::json::clip,
     schema::{
         paths::{MAX_KEY_BYTES, Position},
-        spellings::meaning,
+        spellings::{meaning, number},
         typed::{
             SchemaKind,
             experiments::{Rereader, TooCostly},
@@ -29,8 +29,9 @@ impl<'a, 'de> Audit<'a, 'de> {
         object: &Object<'_, 'a, 'de>,
         rereader: &Rereader<'de, '_>,
     ) -> Result<(), TooCostly> {
-        if object.is_map() && object.others.len() > 1 {
+        if object.is_map() {
             self.find_equal_keys(&object.others, rereader)?;
+            self.find_rounded_key(&object.others, rereader)?;
         }
         if self.schema_kind == SchemaKind::RunTime {
             return Ok(());
@@ -84,6 +85,22 @@ impl<'a, 'de> Audit<'a, 'de> {
         Ok(())
     }
 
+    /// Refuses a key that a decimal would round.
+    fn find_rounded_key(
+        &mut self,
+        members: &[Member<'de>],
+        rereader: &Rereader<'de, '_>,
+    ) -> Result<(), TooCostly> {
+        let is_rounded =
+            |key: &str| key.contains('.') && number(key).is_some_and(|it| !it.fits_decimal());
+        if let Some(member) = positions(members.iter().filter(|(key, _)| is_rounded(key))).next()
+            && rereader.parses_key(member)?
+        {
+            self.report(member, "is a key with more digits than a decimal holds; send at most 28");
+        }
+        Ok(())
+    }
+
     /// Refuses two keys of a map that its key type reads as one.
     fn find_equal_keys(
         &mut self,
@@ -91,7 +108,9 @@ impl<'a, 'de> Audit<'a, 'de> {
         rereader: &Rereader<'de, '_>,
     ) -> Result<(), TooCostly> {
         let mut twice = None;
-        if let Some(pair) = first_repeat(members, meaning)
+        if members.len() < 2 {
+            return Ok(());
+        } else if let Some(pair) = first_repeat(members, meaning)
             && rereader.parses_key(pair.1)?
         {
             twice = Some(pair);
