@@ -13,8 +13,6 @@ pub fn group() -> Group {
         .tool(Tool::new("link", link).description("Link to a resource."))
         .tool(Tool::new("test_multiple_content_types", mixed).description("Return three blocks."))
         .tool(Tool::new("test_error_handling", fail).description("Always fail."))
-        // The suite checks that this call brings no log messages, which Toolgrain never sends.
-        .tool(Tool::new("test_logging_tool", text).description("Return text, and log nothing."))
 }
 
 async fn text() -> &'static str {

@@ -7,6 +7,7 @@ mod store;
 
 use axum::Router;
 use toolgrain_axum::HttpHandler;
+use toolgrain_core::Notifier;
 
 pub use crate::{mcp::server, store::Store};
 
@@ -15,10 +16,10 @@ const NOTES_SCOPE: &str = "notes";
 /// Deleting needs this one too.
 const DELETE_SCOPE: &str = "notes:delete";
 
-/// The whole app. `mcp` is the handler of [`server`].
-pub fn app(store: Store, mcp: HttpHandler) -> Router {
+/// The whole app. `notifier` and `mcp` are those of [`server`].
+pub fn app(store: Store, notifier: Notifier, mcp: HttpHandler) -> Router {
     Router::new()
-        .merge(rest::routes(store, mcp.clone()))
+        .merge(rest::routes(store, notifier, mcp.clone()))
         .nest_service("/mcp", toolgrain_axum::router(mcp.clone()))
         .merge(toolgrain_axum::metadata_router(mcp))
 }

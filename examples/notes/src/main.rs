@@ -14,7 +14,7 @@ async fn main() -> Result<(), BoxError> {
     let settings = Settings::from_env()?;
 
     let address = std::env::args().nth(1).unwrap_or("127.0.0.1:3000".into());
-    let mut listener = HttpListener::bind(address).await?;
+    let mut listener = HttpListener::bind(address).await?.configure(|mcp| mcp.sessions());
     let local_url = format!("http://{}/mcp", listener.local_addr());
     if let Some(host) = settings.public_host.clone() {
         listener = listener.configure(|mcp| mcp.allowed_hosts([host]));
@@ -23,9 +23,10 @@ async fn main() -> Result<(), BoxError> {
     let store = Store::open(&settings.database)
         .map_err(|error| format!("cannot open the database {}: {error}", settings.database))?;
     let server = notes::server(store.clone(), settings.auth(&local_url)?)?;
+    let notifier = server.notifier();
 
     println!("Listening on {local_url}");
     // The app is a plain `Router`, so `axum::serve` runs it too. This listener adds timeouts and
     // graceful shutdown.
-    Ok(listener.router(|mcp| notes::app(store, mcp)).serve(server).await?)
+    Ok(listener.router(|mcp| notes::app(store, notifier, mcp)).serve(server).await?)
 }

@@ -8,6 +8,13 @@ const MAX_BODY: usize = 10_000;
 const MAX_TAG: usize = 50;
 pub const MAX_LIMIT: u8 = 100;
 
+/// Each user reads their own notes at this one URI.
+pub const LATEST_URI: &str = "notes://latest";
+
+pub fn uri(id: i64) -> String {
+    format!("notes://note/{id}")
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct Note {
     pub id: i64,

@@ -11,6 +11,7 @@ use axum::{
     routing::get,
 };
 use toolgrain_axum::HttpHandler;
+use toolgrain_core::Notifier;
 use tower_http::timeout::RequestBodyDeadlineLayer;
 
 use crate::{
@@ -19,17 +20,17 @@ use crate::{
     store::Notebook,
 };
 
-pub fn routes(store: Store, mcp: HttpHandler) -> Router {
+pub fn routes(store: Store, notifier: Notifier, mcp: HttpHandler) -> Router {
     Router::new()
         .route("/notes", get(search).post(add))
         .route("/notes/{id}", get(read).delete(delete))
         .route_layer(RequestBodyDeadlineLayer::new(Duration::from_secs(30)))
-        .route_layer(from_fn_with_state((store, mcp), guard))
+        .route_layer(from_fn_with_state((store, notifier, mcp), guard))
 }
 
 /// Holds a request to the MCP endpoint's hosts, origins and tokens, and attaches the caller's notebook.
 async fn guard(
-    State((store, mcp)): State<(Store, HttpHandler)>,
+    State((store, notifier, mcp)): State<(Store, Notifier, HttpHandler)>,
     request: Request,
     next: Next,
 ) -> Response {
@@ -37,7 +38,7 @@ async fn guard(
     let scopes: &[_] = if request.method == Method::DELETE { &[DELETE_SCOPE] } else { &[] };
     match mcp.admit(&request, scopes).await {
         Ok(caller) => {
-            request.extensions.insert(store.notebook(caller.as_ref()));
+            request.extensions.insert(store.notebook(caller.as_ref(), notifier));
             next.run(Request::from_parts(request, body)).await
         }
         Err(refusal) => refusal.into_response(),

@@ -3,11 +3,11 @@
 use std::{path::Path, sync::Arc};
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use serde::{Deserialize, Serialize};
-use toolgrain_core::Identity;
+use toolgrain_core::{Identity, Notifier};
 
-use crate::note::{Error, Found, NewNote, Note, Search};
+use crate::note::{self, Error, Found, LATEST_URI, NewNote, Note, Search};
 
 // With AUTOINCREMENT, ids only grow and are never used again. `Tagged` relies on that.
 const SCHEMA: &str = "
@@ -34,8 +34,13 @@ impl Store {
     }
 
     /// Without sign-in there is no identity, and one notebook for all.
-    pub(crate) fn notebook(self, identity: Option<&Identity>) -> Notebook {
-        Notebook { store: self, owner: identity.map_or("", Identity::subject).to_owned() }
+    pub(crate) fn notebook(self, identity: Option<&Identity>, notifier: Notifier) -> Notebook {
+        match identity.map(Identity::subject) {
+            Some(owner) => {
+                Notebook { store: self, owner: owner.to_owned(), notifier: notifier.only(owner) }
+            }
+            None => Notebook { store: self, owner: String::new(), notifier },
+        }
     }
 }
 
@@ -44,6 +49,8 @@ impl Store {
 pub struct Notebook {
     store: Store,
     owner: String,
+    /// Reaches only the owner's agents.
+    notifier: Notifier,
 }
 
 /// The notes that had a tag at one moment.
@@ -56,9 +63,11 @@ pub struct Tagged {
 
 impl Notebook {
     pub async fn add(&self, NewNote { title, body, tag }: NewNote) -> Result<Note, Error> {
+        let notifier = self.notifier.clone();
         self.run(move |db, owner| {
             let sql = "INSERT INTO notes (owner, title, body, tag) VALUES (?, ?, ?, ?)";
             db.execute(sql, params![owner, title, body, tag])?;
+            notifier.resource_updated(LATEST_URI);
             Ok(Note { id: db.last_insert_rowid(), title, body, tag })
         })
         .await
@@ -101,8 +110,9 @@ impl Notebook {
     }
 
     pub async fn delete(&self, id: i64) -> Result<(), Error> {
-        let sql = "DELETE FROM notes WHERE owner = ? AND id = ?";
-        match self.run(move |db, owner| db.execute(sql, params![owner, id])).await? {
+        let sql = "DELETE FROM notes WHERE owner = ? AND id = ? RETURNING id";
+        let notifier = self.notifier.clone();
+        match self.run(move |db, owner| remove(db, sql, params![owner, id], &notifier)).await? {
             0 => Err(Error::NotFound(id)),
             _ => Ok(()),
         }
@@ -119,21 +129,41 @@ impl Notebook {
 
     /// Deletes those notes and no later ones, and says how many were still there.
     pub async fn delete_tagged(&self, Tagged { tag, newest, .. }: Tagged) -> Result<usize, Error> {
-        let sql = "DELETE FROM notes WHERE owner = ? AND tag = ? AND id <= ?";
-        self.run(move |db, owner| db.execute(sql, params![owner, tag, newest])).await
+        let sql = "DELETE FROM notes WHERE owner = ? AND tag = ? AND id <= ? RETURNING id";
+        let notifier = self.notifier.clone();
+        self.run(move |db, owner| remove(db, sql, params![owner, tag, newest], &notifier)).await
     }
 
-    /// SQLite blocks, so it runs away from the async threads.
+    /// SQLite blocks, so it runs away from the async threads. A query announces its own change,
+    /// because it runs to its end even if the caller hangs up.
     async fn run<T: Send + 'static>(
         &self,
         query: impl FnOnce(&Connection, &str) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Error> {
-        let Self { store, owner } = self.clone();
+        let Self { store, owner, .. } = self.clone();
         tokio::task::spawn_blocking(move || query(&store.0.lock(), &owner))
             .await
             .map_err(|panic| Error::Database(panic.into()))?
             .map_err(|error| Error::Database(error.into()))
     }
+}
+
+/// Runs a `DELETE` that returns ids, announces those notes, and counts them.
+fn remove(
+    db: &Connection,
+    sql: &str,
+    params: impl Params,
+    notifier: &Notifier,
+) -> rusqlite::Result<usize> {
+    let ids =
+        db.prepare(sql)?.query_map(params, |row| row.get(0))?.collect::<Result<Vec<i64>, _>>()?;
+    for &id in &ids {
+        notifier.resource_updated(note::uri(id));
+    }
+    if !ids.is_empty() {
+        notifier.resource_updated(LATEST_URI);
+    }
+    Ok(ids.len())
 }
 
 fn read_note(row: &Row) -> rusqlite::Result<Note> {

@@ -24,7 +24,7 @@ pub struct Config {
     pub origins: Vec<String>,
     /// `STATE_KEYS`: the secrets that replicas share, of which the first seals.
     pub state_keys: Vec<String>,
-    /// `REDIS_URL`: where replicas share the rate limit's counts.
+    /// `REDIS_URL`: where replicas share the rate limit's counts, the memos, and what sessions send.
     pub redis_url: Option<String>,
     /// `CALLS_PER_MINUTE`: each caller's requests, of any method.
     pub calls_per_minute: NonZeroU32,

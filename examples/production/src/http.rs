@@ -19,7 +19,7 @@ use crate::{audit, config::Config};
 
 pub fn configure(listener: HttpListener, config: Config) -> HttpListener {
     listener.router(app).configure(|mcp| {
-        let mcp = mcp.allowed_origins(config.origins);
+        let mcp = mcp.allowed_origins(config.origins).sessions();
         match config.public_host {
             Some(host) => mcp.allowed_hosts([host]),
             None => mcp,

@@ -4,6 +4,7 @@
 mod audit;
 mod config;
 mod http;
+mod memo;
 mod server;
 mod telemetry;
 #[cfg(test)]

@@ -49,6 +49,18 @@ async fn a_bill_is_split_as_the_user_answers() -> Result<(), BoxError> {
 }
 
 #[tokio::test]
+async fn each_caller_has_a_memo_of_their_own() -> Result<(), BoxError> {
+    let client = client(&[SIGN_IN]).await?;
+    let [ada, bob] = ["ada", "bob"].map(|name| client.clone().identity(Identity::new(name)));
+    for text in ["Buy milk", "Buy tea"] {
+        ada.call("write_memo", json!({ "text": text })).await?;
+        assert_eq!(ada.read("memo://mine").await?.text(), text);
+    }
+    assert_eq!(bob.read("memo://mine").await?.text(), "");
+    Ok(())
+}
+
+#[tokio::test]
 async fn each_caller_has_a_rate_limit_of_their_own() -> Result<(), BoxError> {
     let client = client(&[SIGN_IN, ("CALLS_PER_MINUTE", "1")]).await?;
     let [ada, bob] = ["ada", "bob"].map(|name| client.clone().identity(Identity::new(name)));

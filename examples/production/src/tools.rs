@@ -61,7 +61,8 @@ struct Share {
     cents: u64,
 }
 
-/// Each question ends a request. The first answer comes back in the third, sealed by `STATE_KEYS`.
+/// In 2026-07-28 each question ends a request, and the first answer comes back in the third, sealed
+/// by `STATE_KEYS`. In a session the call waits, and the store brings it the answers.
 async fn split_bill(
     context: Context,
     Args(bill): Args<Bill>,

@@ -4,7 +4,8 @@ mod reading;
 mod writing;
 
 use toolgrain_core::{
-    Auth, BuildError, Context, FromContext, IntoToolError, Requirements, Server, State, ToolError,
+    Auth, BuildError, Context, FromContext, IntoToolError, Notifier, Requirements, Server, State,
+    ToolError,
 };
 
 use crate::{DELETE_SCOPE, NOTES_SCOPE, Store, note::Error, store::Notebook};
@@ -30,7 +31,7 @@ pub fn server(store: Store, auth: Option<Auth>) -> Result<Server, BuildError> {
 impl FromContext for Notebook {
     async fn from_context(context: &Context) -> Result<Self, ToolError> {
         let State(store) = State::<Store>::from_context(context).await?;
-        Ok(store.notebook(context.identity()))
+        Ok(store.notebook(context.identity(), Notifier::from_context(context).await?))
     }
 
     fn declare(requirements: &mut Requirements) {

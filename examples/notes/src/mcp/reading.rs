@@ -1,4 +1,4 @@
-//! Reading notes: a tool for the model, a resource for the host, and a prompt for the user.
+//! Reading notes: a tool for the model, resources for the host, and a prompt for the user.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use toolgrain_core::{
 };
 
 use crate::{
-    note::{Error, Found, MAX_LIMIT, Note, NoteId, Search},
+    note::{self, Error, Found, LATEST_URI, MAX_LIMIT, Note, NoteId, Search},
     store::Notebook,
 };
 
@@ -23,7 +23,14 @@ pub fn group() -> Group {
         .resource(
             Resource::template("notes://note/{id}", "note", read)
                 .description("One note.")
-                .mime_type("text/markdown"),
+                .mime_type("text/markdown")
+                .subscribable(),
+        )
+        .resource(
+            Resource::new(LATEST_URI, "latest", latest)
+                .description("The latest notes, newest first.")
+                .mime_type("application/json")
+                .subscribable(),
         )
         .prompt(
             Prompt::new("summarize", summarize)
@@ -34,6 +41,10 @@ pub fn group() -> Group {
 
 async fn search(notebook: Notebook, Args(input): Args<Search>) -> Result<Structured<Found>, Error> {
     notebook.search(input).await.map(Structured)
+}
+
+async fn latest(notebook: Notebook) -> Result<Structured<Found>, Error> {
+    notebook.search(Search::default()).await.map(Structured)
 }
 
 /// `None` is the protocol's "resource not found".
@@ -72,6 +83,5 @@ async fn complete_tag(notebook: Notebook, typed: Partial) -> Result<Vec<String>,
 }
 
 fn contents(Note { id, title, body, .. }: Note) -> ResourceContents {
-    ResourceContents::text(format!("notes://note/{id}"), format!("# {title}\n\n{body}"))
-        .mime_type("text/markdown")
+    ResourceContents::text(note::uri(id), format!("# {title}\n\n{body}")).mime_type("text/markdown")
 }

@@ -11,7 +11,9 @@ async fn start(auth: Option<Auth>) -> Caller {
     let server = notes::server(store.clone(), auth).unwrap();
     let listener = HttpListener::bind("127.0.0.1:0").await.unwrap();
     let caller = Caller::new(format!("http://{}", listener.local_addr()));
-    listen(server, listener.router(|mcp| notes::app(store, mcp))).await.unwrap();
+    let notifier = server.notifier();
+    let listener = listener.configure(|mcp| mcp.sessions());
+    listen(server, listener.router(|mcp| notes::app(store, notifier, mcp))).await.unwrap();
     caller
 }
 

@@ -64,6 +64,13 @@ async fn a_note_is_a_resource_until_it_is_deleted() {
 }
 
 #[tokio::test]
+async fn the_latest_notes_are_a_resource() {
+    let latest = with_three_notes().await.read("notes://latest").await.unwrap();
+    let latest: Value = serde_json::from_str(&latest.text()).unwrap();
+    assert_eq!(titles(&latest), ["Hiring", "Bread", "Budget"]);
+}
+
+#[tokio::test]
 async fn the_prompt_completes_its_tag_and_attaches_the_notes() {
     let client = with_three_notes().await;
     assert_eq!(complete_tag(&client, "").await, json!(["home", "work"]));
