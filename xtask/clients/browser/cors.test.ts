@@ -60,7 +60,8 @@ function send(page: Page, url: string, init: object = {}) {
     async ({ url, init }) => {
       const response = await fetch(url, init);
       const challenge = response.headers.get("www-authenticate") ?? "";
-      return { status: response.status, challenge, body: await response.text() };
+      const session = response.headers.get("mcp-session-id");
+      return { status: response.status, challenge, session, body: await response.text() };
     },
     { url, init },
   );
@@ -77,6 +78,31 @@ test("it reads progress", async (t) => {
   const { page, url, token } = await visit(t, app.origin);
   const { body } = await call(page, url, token, "wait", { milliseconds: 100 });
   assert.match(body, /^data: .*"notifications\/progress".*^data: .*"The time is up\."/ms);
+});
+
+test("it reads its session's id, and sends it back", async (t) => {
+  const { page, url, token } = await visit(t, app.origin);
+  const post = (method: string, params: object, more = {}) => {
+    const headers = {
+      "content-type": "application/json",
+      authorization: `Bearer ${token}`,
+      ...more,
+    };
+    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method, params });
+    return send(page, url, { method: "POST", headers, body });
+  };
+  const { session } = await post("initialize", {
+    protocolVersion: "2025-11-25",
+    capabilities: {},
+    clientInfo: { name: "toolgrain-browser", version: "1.0.0" },
+  });
+  assert.ok(session);
+
+  // Only a session can subscribe.
+  const subscribe = async (headers: object) =>
+    JSON.parse((await post("resources/subscribe", { uri: "memo://mine" }, headers)).body);
+  assert.deepEqual((await subscribe({ "mcp-session-id": session })).result, {});
+  assert.ok((await subscribe({})).error);
 });
 
 test("it reads a 401's challenge, and the metadata that this names", async (t) => {

@@ -2,7 +2,7 @@ import { generateKeyPairSync, sign } from "node:crypto";
 import { type Site, serve } from "./loopback.ts";
 
 export interface Issuer extends Site {
-  token(subject: string, audience: string): string;
+  token(subject: string, audience: string, scope?: string): string;
 }
 
 /** As much of an authorization server as a JWT verifier needs: its metadata and its keys. */
@@ -16,8 +16,8 @@ export async function startIssuer(): Promise<Issuer> {
     response.setHeader("content-type", "application/json").end(JSON.stringify(document));
   });
 
-  function token(sub: string, aud: string) {
-    const claims = { iss: site.origin, sub, aud, exp: Math.floor(Date.now() / 1000) + 3600 };
+  function token(sub: string, aud: string, scope?: string) {
+    const claims = { iss: site.origin, sub, aud, scope, exp: Math.floor(Date.now() / 1000) + 3600 };
     const signed = [{ alg: "EdDSA", typ: "at+jwt" }, claims]
       .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
       .join(".");

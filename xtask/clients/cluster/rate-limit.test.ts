@@ -26,7 +26,7 @@ async function statuses(t: TestContext, env: Record<string, string>): Promise<nu
 }
 
 test("replicas share the rate limit through REDIS_URL", async (t) => {
-  const env = { REDIS_URL: await startRedis(t) };
+  const env = { REDIS_URL: (await startRedis(t)).url };
   assert.deepEqual(await statuses(t, env), [200, 200, 429, 429, 429, 429]);
 });
 

@@ -1,24 +1,47 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { TestContext } from "node:test";
 import { freeAddress } from "./loopback.ts";
 import { until } from "./wait.ts";
 
-/** Starts a Redis that writes no files and ends with the test, and gives its URL. */
-export async function startRedis(t: TestContext): Promise<string> {
-  const url = new URL(`redis://${await freeAddress()}`);
-  const args = ["--bind", url.hostname, "--port", url.port, "--save", ""];
-  const child = spawn("redis-server", args, { cwd: tmpdir() });
-  t.after(() => child.kill());
-  let log = "";
-  child.stdout.on("data", (text) => (log += text));
-  child.once("error", (error) => (log += error.message));
+export interface Redis {
+  url: string;
+  stop(): Promise<void>;
+  /** Starts it again, with the data that it had. */
+  start(): Promise<void>;
+}
 
-  // Its own log shows that it is this process that holds the port.
-  await until("Redis to listen", () => {
-    assert.equal(child.exitCode, null, `Redis did not start: ${log}`);
-    return log.includes("Ready to accept connections");
+/** Starts a Redis with the manual's `appendonly yes`. It ends with the test. */
+export async function startRedis(t: TestContext): Promise<Redis> {
+  const url = new URL(`redis://${await freeAddress()}`);
+  const cwd = await mkdtemp(join(tmpdir(), "toolgrain-redis-"));
+  let stop = async () => {};
+  t.after(async () => {
+    await stop();
+    await rm(cwd, { recursive: true });
   });
-  return url.href;
+
+  async function start() {
+    const args = ["--bind", url.hostname, "--port", url.port, "--save", "", "--appendonly", "yes"];
+    const child = spawn("redis-server", args, { cwd });
+    const closed = new Promise((done) => child.once("close", done));
+    stop = async () => {
+      child.kill();
+      await closed;
+    };
+    let log = "";
+    child.stdout.on("data", (text) => (log += text));
+    child.once("error", (error) => (log += error.message));
+
+    // Its own log shows that it is this process that holds the port.
+    await until("Redis to listen", () => {
+      assert.equal(child.exitCode, null, `Redis did not start: ${log}`);
+      return log.includes("Ready to accept connections");
+    });
+  }
+  await start();
+  return { url: url.href, start, stop: () => stop() };
 }

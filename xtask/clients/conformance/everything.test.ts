@@ -14,6 +14,13 @@ for (const [revision, scope] of Object.entries(SCOPES)) {
     const leftOut = new Map(Object.entries(scope.leftOut));
     assert.equal(required.filter((name) => !leftOut.has(name)).length, scope.required);
 
+    const all = [...results.values()].flat();
+    for (const id of scope.mustRun) {
+      await context.test(id, () => {
+        assert.equal(all.find((check) => check.id === id)?.status, "SUCCESS");
+      });
+    }
+
     const scenarios = [...required, ...scope.unscored, ...leftOut.keys(), ...results.keys()];
     for (const scenario of new Set(scenarios)) {
       await context.test(scenario, (subtest) => {

@@ -4,12 +4,12 @@ export interface Scope {
   required: number;
   /** Scenarios that the suite runs without scoring them, and that must pass all the same. */
   unscored: string[];
+  /** Checks that the suite skips for a server without their feature, and that must succeed. */
+  mustRun: string[];
   /** The only scenarios that may fail or warn, each with the reason. */
   leftOut: Record<string, string>;
 }
 
-const NEEDS_SESSION = "needs a session, and Toolgrain is stateless over HTTP";
-const NEEDS_LOGGING = "needs the deprecated logging feature";
 const NEEDS_TASKS = "needs the optional tasks extension";
 
 export const SCOPES: Record<string, Scope> = {
@@ -19,6 +19,13 @@ export const SCOPES: Record<string, Scope> = {
       "json-schema-2020-12",
       "http-header-validation",
       "http-custom-header-server-validation",
+    ],
+    mustRun: [
+      "sep-2575-server-sends-subscription-ack",
+      "sep-2575-server-tags-subscription-id",
+      "sep-2575-server-honors-notification-filter",
+      "sep-2575-server-sends-prompts-list-changed-on-subscription",
+      "sep-2575-server-sends-tools-list-changed-on-subscription",
     ],
     leftOut: {
       // The suite scores none of these.
@@ -35,21 +42,12 @@ export const SCOPES: Record<string, Scope> = {
     },
   },
   "2025-11-25": {
-    required: 21,
-    unscored: ["json-schema-2020-12"],
+    required: 30,
+    unscored: ["json-schema-2020-12", "server-session-lifecycle"],
+    mustRun: [],
     leftOut: {
-      "elicitation-sep1034-defaults": NEEDS_SESSION,
-      "elicitation-sep1330-enums": NEEDS_SESSION,
-      "logging-set-level": NEEDS_LOGGING,
-      "resources-subscribe": NEEDS_SESSION,
-      "resources-unsubscribe": NEEDS_SESSION,
-      "server-sse-multiple-streams": NEEDS_SESSION,
-      "tools-call-elicitation": NEEDS_SESSION,
-      "tools-call-sampling": NEEDS_SESSION,
-      "tools-call-with-logging": NEEDS_LOGGING,
-      // The suite scores neither of these.
-      "server-session-lifecycle": NEEDS_SESSION,
-      "server-sse-polling": NEEDS_SESSION,
+      // The suite does not score it.
+      "server-sse-polling": "needs a stream that can be resumed, and nothing is replayed",
     },
   },
 };

@@ -22,7 +22,7 @@ export interface Answers {
   roots?(): unknown;
 }
 
-/** The calls that all the releases share, with the types of the newest. */
+/** The calls that all the releases share, and `listen` of 2026-07-28, with the types of the newest. */
 export type Calls = Pick<
   Client,
   | "callTool"
@@ -30,11 +30,14 @@ export type Calls = Pick<
   | "complete"
   | "getPrompt"
   | "getServerVersion"
+  | "listen"
   | "listPrompts"
   | "listResources"
   | "listResourceTemplates"
   | "listTools"
   | "readResource"
+  | "setLoggingLevel"
+  | "subscribeResource"
 >;
 
 export interface Connection {
@@ -51,7 +54,7 @@ export interface Connection {
 export interface Release {
   name: string;
   revision: string;
-  connect(target: Target, answers: Answers): Promise<Connection>;
+  connect(target: Target, answers: Answers, token?: string): Promise<Connection>;
 }
 
 export const NEWEST = client2("client 2", "2026-07-28", { versionNegotiation: { mode: "auto" } });
@@ -66,14 +69,14 @@ export const RELEASES = [
 ];
 
 function client2(name: string, revision: string, options: ClientOptions): Release {
-  async function connect(target: Target, answers: Answers): Promise<Connection> {
+  async function connect(target: Target, answers: Answers, token?: string): Promise<Connection> {
     const client = new Client(INFO, { ...options, capabilities: capabilities(answers) });
     for (const { method, handle } of handlers(answers)) {
       client.setRequestHandler(method, handle as never);
     }
     const transport =
       target instanceof URL
-        ? new StreamableHTTPClientTransport(target)
+        ? new StreamableHTTPClientTransport(target, signedIn(token))
         : new StdioClientTransport(command(target));
     const observed = observe(client, transport);
     await client.connect(transport);
@@ -86,16 +89,19 @@ function client2(name: string, revision: string, options: ClientOptions): Releas
 function sdk1(revision: string): Release {
   const load = (module: string) => import(`sdk-${revision}/${module}.js`);
 
-  async function open(target: Target): Promise<Transport> {
+  async function open(target: Target, token?: string): Promise<Transport> {
     if (!(target instanceof URL)) {
       return new (await load("client/stdio")).StdioClientTransport(command(target));
     }
     return target.protocol === "ws:"
       ? new (await load("client/websocket")).WebSocketClientTransport(target)
-      : new (await load("client/streamableHttp")).StreamableHTTPClientTransport(target);
+      : new (await load("client/streamableHttp")).StreamableHTTPClientTransport(
+          target,
+          signedIn(token),
+        );
   }
 
-  async function connect(target: Target, answers: Answers): Promise<Connection> {
+  async function connect(target: Target, answers: Answers, token?: string): Promise<Connection> {
     const [sdk, types] = await Promise.all([load("client/index"), load("types")]);
     const client = new sdk.Client(INFO, { capabilities: capabilities(answers) });
     for (const { schema, handle } of handlers(answers)) {
@@ -105,7 +111,7 @@ function sdk1(revision: string): Release {
     const callTool = client.callTool.bind(client);
     client.callTool = (params: unknown, options: unknown) => callTool(params, undefined, options);
 
-    const transport = await open(target);
+    const transport = await open(target, token);
     const observed = observe(client, transport);
     await client.connect(transport);
     const [initialized] = observed.received;
@@ -113,6 +119,10 @@ function sdk1(revision: string): Release {
     return { client, revision: initialized.result.protocolVersion as string, ...observed };
   }
   return { name: "sdk 1", revision, connect };
+}
+
+function signedIn(token?: string) {
+  return token ? { requestInit: { headers: { authorization: `Bearer ${token}` } } } : {};
 }
 
 function command({ example, args }: Exclude<Target, URL>) {

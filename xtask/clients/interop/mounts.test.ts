@@ -58,20 +58,6 @@ for (const release of [NEWEST, NEWEST_SDK]) {
   });
 }
 
-it("notes: a bulk delete waits for the user's confirmation", async (test) => {
-  const decisions = [false, true];
-  const elicit = () => ({ action: "accept", content: { delete: decisions.shift() } });
-  const { client } = await connect(test, NEWEST, await startNotes(), { elicit });
-  const read = () => client.readResource({ uri: "notes://note/1" });
-  const deleteTagged = () => client.callTool({ name: "delete_tagged", arguments: { tag: "shop" } });
-  await client.callTool({ name: "add_note", arguments: { title: "Milk", tag: "shop" } });
-
-  await deleteTagged();
-  assert.equal((await read()).contents.length, 1);
-  await deleteTagged();
-  await assert.rejects(read(), /not found/);
-});
-
 // Client 2 has no WebSocket transport.
 it("custom-transport: WebSocket clients that come and go independently", async (test) => {
   const url = await start("custom-transport");

@@ -47,8 +47,9 @@ export async function connect(
   release: Release,
   target: Target,
   answers: Answers = {},
+  token?: string,
 ): Promise<Connection> {
-  const connection = await release.connect(target, answers);
+  const connection = await release.connect(target, answers, token);
   test.after(async () => {
     // Closing aborts the client's own requests, and some releases report that as an error.
     const errors = connection.errors.filter(({ message }) => !message.startsWith(LATE_PROGRESS));
@@ -57,6 +58,21 @@ export async function connect(
   });
   assert.equal(connection.revision, release.revision);
   return connection;
+}
+
+/** Subscribes to resources, in the way of the connection's revision. */
+export async function follow({ client, revision }: Connection, ...uris: string[]): Promise<void> {
+  if (revision === "2026-07-28") await client.listen({ resourceSubscriptions: uris });
+  else for (const uri of uris) await client.subscribeResource({ uri });
+}
+
+/** The parameters of each notification of this kind that has arrived. */
+export function notified({ received }: Connection, kind: string): Record<string, unknown>[] {
+  return [...received].flatMap((message) =>
+    "method" in message && message.method === `notifications/${kind}`
+      ? [{ ...message.params }]
+      : [],
+  );
 }
 
 /** The text of a result that is one text block, and is a failure only if `isError` says so. */

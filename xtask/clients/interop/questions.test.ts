@@ -13,16 +13,7 @@ function user(...responses: object[]) {
   return { asked, elicit: (params: Record<string, unknown>) => responses[asked.push(params) - 1] };
 }
 
-forEachPairing(({ transport, since, connect }) => {
-  if (transport === "HTTP" && !since("2026-07-28")) {
-    it("gets a tool error that names the revision with questions", async (test) => {
-      const { client } = await connect(test, { sample });
-      const result = await client.callTool(tool("sampling"));
-      assert.match(textOf(result, { isError: true }), /2026-07-28/);
-    });
-    return;
-  }
-
+forEachPairing(({ since, connect }) => {
   it("gives a completion and its roots", async (test) => {
     const { client } = await connect(test, { sample, roots });
     assert.equal(textOf(await client.callTool(tool("sampling"))), "Hi!");

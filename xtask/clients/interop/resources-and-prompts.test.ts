@@ -9,7 +9,11 @@ forEachPairing(({ since, connect }) => {
     const { client, received } = await connect(test);
     const { resources } = await client.listResources();
     const uris = resources.map((resource) => resource.uri);
-    assert.deepEqual(uris.toSorted(), ["test://static-binary", "test://static-text"]);
+    assert.deepEqual(uris.toSorted(), [
+      "test://static-binary",
+      "test://static-text",
+      "test://watched-resource",
+    ]);
 
     assert.deepEqual((await client.readResource({ uri: "test://static-text" })).contents, [
       {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { it } from "node:test";
 import { forEachPairing, textOf } from "./pairings.ts";
 
-forEachPairing(({ transport, since, connect }) => {
+forEachPairing(({ since, connect }) => {
   it("lists tools and calls one", async (test) => {
     const { client } = await connect(test);
     assert.equal(client.getServerVersion()?.name, "everything");
@@ -74,16 +74,13 @@ forEachPairing(({ transport, since, connect }) => {
     assert.deepEqual(order, [0, 50, 100, "result"]);
   });
 
-  // Over HTTP, older clients cancel with a notification, which a stateless server cannot place.
-  if (transport === "stdio" || since("2026-07-28")) {
-    it("cancels a call once it has reported progress", async (test) => {
-      const { client } = await connect(test);
-      const abort = new AbortController();
-      const onprogress = () => abort.abort(new Error("seen enough"));
+  it("cancels a call once it has reported progress", async (test) => {
+    const { client } = await connect(test);
+    const abort = new AbortController();
+    const onprogress = () => abort.abort(new Error("seen enough"));
 
-      const call = client.callTool({ name: "wait" }, { signal: abort.signal, onprogress });
-      await assert.rejects(call, /seen enough/);
-      assert.equal(textOf(await client.callTool({ name: "watch" })), "A call was cancelled.");
-    });
-  }
+    const call = client.callTool({ name: "wait" }, { signal: abort.signal, onprogress });
+    await assert.rejects(call, /seen enough/);
+    assert.equal(textOf(await client.callTool({ name: "watch" })), "A call was cancelled.");
+  });
 });
