@@ -14,7 +14,7 @@ export interface Redis {
   start(): Promise<void>;
 }
 
-/** Starts a Redis with the manual's `appendonly yes`. It ends with the test. */
+/** Starts a Redis that keeps nothing through a restart. It ends with the test. */
 export async function startRedis(t: TestContext): Promise<Redis> {
   const url = new URL(`redis://${await freeAddress()}`);
   const cwd = await mkdtemp(join(tmpdir(), "toolgrain-redis-"));
@@ -25,7 +25,7 @@ export async function startRedis(t: TestContext): Promise<Redis> {
   });
 
   async function start() {
-    const args = ["--bind", url.hostname, "--port", url.port, "--save", "", "--appendonly", "yes"];
+    const args = ["--bind", url.hostname, "--port", url.port, "--save", ""];
     const child = spawn("redis-server", args, { cwd });
     const closed = new Promise((done) => child.once("close", done));
     stop = async () => {

@@ -63,9 +63,16 @@ impl CallersSession<'_> {
         Ok(self.space().get(&self.key()).await?.unwrap_or_default())
     }
 
-    /// Gives the preferences, and begins their lifetime anew.
-    pub(crate) async fn renew(&self) -> Result<Preferences, StoreError> {
-        let renew = |found: Option<Preferences>| match found {
+    /// Gives the preferences, and begins their lifetime anew. If the store has lost them, as in a
+    /// restart, it gets back the URIs that the session's stream still `follows`.
+    pub(crate) async fn renew(
+        &self,
+        follows: &BTreeSet<String>,
+    ) -> Result<Preferences, StoreError> {
+        let restored = || {
+            (!follows.is_empty()).then(|| Preferences { uris: follows.clone(), log_level: None })
+        };
+        let renew = |found: Option<Preferences>| match found.or_else(restored) {
             Some(found) => (Change::Put(found.clone(), LIFETIME.into()), found),
             None => (Change::Keep, Preferences::default()),
         };

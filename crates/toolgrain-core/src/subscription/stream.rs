@@ -162,14 +162,15 @@ impl Sender {
     /// Reads a session's subscriptions anew, and checks that the caller can still read each URI.
     async fn review(&mut self) {
         let known = self.stream.suspend();
+        let followed = known.iter().map(|(uri, _)| uri.clone()).collect();
         let stored = match self.request.callers_session() {
-            Some(session) => Some(session.renew().await),
+            Some(session) => Some(session.renew(&followed).await),
             None => None,
         };
         let mut is_complete = stored.as_ref().is_none_or(Result::is_ok);
         let uris = match stored {
             Some(Ok(preferences)) => preferences.uris,
-            _ => known.iter().map(|(uri, _)| uri.clone()).collect(),
+            _ => followed,
         };
         let was_allowed: BTreeSet<_> = known.iter().filter(|it| it.1).map(|(uri, _)| uri).collect();
         uris.iter().for_each(|uri| self.stream.follow(uri));
