@@ -22,7 +22,8 @@ impl Settings {
 
     /// The session that a request names. An id that is not ours counts as none.
     pub(crate) fn named_session(&self, request: &Parts) -> Option<Session> {
-        let id = self.has_sessions.then(|| request.headers.get(SESSION_ID))??;
+        let mut ids = self.has_sessions.then(|| request.headers.get_all(SESSION_ID))?.into_iter();
+        let id = ids.next().filter(|first| ids.all(|id| id == *first))?;
         Session::from_id(unrepeated(id.to_str().ok()?))
     }
 

@@ -7,6 +7,7 @@ mod docs;
 pub mod listening;
 pub mod log;
 pub mod redis;
+pub mod talkative;
 
 /// On a real clock: makes a test that would hang fail.
 pub async fn in_time<T>(future: impl Future<Output = T>) -> T {

@@ -6,14 +6,18 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
 use super::ask::by_request::PeerRequest;
-use crate::protocol::message::Message;
+use crate::protocol::{id::RequestId, message::Message};
 
 /// The client, as a transport lets a call reach it. Progress, notifications and requests all go
 /// through this. The server skips progress while there is no room, and nothing else.
 pub trait Peer: Send + Sync + 'static {
-    /// Queues a notification or a session's question, which is one line of JSON. It must not block,
-    /// nor drop the message.
+    /// Queues a message, which is one line of JSON. It must not block, nor drop the message.
     fn send(&self, message: Bytes);
+
+    /// Queues a session's question, whose answer another request brings.
+    fn send_question(&self, question: &PeerRequest, id: &RequestId) {
+        self.send(question.to_bytes(id));
+    }
 
     /// A session's stream of notices is open, though it may have nothing to send for long.
     fn begin_stream(&self) {}

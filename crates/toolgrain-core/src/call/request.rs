@@ -86,7 +86,8 @@ impl Request {
 
     pub(crate) fn callers_session(&self) -> Option<CallersSession<'_>> {
         let (relay, caller) = (&self.settings().relay, self.caller.identity.as_ref());
-        Some(CallersSession { relay, session: self.session.as_ref()?, caller })
+        let is_server_protected = self.guard().is_some();
+        Some(CallersSession { relay, session: self.session.as_ref()?, caller, is_server_protected })
     }
 
     /// The key of its session, if the answers and cancellations of that come in other requests.

@@ -64,13 +64,18 @@ impl Link {
     pub(super) fn new(space: Space, relay: Weak<Relay>) -> Self {
         let (runtime, outbox, listener) = Default::default();
         let link = Self { space, replica: unique_number(), relay, runtime, outbox, listener };
-        link.runtime();
+        link.adopt_runtime();
         link
     }
 
-    fn runtime(&self) -> Option<&runtime::Handle> {
-        let current = || runtime::Handle::try_current().ok();
-        self.runtime.get().or_else(|| current().map(|found| self.runtime.get_or_init(|| found)))
+    /// Keeps the current runtime, if it has none yet, and sends what has waited for one.
+    pub(super) fn adopt_runtime(&self) {
+        if self.runtime.get().is_none()
+            && let Ok(current) = runtime::Handle::try_current()
+        {
+            _ = self.runtime.set(current);
+            self.begin_sending(&mut self.outbox.lock());
+        }
     }
 
     pub(super) async fn send(&self, signals: Vec<Signal>) -> Result<(), StoreError> {
@@ -79,12 +84,18 @@ impl Link {
 
     /// Sends in the background, in any order, and again until the store takes it.
     pub(super) fn send_later(&self, signal: Signal) {
+        self.adopt_runtime();
         let mut outbox = self.outbox.lock();
         if outbox.unsent.len() >= MAX_UNSENT {
             outbox.unsent = HashSet::from([Signal::Missed]);
         }
         outbox.unsent.insert(signal);
-        if let Some(runtime) = self.runtime().filter(|_| !outbox.is_being_sent) {
+        self.begin_sending(&mut outbox);
+    }
+
+    fn begin_sending(&self, outbox: &mut Outbox) {
+        let has_work = !outbox.is_being_sent && !outbox.unsent.is_empty();
+        if let Some(runtime) = self.runtime.get().filter(|_| has_work) {
             outbox.is_being_sent = true;
             runtime.spawn(empty_outbox(self.relay.clone()));
         }
@@ -115,7 +126,6 @@ impl Link {
 
     fn listener(&self) -> &Listener {
         self.listener.get_or_init(|| {
-            self.runtime();
             let has_tried = CancellationToken::new();
             let task =
                 listen(self.space.clone(), self.replica, self.relay.clone(), has_tried.clone());

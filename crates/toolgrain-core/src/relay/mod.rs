@@ -65,6 +65,11 @@ impl Relay {
         self.link.iter().for_each(|link| link.send_later(signal.clone()));
     }
 
+    /// A server that was built outside a runtime needs one, to pass on what plain threads announce.
+    pub(crate) fn adopt_runtime(&self) {
+        self.link.iter().for_each(Link::adopt_runtime);
+    }
+
     /// Tells only the other replicas, and waits until the store has taken `signal`.
     async fn tell_others(&self, signal: Signal) -> Result<(), StoreError> {
         match &self.link {

@@ -13,17 +13,21 @@ use crate::{
         limits::Limits,
         log_level::LogLevel,
     },
-    store::{Change, Quota, Record, Space, StoreError},
+    store::{self, Change, Quota, Record, Space, StoreError},
 };
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// An open stream renews its session's record this often.
 pub(crate) const RENEWAL_INTERVAL: Duration = HOUR;
 const LIFETIME: Duration = Duration::from_secs(2 * 3600);
+/// A connection's record is dropped with it, and may have no stream to renew it.
+const CONNECTIONS_LIFETIME: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 /// On average. One record can be far larger.
 const BYTES_PER_SESSION: u64 = 1024;
 /// In an hour, one signed-in caller can add this part of `max_stored_sessions`.
 const CALLERS_PART: usize = 100;
+/// And all the anonymous callers of a server with `auth`, this part.
+const ANONYMOUS_PART: usize = 4;
 
 pub(super) fn quota(limits: &Limits) -> Quota {
     let records = limits.max_stored_sessions as u64;
@@ -35,6 +39,14 @@ pub(crate) struct Preferences {
     /// As the client spelled them.
     pub(crate) uris: BTreeSet<String>,
     pub(crate) log_level: Option<LogLevel>,
+}
+
+impl Preferences {
+    /// How many of `max_stored_sessions` it counts for: one, and one more for each KiB.
+    fn weight(&self) -> u64 {
+        let bytes: usize = self.uris.iter().map(String::len).sum();
+        u64::from(*self != Self::default()) + bytes as u64 / BYTES_PER_SESSION
+    }
 }
 
 impl Record for Preferences {
@@ -52,6 +64,7 @@ pub(crate) struct CallersSession<'a> {
     pub(crate) relay: &'a Relay,
     pub(crate) session: &'a Session,
     pub(crate) caller: Option<&'a Identity>,
+    pub(crate) is_server_protected: bool,
 }
 
 impl CallersSession<'_> {
@@ -66,7 +79,7 @@ impl CallersSession<'_> {
     /// Gives the preferences, and begins their lifetime anew.
     pub(crate) async fn renew(&self) -> Result<Preferences, StoreError> {
         let renew = |found: Option<Preferences>| match found {
-            Some(found) => (Change::Put(found.clone(), LIFETIME.into()), found),
+            Some(found) => (Change::Put(found.clone(), self.lifetime().into()), found),
             None => (Change::Keep, Preferences::default()),
         };
         self.space().update(&self.key(), renew).await
@@ -107,7 +120,7 @@ impl CallersSession<'_> {
     }
 
     async fn change(&self, edit: impl Fn(&mut Preferences)) -> Result<(), Unchanged> {
-        self.count_if_new(&edit).await?;
+        self.count_growth(&edit).await?;
         let limits = &self.relay.limits;
         let decide = |found: Option<Preferences>| {
             let mut preferences = found.unwrap_or_default();
@@ -118,36 +131,43 @@ impl CallersSession<'_> {
             } else if preferences == Preferences::default() {
                 (Change::Delete, Ok(()))
             } else {
-                (Change::Put(preferences, LIFETIME.into()), Ok(()))
+                (Change::Put(preferences, self.lifetime().into()), Ok(()))
             }
         };
         self.space().update(&self.key(), decide).await.map_err(|error| self.explain(error))?
     }
 
     /// Keeps one caller, who can make up any number of ids, from using up the quota of all.
-    async fn count_if_new(&self, edit: impl Fn(&mut Preferences)) -> Result<(), Unchanged> {
-        let Some(caller) = self.caller.filter(|_| !self.session.is_connection()) else {
-            return Ok(());
-        };
-        let mut edited = Preferences::default();
-        edit(&mut edited);
-        let none = Preferences::default();
-        if edited == none || self.preferences().await.map_err(Unchanged::Store)? != none {
+    async fn count_growth(&self, edit: impl Fn(&mut Preferences)) -> Result<(), Unchanged> {
+        if !self.is_server_protected || self.session.is_connection() {
             return Ok(());
         }
-        let count = self
-            .space()
-            .add(caller.subject(), 1, HOUR)
-            .await
-            .map_err(|error| self.explain(error))?;
-        let most = self.relay.limits.max_stored_sessions.div_ceil(CALLERS_PART);
+        let mut preferences = self.preferences().await.map_err(Unchanged::Store)?;
+        let before = preferences.weight();
+        edit(&mut preferences);
+        let Ok(growth @ 1..) = i32::try_from(preferences.weight().saturating_sub(before)) else {
+            return Ok(());
+        };
+        let (who, part) = match self.caller {
+            Some(_) => ("A caller", CALLERS_PART),
+            None => ("Anonymous callers", ANONYMOUS_PART),
+        };
+        let counter = store::key(self.caller.map(Identity::subject));
+        let count =
+            self.space().add(&counter, growth, HOUR).await.map_err(|error| self.explain(error))?;
+        let most = self.relay.limits.max_stored_sessions.div_ceil(part);
         if usize::try_from(count.total).is_ok_and(|total| total <= most) {
             return Ok(());
         }
         let text = format!(
-            "A caller can store {most} new sessions in an hour, a hundredth of the server's `max_stored_sessions`."
+            "{who} can store {most} new sessions in an hour, 1/{part} of the server's \
+             `max_stored_sessions`. Each KiB of subscriptions counts as one more."
         );
         Err(Unchanged::Limit(ProtocolError::rate_limited(text, count.expires_in)))
+    }
+
+    fn lifetime(&self) -> Duration {
+        if self.session.is_connection() { CONNECTIONS_LIFETIME } else { LIFETIME }
     }
 
     fn explain(&self, error: StoreError) -> Unchanged {

@@ -61,13 +61,14 @@ impl<'a> SessionId<'a> {
         let mut parts = Some(text).filter(|text| text.len() <= MAX_LENGTH)?.split('.');
         parts.next().filter(|format| *format == FORMAT)?;
         parts.next().filter(|random| random.len() == RANDOM_LENGTH)?;
-        Some(Self {
+        let id = Self {
             revision: parts.next()?.parse().ok().filter(|it: &Revision| it.has_handshake())?,
             began_at: parts.next()?.parse().ok()?,
             capabilities: parts.next()?,
             name: parts.next()?,
             version: parts.next()?,
-        })
+        };
+        parts.next().is_none().then_some(id)
     }
 
     pub(super) fn random_part(text: &str) -> Option<&str> {

@@ -29,7 +29,7 @@ pub(crate) enum Signal {
         list: List,
         only: Option<String>,
     },
-    /// The session has a new stream, in place of any other.
+    /// The session has a new stream, in place of any earlier one.
     Opened {
         session: String,
         stream: u64,

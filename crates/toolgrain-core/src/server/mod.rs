@@ -124,6 +124,7 @@ impl Server {
 
     /// What tells clients that a resource or a list has changed.
     pub fn notifier(&self) -> Notifier {
+        self.settings().relay.adopt_runtime();
         Notifier::new(self.settings().relay.clone())
     }
 

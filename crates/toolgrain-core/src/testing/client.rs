@@ -1,40 +1,39 @@
-//! The client: who it is, and how it sends a request.
+//! The client: who it is, and what a test does with it.
 
 use std::{collections::HashMap, sync::Arc};
 
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tokio::sync::{OnceCell, mpsc::unbounded_channel};
 
 use super::{
     exchange::{Exchange, parse},
     reply::Reply,
+    transport::Transport,
 };
 use crate::{
-    auth::{
-        identity::Identity,
-        protection::Protection,
-        scope::{AuthScope, BearerToken, Credentials},
-    },
+    auth::{identity::Identity, scope::BearerToken},
     call::{ask::Answer, progress::Progress},
-    protocol::{
-        auth_error::AuthError, error::ProtocolError, handshake::Handshake, message::Message,
-        meta_key, revision::Revision,
-    },
-    server::{Server, options::HandleOptions},
+    protocol::{error::ProtocolError, log_level::LogLevel, meta_key, revision::Revision},
+    relay::session::Session,
+    server::Server,
 };
 
 /// A client of one server. It speaks the latest revision, and supports every kind of question.
+///
+/// Where it has a session, its clones share that. Any setting but [`answer`](Self::answer) begins a new one.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Client {
-    server: Server,
+    pub(super) server: Server,
     pub(super) revision: Revision,
-    is_over_http: bool,
-    identity: Option<Identity>,
-    token: Option<BearerToken>,
-    extensions: http::Extensions,
-    capabilities: Value,
+    pub(super) transport: Transport,
+    pub(super) identity: Option<Identity>,
+    pub(super) token: Option<BearerToken>,
+    pub(super) extensions: http::Extensions,
+    pub(super) capabilities: Value,
+    pub(super) log_level: Option<LogLevel>,
+    pub(super) session: Arc<OnceCell<Session>>,
     answers: HashMap<String, Answer<Value>>,
 }
 
@@ -42,59 +41,73 @@ impl Client {
     /// A client of `server`; anonymous, if that is protected.
     pub fn new(server: Server) -> Self {
         Self {
-            is_over_http: server.protection().is_some(),
+            transport: server.protection().map_or(Transport::Stdio, |_| Transport::Http),
             server,
             revision: Revision::LATEST,
             identity: None,
             token: None,
             extensions: http::Extensions::new(),
             capabilities: json!({ "elicitation": { "form": {}, "url": {} }, "sampling": {}, "roots": {} }),
+            log_level: None,
+            session: Arc::default(),
             answers: HashMap::new(),
         }
     }
 
     /// Speaks `revision`.
-    pub fn revision(mut self, revision: Revision) -> Self {
-        self.revision = revision;
-        self
+    pub fn revision(self, revision: Revision) -> Self {
+        Self { revision, ..self.anew() }
     }
 
     /// Calls as over HTTP, the default on a server with `auth`. Before 2026-07-28, the server
     /// then cannot ask the client, and does not know its name or capabilities.
-    pub fn over_http(mut self) -> Self {
-        self.is_over_http = true;
-        self
+    pub fn over_http(self) -> Self {
+        Self { transport: Transport::Http, ..self.anew() }
+    }
+
+    /// Calls as over HTTP with `sessions()`. Before 2026-07-28, the server can then ask the client,
+    /// and knows as much of its handshake as a session's id holds.
+    pub fn over_http_with_sessions(self) -> Self {
+        Self { transport: Transport::HttpWithSessions, ..self.anew() }
     }
 
     /// Calls as over stdio, the default on a server with no `auth`. A server with `auth` is served
     /// there by `serve_as`, so it then needs an [`identity`](Self::identity).
-    pub fn over_stdio(mut self) -> Self {
-        self.is_over_http = false;
-        self
+    pub fn over_stdio(self) -> Self {
+        Self { transport: Transport::Stdio, ..self.anew() }
     }
 
     /// Calls as `identity`, with no token. Its scopes and its expiry are checked as usual. A server
     /// with no `auth` never learns who calls.
     pub fn identity(self, identity: Identity) -> Self {
-        Self { identity: Some(identity), token: None, ..self }
+        Self { identity: Some(identity), token: None, ..self.anew() }
     }
 
     /// Calls with a bearer token, which the server's verifier checks.
     pub fn token(self, token: &str) -> Self {
-        Self { identity: None, token: Some(BearerToken(token.into())), ..self }
+        Self { identity: None, token: Some(BearerToken(token.into())), ..self.anew() }
     }
 
     /// Attaches a value for [`Extension<T>`](crate::Extension), as a layer would. With no
     /// [`identity`](Self::identity), [`Auth::external`](crate::Auth::external) sees it too.
     pub fn extension<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
         self.extensions.insert(value);
-        self
+        self.anew()
     }
 
     /// Declares these capabilities instead of all.
-    pub fn capabilities(mut self, capabilities: Value) -> Self {
-        self.capabilities = capabilities;
-        self
+    pub fn capabilities(self, capabilities: Value) -> Self {
+        Self { capabilities, ..self.anew() }
+    }
+
+    /// Asks for log messages from `level` up, in its revision's way. They are among a reply's
+    /// [`notifications`](Reply::notifications).
+    pub fn log_level(self, level: LogLevel) -> Self {
+        Self { log_level: Some(level), ..self.anew() }
+    }
+
+    fn anew(self) -> Self {
+        Self { session: Arc::default(), ..self }
     }
 
     /// Scripts the answer to the question of this name. Any other question is cancelled.
@@ -143,33 +156,24 @@ impl Client {
     ///
     /// When `params` is neither an object nor `null`.
     pub async fn request(&self, method: &str, mut params: Value) -> Result<Reply, ProtocolError> {
+        let (to_post, mut answers) = unbounded_channel();
         let exchange = Arc::new(Exchange {
-            is_two_way: !self.is_over_http,
+            is_two_way: self.transport == Transport::Stdio,
             answers: self.answers.clone(),
-            questions: Mutex::default(),
-            notifications: Mutex::default(),
+            questions: Default::default(),
+            notifications: Default::default(),
+            to_post,
         });
         params["_meta"][meta_key::PROGRESS_TOKEN] = 1.into();
-        if !self.revision.has_handshake() {
-            params["_meta"][meta_key::REVISION] = self.revision.as_str().into();
-            params["_meta"][meta_key::CAPABILITIES] = self.capabilities.clone();
-            params["_meta"][meta_key::CLIENT_INFO] = client_info();
-        }
         loop {
-            if self.token.is_some() && !self.is_over_http && self.server.protection().is_some() {
-                return Err(ProtocolError::invalid_request(
-                    "stdio carries no token: give the test client an `identity`.",
-                ));
-            }
-            let mut options = self.options(&exchange)?;
-            if let Some(protection) = self.server.protection() {
-                options = options.auth(self.sign_in(protection).await?);
-            }
-            let response = self
-                .server
-                .handle(message(method, &params)?, options)
-                .await
-                .ok_or_else(ProtocolError::closed)?;
+            let options = self.options().await?.peer(exchange.clone());
+            let message = self.message(method, params.clone())?;
+            let response = tokio::select! {
+                biased;
+                response = self.server.handle(message, options) => response,
+                Err(refusal) = self.post_each(&mut answers) => return Err(refusal),
+            };
+            let response = response.ok_or_else(ProtocolError::closed)?;
             if let Some(error) = response.error() {
                 return Err(error.clone());
             }
@@ -197,45 +201,4 @@ impl Client {
             params["requestState"] = result["requestState"].clone();
         }
     }
-
-    pub(super) fn initialize_params(&self) -> Value {
-        json!({ "protocolVersion": self.revision.as_str(), "capabilities": self.capabilities, "clientInfo": client_info() })
-    }
-
-    async fn sign_in(&self, protection: &Protection) -> Result<AuthScope, AuthError> {
-        match (&self.identity, &self.token) {
-            (Some(identity), _) => self.server.authorize_as(identity.clone()),
-            // stdio carries no credentials, and has no anonymous callers.
-            _ if !self.is_over_http => {
-                Err(AuthError::Missing { scopes: protection.required_scopes.clone() })
-            }
-            _ if protection.is_own_login() => self.server.authorize(&self.extensions).await,
-            (None, Some(token)) => self.server.authorize(token.expose()).await,
-            (None, None) => self.server.authorize(Credentials::none()).await,
-        }
-    }
-
-    fn options(&self, exchange: &Arc<Exchange>) -> Result<HandleOptions, ProtocolError> {
-        let options = HandleOptions::new()
-            .extensions(self.extensions.clone())
-            .revision(self.revision)
-            .peer(exchange.clone());
-        // HTTP keeps nothing of a handshake.
-        if self.is_over_http || !self.revision.has_handshake() {
-            return Ok(options);
-        }
-        Ok(match Handshake::of(&message("initialize", &self.initialize_params())?) {
-            Some(handshake) => options.handshake(handshake),
-            None => options,
-        })
-    }
-}
-
-fn client_info() -> Value {
-    json!({ "name": "toolgrain-testing", "version": env!("CARGO_PKG_VERSION") })
-}
-
-fn message(method: &str, params: &Value) -> Result<Message, ProtocolError> {
-    Message::from_value(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }))
-        .map_err(|error| error.error().clone())
 }

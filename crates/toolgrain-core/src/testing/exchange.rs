@@ -1,11 +1,12 @@
 //! The client's end of a request: it keeps notifications, and answers questions from its script.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, future::ready};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio::sync::mpsc::UnboundedSender;
 
 use crate::{
     call::{
@@ -21,6 +22,8 @@ pub(super) struct Exchange {
     pub(super) answers: HashMap<String, Answer<Value>>,
     pub(super) questions: Mutex<Vec<(String, Value)>>,
     pub(super) notifications: Mutex<Vec<Value>>,
+    /// A session's answers, each of which the client must send as a request of its own.
+    pub(super) to_post: UnboundedSender<Message>,
 }
 
 impl Exchange {
@@ -36,6 +39,13 @@ impl Exchange {
             (Some(Answer::Cancelled) | None, _) => json!({ "action": "cancel" }),
         }
     }
+
+    fn response_to(&self, request: &PeerRequest, id: &RequestId) -> Option<Message> {
+        let sent = parse(&request.to_bytes(id));
+        let question = json!({ "method": sent["method"], "params": sent["params"] });
+        let result = self.respond(&request.name, &question);
+        Message::from_value(json!({ "jsonrpc": "2.0", "id": sent["id"], "result": result })).ok()
+    }
 }
 
 impl Peer for Exchange {
@@ -47,13 +57,12 @@ impl Peer for Exchange {
         self.is_two_way
     }
 
+    fn send_question(&self, question: &PeerRequest, id: &RequestId) {
+        self.response_to(question, id).map(|response| self.to_post.send(response));
+    }
+
     fn ask(&self, request: PeerRequest) -> BoxFuture<'_, Option<Message>> {
-        let sent = parse(&request.to_bytes(&RequestId::Number(1)));
-        let question = json!({ "method": sent["method"], "params": sent["params"] });
-        let result = self.respond(&request.name, &question);
-        Box::pin(async move {
-            Message::from_value(json!({ "jsonrpc": "2.0", "id": 1, "result": result })).ok()
-        })
+        Box::pin(ready(self.response_to(&request, &RequestId::Number(1))))
     }
 }
 

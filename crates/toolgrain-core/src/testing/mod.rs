@@ -21,12 +21,15 @@
 mod client;
 mod comparison;
 mod exchange;
+mod notices;
 mod reply;
 mod snapshot;
+mod transport;
 
 pub use self::{
     client::Client,
     comparison::{Change, ChangeKind, Comparison},
+    notices::Notices,
     reply::Reply,
     snapshot::Snapshot,
 };

@@ -19,6 +19,7 @@ mod parts;
 mod plugins;
 mod progress;
 mod quirks;
+mod sessions;
 mod shutdown;
 #[cfg(unix)]
 mod signals;

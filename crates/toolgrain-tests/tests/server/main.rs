@@ -11,6 +11,7 @@ mod default_report;
 mod forms;
 mod listings;
 mod memory;
+mod notices;
 mod panics;
 mod plugins;
 mod progress;

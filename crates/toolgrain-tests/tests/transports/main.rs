@@ -16,4 +16,5 @@ mod process_unix;
 mod questions;
 mod shutdown;
 mod standstill;
+mod subscriptions;
 mod support;

@@ -21,7 +21,7 @@ pub(super) async fn ask(
         )
     };
     let question = settings.relay.open_question(session).await.map_err(stopped)?;
-    peer.send(request.to_bytes(&question.id));
+    peer.send_question(&request, &question.id);
     let mut asked = Asked { peer, id: Some(question.id.clone()) };
     let answer = question.answer().await.map_err(stopped)?;
     asked.id = None;

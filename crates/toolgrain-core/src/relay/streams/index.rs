@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
+    time::UNIX_EPOCH,
 };
 
 use super::inbox::Inbox;
@@ -30,6 +31,7 @@ pub(super) struct Index {
     sessions: BTreeSet<(String, u64)>,
     /// The number of streams of each subject, and of all anonymous callers together.
     counts: BTreeMap<Option<String>, usize>,
+    last_id: u64,
     limits: Limits,
     held: Reservation,
 }
@@ -37,7 +39,7 @@ pub(super) struct Index {
 impl Index {
     pub(super) fn new(limits: Limits, held: Reservation) -> Self {
         let (inboxes, followers, sessions, counts) = Default::default();
-        Self { inboxes, followers, sessions, counts, limits, held }
+        Self { inboxes, followers, sessions, counts, last_id: 0, limits, held }
     }
 
     pub(super) fn check_room(&self) -> Result<(), ProtocolError> {
@@ -50,12 +52,12 @@ impl Index {
         ))
     }
 
+    /// Gives the stream's id: the time in microseconds, so that any replica can tell the later of two.
     pub(super) fn add(
         &mut self,
-        id: u64,
         inbox: Inbox,
         is_server_protected: bool,
-    ) -> Result<(), ProtocolError> {
+    ) -> Result<u64, ProtocolError> {
         let Limits { max_streams, max_streams_per_caller, .. } = self.limits;
         let subject = subject_of(&inbox);
         let count = self.counts.get(&subject).copied().unwrap_or(0);
@@ -75,11 +77,14 @@ impl Index {
             return Err(refusal("Anonymous callers have half of the server's `max_streams`."));
         }
         self.check_room()?;
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
+        let id = u64::try_from(now).unwrap_or_default().max(self.last_id + 1);
+        self.last_id = id;
         self.held.add(STREAM_BYTES);
         self.counts.insert(subject, count + 1);
         self.sessions.extend(inbox.session.clone().map(|session| (session, id)));
         self.inboxes.insert(id, inbox);
-        Ok(())
+        Ok(id)
     }
 
     pub(super) fn remove(&mut self, id: u64) {

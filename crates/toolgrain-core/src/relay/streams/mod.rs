@@ -10,7 +10,7 @@ use tokio::{sync::Notify, time::Instant};
 
 use super::{
     Relay,
-    signal::{LATELY, List, unique_number},
+    signal::{LATELY, List},
 };
 use crate::{
     auth::identity::Identity,
@@ -84,9 +84,10 @@ impl Streams {
         }
     }
 
-    pub(super) fn supersede(&self, session: &str, newest: u64) {
+    /// Ends only earlier streams, since word of an opening comes late after an outage.
+    pub(super) fn supersede(&self, session: &str, opened: u64) {
         let mut index = self.index.lock();
-        for id in index.of_session(session).into_iter().filter(|id| *id != newest) {
+        for id in index.of_session(session).into_iter().filter(|id| *id < opened) {
             index.inbox(id).into_iter().for_each(Inbox::supersede);
         }
     }
@@ -116,10 +117,10 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub(crate) fn open(relay: &Arc<Relay>, opening: Opening<'_>) -> Result<Self, ProtocolError> {
-        let (id, wake) = (unique_number(), Arc::new(Notify::new()));
+        let wake = Arc::new(Notify::new());
         let inbox = Inbox::new(opening.caller, opening.session, opening.lists, wake.clone());
         let mut index = relay.streams.index.lock();
-        index.add(id, inbox, opening.is_server_protected)?;
+        let id = index.add(inbox, opening.is_server_protected)?;
         opening.uris.iter().for_each(|uri| index.follow(id, uri));
         Ok(Self { id, relay: relay.clone(), wake })
     }

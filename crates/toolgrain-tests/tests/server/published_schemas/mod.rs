@@ -5,6 +5,7 @@
 
 mod fixture;
 mod schema;
+mod talking_back;
 
 use serde_json::{Value, json};
 use toolgrain_core::{
