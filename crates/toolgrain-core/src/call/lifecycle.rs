@@ -142,6 +142,10 @@ impl Lifecycle {
         &self.0.slots
     }
 
+    pub(crate) fn calls(&self) -> &TaskTracker {
+        &self.0.calls
+    }
+
     pub(super) fn questions(&self) -> &Semaphore {
         &self.0.questions
     }

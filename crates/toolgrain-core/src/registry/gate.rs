@@ -1,9 +1,22 @@
 //! Checks that a plugin makes of every request, whatever its method.
 
+use std::{sync::Arc, time::Duration};
+
 use futures_util::future::BoxFuture;
 use http::Extensions;
 
-use crate::{auth::identity::Identity, protocol::error::ProtocolError};
+use crate::{
+    auth::identity::Identity,
+    call::report::ErrorSink,
+    protocol::{
+        BoxError,
+        error::{ErrorCode, ProtocolError},
+        panic::caught,
+    },
+};
+
+/// A request in a gate has no slot and no time limit of its own yet.
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Decides whether a request may go on, as a rate limit does.
 ///
@@ -36,5 +49,44 @@ pub(crate) trait BoxGate: Send + Sync {
 impl<G: Gate> BoxGate for G {
     fn admit<'a>(&'a self, request: Arrival<'a>) -> BoxFuture<'a, Result<(), ProtocolError>> {
         Box::pin(Gate::admit(self, request))
+    }
+}
+
+/// A server's gates, in their order.
+#[derive(Clone)]
+pub(crate) struct Gates(pub(crate) Arc<[Box<dyn BoxGate>]>);
+
+impl Gates {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) async fn pass(
+        &self,
+        request: Arrival<'_>,
+        errors: &ErrorSink,
+    ) -> Result<(), ProtocolError> {
+        let each = caught(async {
+            for gate in self.0.iter() {
+                if let Err(refusal) = gate.admit(request).await {
+                    return Ok(Err(refusal));
+                }
+            }
+            Ok(Ok(()))
+        });
+        let (cause, code, text): (BoxError, _, _) = match tokio::time::timeout(TIMEOUT, each).await
+        {
+            Ok(Ok(verdict)) => return verdict,
+            Ok(Err(panic)) => {
+                (panic, ErrorCode::INTERNAL_ERROR, "The server failed to check the request.")
+            }
+            Err(_) => (
+                format!("it did not decide in {TIMEOUT:?}").into(),
+                ErrorCode::UNAVAILABLE,
+                "The server could not check the request in time. It did not run; try again.",
+            ),
+        };
+        errors.report("gate", cause);
+        Err(ProtocolError::new(code, text))
     }
 }

@@ -12,7 +12,10 @@ use tokio::{
     runtime,
     time::{Instant, sleep},
 };
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio_util::{
+    sync::CancellationToken,
+    task::{AbortOnDropHandle, TaskTracker, task_tracker::TaskTrackerToken},
+};
 
 use super::{
     Relay,
@@ -44,6 +47,8 @@ pub(super) struct Link {
     /// A notifier may be used on a thread that has no runtime, such as a file watcher's.
     runtime: OnceLock<runtime::Handle>,
     outbox: Mutex<Outbox>,
+    /// What a shutdown waits for.
+    in_flight: TaskTracker,
     listener: OnceLock<Listener>,
 }
 
@@ -61,16 +66,22 @@ struct Listener {
 }
 
 impl Link {
-    pub(super) fn new(space: Space, relay: Weak<Relay>) -> Self {
+    pub(super) fn new(space: Space, relay: Weak<Relay>, in_flight: TaskTracker) -> Self {
         let (runtime, outbox, listener) = Default::default();
-        let link = Self { space, replica: unique_number(), relay, runtime, outbox, listener };
-        link.runtime();
+        let link =
+            Self { space, replica: unique_number(), relay, runtime, outbox, in_flight, listener };
+        link.adopt_runtime();
         link
     }
 
-    fn runtime(&self) -> Option<&runtime::Handle> {
-        let current = || runtime::Handle::try_current().ok();
-        self.runtime.get().or_else(|| current().map(|found| self.runtime.get_or_init(|| found)))
+    /// Keeps the current runtime, if it has none yet, and sends what has waited for one.
+    pub(super) fn adopt_runtime(&self) {
+        if self.runtime.get().is_none()
+            && let Ok(current) = runtime::Handle::try_current()
+        {
+            _ = self.runtime.set(current);
+            self.begin_sending(&mut self.outbox.lock());
+        }
     }
 
     pub(super) async fn send(&self, signals: Vec<Signal>) -> Result<(), StoreError> {
@@ -79,14 +90,20 @@ impl Link {
 
     /// Sends in the background, in any order, and again until the store takes it.
     pub(super) fn send_later(&self, signal: Signal) {
+        self.adopt_runtime();
         let mut outbox = self.outbox.lock();
         if outbox.unsent.len() >= MAX_UNSENT {
             outbox.unsent = HashSet::from([Signal::Missed]);
         }
         outbox.unsent.insert(signal);
-        if let Some(runtime) = self.runtime().filter(|_| !outbox.is_being_sent) {
+        self.begin_sending(&mut outbox);
+    }
+
+    fn begin_sending(&self, outbox: &mut Outbox) {
+        let has_work = !outbox.is_being_sent && !outbox.unsent.is_empty();
+        if let Some(runtime) = self.runtime.get().filter(|_| has_work) {
             outbox.is_being_sent = true;
-            runtime.spawn(empty_outbox(self.relay.clone()));
+            runtime.spawn(empty_outbox(self.relay.clone(), self.in_flight.token()));
         }
     }
 
@@ -115,7 +132,6 @@ impl Link {
 
     fn listener(&self) -> &Listener {
         self.listener.get_or_init(|| {
-            self.runtime();
             let has_tried = CancellationToken::new();
             let task =
                 listen(self.space.clone(), self.replica, self.relay.clone(), has_tried.clone());
@@ -125,13 +141,16 @@ impl Link {
     }
 }
 
-async fn empty_outbox(relay: Weak<Relay>) {
+/// A shutdown waits for this, unless the store is failing.
+async fn empty_outbox(relay: Weak<Relay>, in_flight: TaskTrackerToken) {
+    let mut in_flight = Some(in_flight);
     while let Some(Relay { link: Some(link), .. }) = relay.upgrade().as_deref() {
         let signals = link.take_unsent();
         if signals.is_empty() {
             return;
         }
         if link.send(signals.clone()).await.is_err() {
+            in_flight.take();
             signals.into_iter().for_each(|signal| link.send_later(signal));
             sleep(RETRY_INTERVAL).await;
         }

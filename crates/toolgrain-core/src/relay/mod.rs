@@ -15,6 +15,9 @@ pub(crate) mod streams;
 
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
+
 use crate::{
     memory::Reservation,
     protocol::limits::Limits,
@@ -25,12 +28,17 @@ use link::Link;
 use signal::Signal;
 use streams::Streams;
 
+/// Thousands of streams can check at once, and get this part of `max_running_calls`.
+const CHECKS_PART: usize = 4;
+
 /// For the spaces that hold only channels.
 const NO_RECORDS: Quota = Quota { records: 0, bytes: 0 };
 
 /// One for a server and its forks.
 pub(crate) struct Relay {
     pub(crate) streams: Streams,
+    /// Turns for the reads by which streams check their access.
+    pub(crate) checks: Semaphore,
     cancellations: Cancellations,
     answers: Space,
     preferences: Space,
@@ -45,17 +53,22 @@ impl Relay {
         server_name: &str,
         limits: &Limits,
         held: Reservation,
+        in_flight: TaskTracker,
     ) -> Arc<Self> {
         let is_shared = store.is_some();
         let store = store.unwrap_or_else(|| Arc::new(MemoryStore::new()));
         let space = |concern, quota| Space::new(store.clone(), server_name, concern, quota);
         Arc::new_cyclic(|relay| Self {
             streams: Streams::new(limits.clone(), held),
+            checks: Semaphore::new(
+                limits.max_running_calls.div_ceil(CHECKS_PART).min(Semaphore::MAX_PERMITS),
+            ),
             cancellations: Cancellations::default(),
             answers: space("answers", NO_RECORDS),
             preferences: space("sessions", preferences::quota(limits)),
             limits: limits.clone(),
-            link: is_shared.then(|| Link::new(space("signals", NO_RECORDS), relay.clone())),
+            link: is_shared
+                .then(|| Link::new(space("signals", NO_RECORDS), relay.clone(), in_flight)),
         })
     }
 
@@ -63,6 +76,11 @@ impl Relay {
     pub(crate) fn send(&self, signal: Signal) {
         self.apply(&signal);
         self.link.iter().for_each(|link| link.send_later(signal.clone()));
+    }
+
+    /// A server that was built outside a runtime needs one, to pass on what plain threads announce.
+    pub(crate) fn adopt_runtime(&self) {
+        self.link.iter().for_each(Link::adopt_runtime);
     }
 
     /// Tells only the other replicas, and waits until the store has taken `signal`.

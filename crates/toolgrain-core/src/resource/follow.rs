@@ -10,6 +10,7 @@ use crate::{
         error::{ErrorCode, ProtocolError},
         panic::catch,
     },
+    registry::gate::{Arrival, Gates},
 };
 
 pub(crate) struct Refused {
@@ -22,6 +23,10 @@ impl Refused {
     pub(crate) fn for_now(error: ProtocolError) -> Self {
         Self { error, may_pass: true }
     }
+
+    fn of_check(error: ProtocolError) -> Self {
+        Self { may_pass: is_passing(&error), error }
+    }
 }
 
 impl From<ProtocolError> for Refused {
@@ -32,6 +37,7 @@ impl From<ProtocolError> for Refused {
 
 pub(crate) async fn check(
     resources: &Resources,
+    gates: &Gates,
     subscriber: &Request,
     uri: &str,
     admission: &Admission,
@@ -45,6 +51,14 @@ pub(crate) async fn check(
         peer: None,
         ..subscriber.clone()
     };
+    let identity = request.caller.identity.as_ref();
+    let arrival = Arrival {
+        method: read::METHOD.name,
+        target: Some(uri),
+        identity,
+        extensions: &request.extensions,
+    };
+    gates.pass(arrival, &request.settings().errors).await.map_err(Refused::of_check)?;
     // Users' visibility rules run in here.
     let found = catch(|| read::find(&resources.index, &request)).map_err(|panic| {
         request.settings().errors.report("subscription", panic);
@@ -71,11 +85,21 @@ pub(crate) async fn check(
             let error = failure.to_protocol(ErrorCode::INTERNAL_ERROR, failure.read_only_text());
             let may_pass = match failure.kind() {
                 ToolErrorKind::Shown | ToolErrorKind::InvalidArguments => false,
-                ToolErrorKind::Refused => error.code() == ErrorCode::UNAVAILABLE,
+                ToolErrorKind::Refused => is_passing(&error),
                 _ => true,
             };
             Err(Refused { error, may_pass })
         }
         None => Err(Refused::for_now(ProtocolError::closed())),
     }
+}
+
+/// Whether scopes and visibility rules still let the caller reach the request's target. No handler runs.
+pub(crate) fn is_within_reach(resources: &Resources, request: &Request) -> bool {
+    catch(|| read::find(&resources.index, request).is_ok_and(|found| !found.is_hidden))
+        .unwrap_or(false)
+}
+
+fn is_passing(error: &ProtocolError) -> bool {
+    matches!(error.code(), ErrorCode::UNAVAILABLE | ErrorCode::RATE_LIMITED)
 }

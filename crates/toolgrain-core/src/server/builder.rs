@@ -27,6 +27,7 @@ use crate::{
     },
     registry::{
         compiler::{BuildError, Compiler},
+        gate::Gates,
         plugin::Plugin,
     },
     relay::Relay,
@@ -282,7 +283,13 @@ impl ServerBuilder {
         let keys = self.secrets.map(|secrets| Keys::derive(&secrets, &mut compiler.mistakes));
         let lifecycle = Lifecycle::new(self.limits.clone());
         let settings = Settings {
-            relay: Relay::new(self.store.clone(), &self.name, &self.limits, lifecycle.reserve()),
+            relay: Relay::new(
+                self.store.clone(),
+                &self.name,
+                &self.limits,
+                lifecycle.reserve(),
+                lifecycle.calls().clone(),
+            ),
             has_client_logging: self.has_client_logging,
             name: self.name,
             server_info_meta: about.server_info_meta(),
@@ -297,6 +304,7 @@ impl ServerBuilder {
         let store = self.store.unwrap_or_else(|| Arc::new(MemoryStore::new()));
         let (root, mut registry) = plugins::register(self.plugins, self.root, store, &settings);
         compiler.mistakes.append(&mut registry.mistakes);
+        let gates = Gates(registry.gates.into());
         let mut definitions = Definitions::default();
         let surroundings = root.compile(&Surroundings::default(), &mut compiler, &mut definitions);
         let mut permanent = PermanentParts {
@@ -305,6 +313,7 @@ impl ServerBuilder {
             plugins: registry.table,
             has_public_method: false,
             has_client_logging: self.has_client_logging,
+            gates: gates.clone(),
             live_resources: Default::default(),
         };
         for method in registry.methods {
@@ -314,7 +323,7 @@ impl ServerBuilder {
         }
         let shared = Shared {
             catalog: LiveCatalog::new(permanent, surroundings, self.replaceable, &mut compiler),
-            gates: registry.gates,
+            gates,
             #[cfg(feature = "opentelemetry")]
             metrics: super::otel::Metrics::new(),
         };

@@ -11,7 +11,7 @@ use crate::{
     call::entry::Entry,
     completion,
     prompt::{self, PromptEntry},
-    registry::{shelf::Shelf, table::MethodTable},
+    registry::{gate::Gates, shelf::Shelf, table::MethodTable},
     relay::signal::List,
     resource::{self, ResourceEntry, Resources},
     subscription::{self, LiveResources, Offer},
@@ -33,6 +33,7 @@ pub(super) struct PermanentParts {
     pub(super) plugins: MethodTable,
     pub(super) has_public_method: bool,
     pub(super) has_client_logging: bool,
+    pub(super) gates: Gates,
     /// Set by the first catalog, and changed with each replacement.
     pub(super) live_resources: OnceLock<LiveResources>,
 }
@@ -83,6 +84,7 @@ impl Catalog {
         let lists = lists.into_iter().filter(|(_, is_dynamic)| may_change || *is_dynamic);
         let offer = Offer {
             lists: lists.map(|(list, _)| list).collect(),
+            gates: permanent.gates.clone(),
             has_subscriptions: may_change || resources.all().any(|it| it.is_subscribable),
             resources: permanent
                 .live_resources

@@ -54,6 +54,7 @@ impl Server {
     /// # }
     /// ```
     pub async fn handle(&self, message: Message, options: HandleOptions) -> Option<Response> {
+        self.settings().relay.adopt_runtime();
         let mut caller = self.caller(options.auth);
         if message.kind() == MessageKind::Batch {
             return Box::pin(self.handle_batch(message, caller, options.shared)).await;
@@ -179,7 +180,7 @@ impl Server {
     }
 
     /// The refusal of a request whose check panicked.
-    pub(super) fn crashed(&self, id: Option<&RequestId>, panic: Panic) -> ProtocolError {
+    fn crashed(&self, id: Option<&RequestId>, panic: Panic) -> ProtocolError {
         let error = self.settings().errors.report_failure("request", None, id, panic.into());
         ProtocolError::new(ErrorCode::INTERNAL_ERROR, error.read_only_text())
     }

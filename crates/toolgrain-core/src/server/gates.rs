@@ -1,20 +1,14 @@
 //! Passing a request through the gates of plugins.
 
-use std::time::Duration;
-
 use super::{Server, options::SharedOptions};
 use crate::{
     auth::scope::Caller,
     protocol::{
-        error::{ErrorCode, ProtocolError},
+        error::ProtocolError,
         message::{Message, MessageKind},
-        panic::caught,
     },
     registry::gate::Arrival,
 };
-
-/// A request in a gate has no slot and no time limit of its own yet.
-const GATE_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Server {
     /// Gives the caller back, unless a plugin's gate refuses the request.
@@ -39,25 +33,14 @@ impl Server {
             identity: caller.identity.as_ref(),
             extensions: &options.extensions,
         };
-        let passed = async {
-            for gate in &self.0.shared.gates {
-                let admitted = caught(async { Ok(gate.admit(request).await) }).await;
-                let admitted = admitted.map_err(|panic| self.crashed(message.id(), panic))?;
-                admitted.map_err(|refusal| self.with_way_to_sign_in(refusal, &caller))?;
-            }
-            Ok(())
-        };
+        let passed = self.0.shared.gates.pass(request, &self.settings().errors);
         let cancel = options.cancel.clone().unwrap_or_default();
         // Nobody reads the refusal of a request that is cancelled.
         tokio::select! {
             biased;
             () = cancel.cancelled() => Err(ProtocolError::closed()),
             () = self.lifecycle().aborted() => Err(ProtocolError::closed()),
-            passed = passed => passed,
-            () = tokio::time::sleep(GATE_TIMEOUT) => {
-                self.settings().errors.report("gate", format!("it did not decide in {GATE_TIMEOUT:?}"));
-                Err(ProtocolError::new(ErrorCode::UNAVAILABLE, "The server could not check the request in time. It did not run; try again."))
-            }
+            passed = passed => passed.map_err(|refusal| self.with_way_to_sign_in(refusal, &caller)),
         }?;
         Ok(caller)
     }

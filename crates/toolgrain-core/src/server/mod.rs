@@ -35,7 +35,7 @@ use crate::{
         lifecycle::Lifecycle,
     },
     protocol::{BoxError, auth_error::AuthError, limits::Limits},
-    registry::gate::BoxGate,
+    registry::gate::Gates,
     relay::notifier::Notifier,
 };
 use builder::ServerBuilder;
@@ -54,7 +54,7 @@ struct Instance {
 /// What a server has in common with its forks, besides its settings.
 struct Shared {
     catalog: LiveCatalog,
-    gates: Vec<Box<dyn BoxGate>>,
+    gates: Gates,
     #[cfg(feature = "opentelemetry")]
     metrics: otel::Metrics,
 }
@@ -124,6 +124,7 @@ impl Server {
 
     /// What tells clients that a resource or a list has changed.
     pub fn notifier(&self) -> Notifier {
+        self.settings().relay.adopt_runtime();
         Notifier::new(self.settings().relay.clone())
     }
 

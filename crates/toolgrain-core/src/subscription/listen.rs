@@ -15,7 +15,7 @@ use crate::{
     },
     registry::table::{Incoming, Plan},
     relay::{
-        preferences::too_many_subscriptions,
+        preferences::{fit_one_stream, too_many_subscriptions},
         signal::{List, MAX_NAME_BYTES},
     },
 };
@@ -34,6 +34,9 @@ pub(super) fn accept(incoming: Incoming<'_>, offer: &Offer) -> Result<Plan, Prot
     let lists: BTreeSet<_> = offer.lists.iter().copied().filter(is_wanted).collect();
     let mut uris = read_uris(filter, &request)?;
     uris.retain(|uri| offer.has_subscriptions && uri.len() <= MAX_NAME_BYTES);
+    if !fit_one_stream(&uris, request.limits()) {
+        return Err(too_many_subscriptions(request.limits()));
+    }
 
     // Every message repeats the id.
     if request.id.to_json().len() > MAX_NAME_BYTES {

@@ -15,7 +15,10 @@ use crate::{
         method::{self, MethodInfo},
         revision::Revision,
     },
-    registry::table::{Capability, CapabilityKind, Incoming, MethodEntry, MethodTable, Plan},
+    registry::{
+        gate::Gates,
+        table::{Capability, CapabilityKind, Incoming, MethodEntry, MethodTable, Plan},
+    },
     relay::signal::List,
     resource::Resources,
 };
@@ -30,6 +33,7 @@ pub(crate) struct Offer {
     pub(crate) lists: BTreeSet<List>,
     pub(crate) has_subscriptions: bool,
     pub(crate) resources: LiveResources,
+    pub(crate) gates: Gates,
 }
 
 pub(crate) fn register(table: &mut MethodTable, offer: Offer) {
@@ -51,8 +55,8 @@ pub(crate) fn register(table: &mut MethodTable, offer: Offer) {
     table.add_method(listen.only_in(Revision::V2026_07_28..=Revision::LATEST));
 
     if offer.has_subscriptions {
-        let resources = offer.resources.clone();
-        let subscribe = move |it: Incoming<'_>| session::subscribe(it, &resources);
+        let own = offer.clone();
+        let subscribe = move |it: Incoming<'_>| session::subscribe(it, &own);
         table.add_method(in_sessions(MethodInfo::plain("resources/subscribe"), subscribe));
         table.add_method(in_sessions(
             MethodInfo::plain("resources/unsubscribe"),

@@ -1,6 +1,6 @@
 //! The revisions with a handshake: a session says what it wants request by request, and has one stream.
 
-use super::{LiveResources, Offer, stream::Sender};
+use super::{Offer, stream::Sender};
 use crate::{
     call::request::Request,
     protocol::{error::ProtocolError, log_level::LogLevel, message::Message, response::Response},
@@ -12,14 +12,12 @@ use crate::{
     resource::follow,
 };
 
-pub(super) fn subscribe(
-    incoming: Incoming<'_>,
-    resources: &LiveResources,
-) -> Result<Plan, ProtocolError> {
+pub(super) fn subscribe(incoming: Incoming<'_>, offer: &Offer) -> Result<Plan, ProtocolError> {
     let Incoming { message, request, admission, .. } = incoming;
-    let (uri, resources) = (uri_of(message)?, resources.read().clone());
+    let (uri, resources, gates) =
+        (uri_of(message)?, offer.resources.read().clone(), offer.gates.clone());
     Ok(plan(async move {
-        match follow::check(&resources, &request, &uri, &admission).await {
+        match follow::check(&resources, &gates, &request, &uri, &admission).await {
             Ok(()) => reply(&request, session_of(&request).subscribe(&uri).await),
             Err(refused) => request.refuse(refused.error),
         }

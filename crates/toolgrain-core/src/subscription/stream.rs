@@ -1,7 +1,7 @@
 //! Sending one stream's notices, for as long as its caller may have them.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     future::pending,
     sync::Arc,
     time::{Duration, SystemTime},
@@ -14,8 +14,9 @@ use crate::{
     auth::identity::Identity,
     call::{admission::Admission, peer::Peer, request::Request},
     protocol::{error::ProtocolError, json::Writer, meta_key, response::server_message},
+    registry::gate::Gates,
     relay::{
-        preferences::RENEWAL_INTERVAL,
+        preferences::{Preferences, RENEWAL_INTERVAL},
         signal::List,
         streams::{Opening, Stream, inbox::Task},
     },
@@ -32,7 +33,16 @@ pub(super) struct Sender {
     peer: Arc<dyn Peer>,
     stream: Stream,
     resources: LiveResources,
+    gates: Gates,
     next_review: Instant,
+}
+
+/// What a stream is meant to follow.
+struct Wanted {
+    /// Each URI, and whether its notices went out until now.
+    uris: Vec<(String, bool)>,
+    /// False if the store could not be asked.
+    is_current: bool,
 }
 
 impl Sender {
@@ -59,7 +69,7 @@ impl Sender {
         };
         let stream = Stream::open(&request.settings().relay, opening)?;
         let (resources, next_review) = (offer.resources.clone(), Instant::now() + RENEWAL_INTERVAL);
-        Ok(Self { request, peer, stream, resources, next_review })
+        Ok(Self { request, peer, stream, resources, gates: offer.gates.clone(), next_review })
     }
 
     pub(super) fn request(&self) -> &Request {
@@ -90,8 +100,10 @@ impl Sender {
         if may_have_missed && !session.session.is_connection() {
             self.stream.refresh_lists();
         }
-        self.review().await;
+        let wanted = self.load().await;
+        // Before the reads, which can take longer than a proxy waits for a response.
         self.peer.begin_stream();
+        self.verify(wanted).await;
     }
 
     /// Sends until the stream ends. `None` if its client has cancelled it.
@@ -140,6 +152,7 @@ impl Sender {
                         |_| {},
                     );
                 }
+                Task::TellOfResource(uri) if !self.is_within_reach(&uri) => {}
                 Task::TellOfResource(uri) => {
                     self.notify("notifications/resources/updated", |out| {
                         _ = out.key("uri").string(&uri)
@@ -161,22 +174,34 @@ impl Sender {
 
     /// Reads a session's subscriptions anew, and checks that the caller can still read each URI.
     async fn review(&mut self) {
+        let wanted = self.load().await;
+        self.verify(wanted).await;
+    }
+
+    async fn load(&self) -> Wanted {
         let known = self.stream.suspend();
-        let followed = known.iter().map(|(uri, _)| uri.clone()).collect();
-        let stored = match self.request.callers_session() {
-            Some(session) => Some(session.renew(&followed).await),
-            None => None,
+        let Some(session) = self.request.callers_session() else {
+            return Wanted { uris: known, is_current: true };
         };
-        let mut is_complete = stored.as_ref().is_none_or(Result::is_ok);
-        let uris = match stored {
-            Some(Ok(preferences)) => preferences.uris,
-            _ => followed,
+        let known: BTreeMap<_, _> = known.into_iter().collect();
+        let Ok(Preferences { uris, .. }) = session.renew(&known.keys().cloned().collect()).await
+        else {
+            return Wanted { uris: known.into_iter().collect(), is_current: false };
         };
-        let was_allowed: BTreeSet<_> = known.iter().filter(|it| it.1).map(|(uri, _)| uri).collect();
+        known.keys().filter(|uri| !uris.contains(*uri)).for_each(|uri| self.stream.unfollow(uri));
         uris.iter().for_each(|uri| self.stream.follow(uri));
-        for uri in &uris {
-            match self.check(uri).await {
-                Ok(()) => self.stream.allow(uri, !was_allowed.contains(uri)),
+        let with_past = |uri: String| {
+            let was_allowed = known.get(&uri) == Some(&true);
+            (uri, was_allowed)
+        };
+        Wanted { uris: uris.into_iter().map(with_past).collect(), is_current: true }
+    }
+
+    async fn verify(&mut self, wanted: Wanted) {
+        let mut is_complete = wanted.is_current;
+        for (uri, was_allowed) in wanted.uris {
+            match self.check(&uri).await {
+                Ok(()) => self.stream.allow(&uri, !was_allowed),
                 Err(refused) => is_complete &= !refused.may_pass,
             }
         }
@@ -184,10 +209,20 @@ impl Sender {
             Instant::now() + if is_complete { RENEWAL_INTERVAL } else { RETRY_INTERVAL };
     }
 
+    fn is_within_reach(&mut self, uri: &str) -> bool {
+        if self.request.guard().is_none() {
+            return true;
+        }
+        uri.clone_into(&mut self.request.target);
+        let resources = self.resources.read().clone();
+        follow::is_within_reach(&resources, &self.request)
+    }
+
     async fn check(&self, uri: &str) -> Result<(), Refused> {
+        let _turn = self.request.settings().relay.checks.acquire().await;
         let admission =
             Admission::for_own_work(self.request.lifecycle()).map_err(Refused::for_now)?;
         let resources = self.resources.read().clone();
-        follow::check(&resources, &self.request, uri, &admission).await
+        follow::check(&resources, &self.gates, &self.request, uri, &admission).await
     }
 }
