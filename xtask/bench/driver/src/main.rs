@@ -9,6 +9,7 @@ mod report;
 mod rows;
 mod scale;
 mod server;
+mod sessions;
 mod workloads;
 
 use std::time::{Duration, Instant};
@@ -61,6 +62,15 @@ enum Task {
         #[arg(long)]
         write: bool,
     },
+    /// Time calls, questions and notices in sessions, and weigh idle streams, beside rmcp
+    Sessions {
+        /// Use the contestants as they were last built
+        #[arg(long)]
+        no_build: bool,
+        /// Put the figures in docs/performance.md
+        #[arg(long)]
+        write: bool,
+    },
     /// Count the crates of the hello programs, and build them from nothing
     Adoption {
         /// Build only programs whose name has this; the others keep their last figures
@@ -90,6 +100,10 @@ struct Selection {
 impl Selection {
     fn rows(&self) -> Result<Vec<Row>> {
         let mut rows = rows::all();
+        // These have a command of their own, and are here only for those who name them.
+        if self.words.iter().any(|word| word.starts_with(sessions::PREFIX)) {
+            rows.extend(sessions::rows());
+        }
         rows.retain_mut(|row| {
             row.cells.retain(|cell| {
                 let name = cell.contestant.to_string();
@@ -162,6 +176,12 @@ fn main() -> Result<()> {
                 Library::Toolgrain.build()?;
             }
             scale::run(*write)
+        }
+        Some(Task::Sessions { no_build, write }) => {
+            if !no_build {
+                sessions::LIBRARIES.into_iter().try_for_each(Library::build)?;
+            }
+            sessions::run(*write)
         }
         Some(Task::Adoption { word, write }) => adoption::run(word, *write),
     }

@@ -42,6 +42,8 @@ pub struct Figures {
     pub p50: f64,
     pub p99: f64,
     pub peak_mebibytes: f64,
+    /// The peak with all clients connected, before the first call.
+    pub idle_mebibytes: f64,
 }
 
 fn quantile(values: &mut [f64], share: f64) -> f64 {
@@ -59,6 +61,7 @@ struct Trial<'a> {
     server: Server,
     link: Link,
     script: Script,
+    idle_mebibytes: f64,
     calls_per_round: usize,
     cpu: Vec<f64>,
     rates: Vec<f64>,
@@ -75,6 +78,7 @@ impl Trial<'_> {
             p50: quantile(&mut latencies, 0.5),
             p99: quantile(&mut latencies, 0.99),
             peak_mebibytes: self.server.peak_mebibytes()?,
+            idle_mebibytes: self.idle_mebibytes,
         })
     }
 }
@@ -94,7 +98,7 @@ impl Rig {
     pub fn launch(&self, cell: &Cell) -> Result<(Server, Link)> {
         let mut server =
             Server::start(cell.contestant, cell.workload.profile, &self.cores, &self.issuer)?;
-        let link = server.connect(cell.contestant.mode, cell.workload.depth)?;
+        let link = server.connect(cell.contestant.mode, &cell.workload)?;
         Ok((server, link))
     }
 
@@ -111,6 +115,7 @@ impl Rig {
         let (script, depth) = (Script::new(cell), cell.workload.depth);
         let mut trial = Trial {
             cell,
+            idle_mebibytes: server.peak_mebibytes()?,
             server,
             link,
             script,

@@ -26,6 +26,7 @@ pub enum Table {
 pub enum Metric {
     CpuTime,
     PeakMemory,
+    IdleMemory,
 }
 
 /// Cells that are timed in interleaved rounds.

@@ -11,7 +11,8 @@ use nix::unistd::Pid;
 use workload::{Mode, Profile};
 
 use crate::contestant::Contestant;
-use crate::load::{Http, Issuer, Link, Pipes};
+use crate::load::{Issuer, Link, Pipes};
+use crate::workloads::Workload;
 
 const THIS_THREAD: Pid = Pid::from_raw(0);
 
@@ -59,7 +60,8 @@ impl Server {
         cores.spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped())).map(Self)
     }
 
-    pub fn connect(&mut self, mode: Mode, depth: usize) -> Result<Link> {
+    pub fn connect(&mut self, mode: Mode, workload: &Workload) -> Result<Link> {
+        let depth = workload.depth;
         let (input, output) =
             self.0.stdin.take().zip(self.0.stdout.take()).context("already connected")?;
         Ok(match mode {
@@ -69,7 +71,7 @@ impl Server {
                 let line =
                     BufReader::new(output).lines().next().context("the server did not start")??;
                 let (address, path) = line.split_once(' ').context("expected ADDRESS PATH")?;
-                Link::Http(Http::connect(address.parse()?, path, depth)?)
+                Link::over_http(address.parse()?, path, workload)?
             }
         })
     }

@@ -7,6 +7,7 @@ use workload::fixtures::{self, LARGE_IMAGE, LARGE_TEXT, MANY_ITEMS, RESOURCES, S
 use crate::load::Expected;
 
 pub const SIGNER: &str = "Ada";
+pub const FOLLOWED: &str = RESOURCES[0].0;
 
 /// What a workload needs beyond one request in the current revision and its reply.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +20,13 @@ pub enum Feature {
     FreshTokens,
     /// Every call is the first of a new process.
     ColdStart,
+    /// In the revision of sessions, to a server that has them off.
+    NoSession,
+    /// Each connection has a session of its own.
+    InSession,
+    SessionQuestion,
+    /// Each call sends a notice to this many sessions.
+    Listeners(usize),
 }
 
 #[derive(Clone)]
@@ -207,6 +215,11 @@ pub fn question(size: Size) -> Workload {
     let input = workload::Text { text: fixtures::prose(size.text()) };
     size.call("sign", json!({"text": input.text}), Expected::text(input.signed_by(SIGNER)))
         .with(Feature::Question)
+}
+
+pub fn notice(listeners: usize) -> Workload {
+    let call = Size::Small.call("touch", json!({"uri": FOLLOWED}), Expected::text(FOLLOWED));
+    call.on(Profile::Sessions).with(Feature::Listeners(listeners)).depth(1)
 }
 
 pub fn start_up(profile: Profile) -> Workload {

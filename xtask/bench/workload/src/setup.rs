@@ -42,6 +42,8 @@ pub enum Profile {
     TenThousandSchemas,
     /// `Plain`, in a process whose address space is [`MEMORY_CAP_MEBIBYTES`].
     Capped,
+    /// `Plain` with sessions on, resources that can be followed, and a tool that announces a change.
+    Sessions,
 }
 
 impl Profile {

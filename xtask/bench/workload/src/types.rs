@@ -31,6 +31,12 @@ pub struct Signer {
     pub name: String,
 }
 
+/// The resource that has changed.
+#[derive(Deserialize, JsonSchema)]
+pub struct Touch {
+    pub uri: String,
+}
+
 /// How many bytes or objects to return.
 #[derive(Deserialize, JsonSchema)]
 pub struct Count {

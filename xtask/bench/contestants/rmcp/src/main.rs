@@ -1,5 +1,7 @@
 //! The workloads on rmcp: stateless, with JSON responses, routers built once, and non-blocking pipes.
 
+mod sessions;
+
 use std::sync::Arc;
 
 use axum::{Router, error_handling::HandleErrorLayer, http::StatusCode};
@@ -18,6 +20,15 @@ use workload::{Count, Greet, Items, Orders, Profile, Search, Text, fixtures, ser
 struct Bench {
     tools: ToolRouter<Self>,
     prompts: PromptRouter<Self>,
+    followers: sessions::Followers,
+}
+
+fn signer_form() -> ElicitRequest {
+    ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
+        meta: None,
+        message: workload::QUESTION.into(),
+        requested_schema: ElicitationSchema::builder().required_string("name").build_unchecked(),
+    })
 }
 
 #[tool_router]
@@ -80,14 +91,7 @@ impl Bench {
         if let Some(name) = answer.and_then(|answer| answer["content"]["name"].as_str()) {
             return CallToolResult::success(vec![ContentBlock::text(input.signed_by(name))]).into();
         }
-        let form = ElicitRequestParams::FormElicitationParams {
-            meta: None,
-            message: workload::QUESTION.into(),
-            requested_schema: ElicitationSchema::builder()
-                .required_string("name")
-                .build_unchecked(),
-        };
-        let questions = [("signer".into(), InputRequest::Elicitation(ElicitRequest::new(form)))];
+        let questions = [("signer".into(), InputRequest::Elicitation(signer_form()))];
         InputRequiredResult::new(Some(questions.into()), None).into()
     }
 }
@@ -108,9 +112,19 @@ impl ServerHandler for Bench {
             ServerCapabilities::builder()
                 .enable_prompts()
                 .enable_resources()
+                .enable_resources_subscribe()
                 .enable_tools()
                 .build(),
         )
+    }
+
+    async fn subscribe(
+        &self,
+        request: SubscribeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.followers.lock().unwrap().entry(request.uri).or_default().push(context.peer);
+        Ok(())
     }
 
     async fn read_resource(
@@ -127,6 +141,9 @@ impl ServerHandler for Bench {
 }
 
 fn tools(profile: Profile) -> ToolRouter<Bench> {
+    if profile == Profile::Sessions {
+        return Bench::tool_router() + Bench::session_tools();
+    }
     let Some(names) = profile.catalog() else {
         return Bench::tool_router();
     };
@@ -138,12 +155,18 @@ fn tools(profile: Profile) -> ToolRouter<Bench> {
 
 async fn http(bench: Arc<Bench>, profile: Profile) -> anyhow::Result<()> {
     let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
+        .with_legacy_session_mode(profile == Profile::Sessions)
         .with_json_response(true)
         .with_sse_keep_alive(None);
-    let sessions = Arc::new(NeverSessionManager::default());
-    let mcp = StreamableHttpService::new(move || Ok(bench.clone()), sessions, config);
-    let mut router = Router::new().route_service("/mcp", mcp);
+    let handler = move || Ok(bench.clone());
+    let mut router = if profile == Profile::Sessions {
+        let config = config.with_sse_retry(None);
+        Router::new()
+            .route_service("/mcp", StreamableHttpService::new(handler, sessions::manager(), config))
+    } else {
+        let none = Arc::new(NeverSessionManager::default());
+        Router::new().route_service("/mcp", StreamableHttpService::new(handler, none, config))
+    };
     if profile == Profile::Layers {
         // rmcp has no middleware around calls, so the layers go around its HTTP service.
         let layers = ServiceBuilder::new()
@@ -158,7 +181,11 @@ async fn http(bench: Arc<Bench>, profile: Profile) -> anyhow::Result<()> {
 
 fn main() -> anyhow::Result<()> {
     serve::main(async |mode, profile| {
-        let bench = Bench { tools: tools(profile), prompts: Bench::prompt_router() };
+        let bench = Bench {
+            tools: tools(profile),
+            prompts: Bench::prompt_router(),
+            followers: Default::default(),
+        };
         if mode.is_http() {
             return http(Arc::new(bench), profile).await;
         }

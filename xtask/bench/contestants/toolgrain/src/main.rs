@@ -15,14 +15,17 @@ use hyper_util::rt::TokioIo;
 use toolgrain_axum::{HttpHandler, HttpListener, McpLayer};
 use toolgrain_core::{HandleOptions, Message, Server};
 use tower::Layer;
-use workload::{Mode, serve};
+use workload::{Mode, Profile, serve};
 
 const PATH: &str = "/mcp";
 
-async fn managed(server: Server) -> Result<()> {
+async fn managed(server: Server, profile: Profile) -> Result<()> {
     // Connections lie idle during the other contestants' rounds, and must outlast those.
-    let listener =
+    let mut listener =
         HttpListener::bind(serve::ANY_PORT).await?.header_timeout(Duration::from_secs(600));
+    if profile == Profile::Sessions {
+        listener = listener.configure(|mcp| mcp.sessions());
+    }
     serve::announce(listener.local_addr(), PATH);
     Ok(listener.serve(server).await?)
 }
@@ -71,7 +74,7 @@ fn main() -> Result<()> {
         let server = server::build(profile)?;
         let mcp = || HttpHandler::builder(server.clone()).build();
         match mode {
-            Mode::Http => managed(server).await,
+            Mode::Http => managed(server, profile).await,
             Mode::Nested => {
                 let app = Router::new().nest_service(PATH, toolgrain_axum::router(mcp()?));
                 serve::router(PATH, app).await

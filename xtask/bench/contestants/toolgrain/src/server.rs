@@ -4,12 +4,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use toolgrain_core::ask::Form;
 use toolgrain_core::{
-    Args, Auth, Content, Context, Progress, Prompt, Resource, Server, ServerBuilder, Structured,
-    Tool, ToolError,
+    Args, Auth, Content, Context, Notifier, Progress, Prompt, Resource, Server, ServerBuilder,
+    Structured, Tool, ToolError,
 };
 use toolgrain_oauth::JwtVerifier;
 use tower::ServiceBuilder;
-use workload::{Count, Greet, Items, Orders, Profile, Search, Signer, Text, fixtures};
+use workload::{Count, Greet, Items, Orders, Profile, Search, Signer, Text, Touch, fixtures};
 
 async fn prose(Args(input): Args<Count>) -> String {
     fixtures::prose(input.count)
@@ -32,7 +32,12 @@ async fn sign(context: Context, Args(input): Args<Text>) -> Result<String, ToolE
     Ok(input.signed_by(&signer.name))
 }
 
-fn plain(builder: ServerBuilder) -> ServerBuilder {
+async fn touch(Args(input): Args<Touch>, notifier: Notifier) -> String {
+    notifier.resource_updated(&input.uri);
+    input.uri
+}
+
+fn plain(builder: ServerBuilder, profile: Profile) -> ServerBuilder {
     let tools = [
         Tool::new(
             "greet",
@@ -52,7 +57,8 @@ fn plain(builder: ServerBuilder) -> ServerBuilder {
         Tool::new("sign", sign),
     ];
     let resources = fixtures::RESOURCES.map(|(uri, length)| {
-        Resource::new(uri, uri, move || async move { fixtures::prose(length) })
+        let resource = Resource::new(uri, uri, move || async move { fixtures::prose(length) });
+        if profile == Profile::Sessions { resource.subscribable() } else { resource }
     });
     let builder = tools.into_iter().fold(builder, ServerBuilder::tool);
     resources.into_iter().fold(builder, ServerBuilder::resource).prompt(Prompt::new("review", echo))
@@ -82,7 +88,7 @@ pub fn build(profile: Profile) -> Result<Server> {
     let builder = Server::builder("bench", "1.0.0");
     let builder = match profile.catalog() {
         Some(names) => names.map(|name| search(name, profile)).fold(builder, ServerBuilder::tool),
-        None => plain(builder),
+        None => plain(builder, profile),
     };
     let builder = match profile {
         Profile::Templates => profile
@@ -101,6 +107,7 @@ pub fn build(profile: Profile) -> Result<Server> {
                 .timeout(workload::LAYER_TIMEOUT)
                 .into_inner(),
         ),
+        Profile::Sessions => builder.tool(Tool::new("touch", touch)),
         _ => builder,
     };
     Ok(builder.build()?)

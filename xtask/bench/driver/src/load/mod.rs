@@ -1,23 +1,33 @@
 //! The load: a closed loop that checks every answer, and is light enough to keep a server busy.
 
+mod connection;
 mod expected;
 mod http;
 mod issuer;
+mod notices;
 mod pipes;
+mod questions;
+mod response;
 mod script;
 mod template;
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use workload::Profile;
 
-pub use self::{expected::Expected, http::Http, issuer::Issuer, pipes::Pipes, script::Script};
+use self::{connection::Connection, http::Http, notices::Notices, questions::Questions};
+pub use self::{expected::Expected, issuer::Issuer, pipes::Pipes, script::Script};
+use crate::workloads::{Feature, Workload};
 
 /// How long a server may stay silent before it has failed.
 const PATIENCE_SECONDS: u16 = 10;
 
 pub enum Link {
     Http(Http),
+    Questions(Questions),
+    Notices(Notices),
     Stdio(Pipes),
     Handle(Pipes),
 }
@@ -45,12 +55,28 @@ impl Bulk {
 }
 
 impl Link {
+    pub fn over_http(address: SocketAddr, path: &str, workload: &Workload) -> Result<Self> {
+        let open = |_| Connection::open(address, path);
+        let mut connections = (0..workload.depth).map(open).collect::<Result<Vec<_>>>()?;
+        if workload.profile == Profile::Sessions {
+            connections.iter_mut().try_for_each(Connection::begin_session)?;
+        }
+        Ok(match workload.feature {
+            Feature::SessionQuestion => Self::Questions(Questions::new(connections)?),
+            Feature::Listeners(count) => {
+                Self::Notices(Notices::new(connections.pop().context("no connection")?, count)?)
+            }
+            _ => Self::Http(Http::new(connections)),
+        })
+    }
+
     /// Sends the message, and gives its reply.
     pub fn send_bulk(&mut self, message: &Bulk) -> Result<Vec<u8>> {
         match self {
             Self::Http(http) => http.send_bulk(message),
             Self::Stdio(pipes) => pipes.send_bulk(message),
             Self::Handle(_) => bail!("direct calls have no framing to refuse a message"),
+            Self::Questions(_) | Self::Notices(_) => bail!("this link makes only its own calls"),
         }
     }
 
@@ -58,6 +84,8 @@ impl Link {
     pub fn play(&mut self, script: &mut Script) -> Result<Option<Duration>> {
         match self {
             Self::Http(http) => http.play(script).map(|()| None),
+            Self::Questions(questions) => questions.play(script).map(|()| None),
+            Self::Notices(notices) => notices.play(script).map(|()| None),
             Self::Stdio(pipes) => pipes.play_pipelined(script).map(|()| None),
             Self::Handle(pipes) => pipes.play_batches(script).map(Some),
         }

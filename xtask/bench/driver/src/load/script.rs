@@ -16,6 +16,7 @@ use crate::workloads::{Feature, SIGNER, Workload};
 
 const REVISION: &str = "2026-07-28";
 const OLDER_REVISION: &str = "2025-06-18";
+pub const SESSION_REVISION: &str = "2025-11-25";
 const MOST_KNOWN_MESSAGES: usize = 8;
 
 pub struct Request<'a> {
@@ -65,6 +66,9 @@ fn headers_and_request(workload: &Workload) -> (String, Value) {
     let mut request = json!({"jsonrpc": "2.0", "id": FIRST_ID, "method": method, "params": params});
     if *feature == Feature::OlderRevision {
         return (format!("mcp-protocol-version: {OLDER_REVISION}\r\n"), request);
+    }
+    if *feature == Feature::NoSession || workload.profile == Profile::Sessions {
+        return (format!("mcp-protocol-version: {SESSION_REVISION}\r\n"), request);
     }
     let mut meta = json!({
         "io.modelcontextprotocol/protocolVersion": REVISION,

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use workload::Mode;
 
 pub use self::page::{number, replace, table};
+pub use self::tables::sessions;
 use crate::cargo::{self, in_repository};
 use crate::contestant::Library;
 use crate::rows::Row;

@@ -44,6 +44,7 @@ impl Metric {
         cell.figures.map(|figures| match self {
             Self::CpuTime => figures.cpu,
             Self::PeakMemory => figures.peak_mebibytes,
+            Self::IdleMemory => figures.idle_mebibytes,
         })
     }
 }

@@ -64,10 +64,27 @@ pub fn ceilings(rows: &[Row]) -> String {
         let Table::Ceiling(metric, _) = row.table else {
             return None;
         };
-        let unit = if metric == Metric::CpuTime { "µs" } else { "MiB" };
-        let values = row.cells.iter().map(|cell| format!("{} {unit}", measured(metric.of(cell))));
-        Some(values.chain(judged(row.ceiling())).collect())
+        Some(with_units(row, metric).chain(judged(row.ceiling())).collect())
     })
+}
+
+pub fn sessions(rows: &[Row]) -> String {
+    by_row(rows, "Workload | Toolgrain | Against | Ratio | Target", |row| {
+        let (metric, bound, meaning) = match row.table {
+            Table::Ceiling(metric, _) => (metric, "at most", "as much"),
+            _ => (Metric::CpuTime, "at least", "as fast"),
+        };
+        let (_, ratio) = row.ratios().pop()?;
+        let verdict = if ratio.met { "met" } else { "**missed**" };
+        let judged =
+            [format!("{ratio} {meaning}"), format!("{bound} {}x: {verdict}", ratio.target)];
+        Some(with_units(row, metric).chain(judged).collect())
+    })
+}
+
+fn with_units(row: &Row, metric: Metric) -> impl Iterator<Item = String> {
+    let unit = if metric == Metric::CpuTime { "µs" } else { "MiB" };
+    row.cells.iter().map(move |cell| format!("{} {unit}", measured(metric.of(cell))))
 }
 
 pub fn latency(rows: &[Row]) -> String {
