@@ -24,21 +24,32 @@ pub(crate) struct Level {
     pub(crate) reported: u64,
 }
 
+/// The counts that a [`Level`] must reach after a run.
+pub(crate) struct Heard {
+    pub(crate) cancelled: u64,
+    pub(crate) reported: u64,
+}
+
+impl Heard {
+    pub(crate) fn of(tally: &Tally) -> Self {
+        let reported = tally.of(Kind::Panic) + tally.of(Kind::HiddenError);
+        Self { cancelled: tally.of(Kind::LeavesMidCall), reported }
+    }
+}
+
 impl Level {
     pub(crate) fn of(reply: &Value) -> Result<Self> {
         Ok(Self::deserialize(&reply["result"]["structuredContent"])?)
     }
 
-    /// Probes until the server is back at this level, having heard of each failure and disconnect
-    /// in `tally`. Prints the figures.
+    /// Probes until the server is back at this level, having heard of each failure and disconnect.
+    /// Prints the figures.
     pub(crate) async fn await_return(
         &self,
-        tally: &Tally,
+        Heard { cancelled, reported }: Heard,
         heap_slack_bytes: usize,
         mut probe: impl AsyncFnMut() -> Result<Self>,
     ) -> Result<()> {
-        let cancelled = tally.of(Kind::LeavesMidCall);
-        let reported = tally.of(Kind::Panic) + tally.of(Kind::HiddenError);
         let is_level = |now: &Self| {
             now.heap_bytes <= self.heap_bytes + heap_slack_bytes
                 && now.tasks <= self.tasks

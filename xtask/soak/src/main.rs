@@ -1,6 +1,7 @@
 //! Puts servers under load, each in a child process.
 //!
 //! The mixed calls check each answer, and that the server's memory and task count return to level.
+//! The abandoned sessions check the same.
 //! Each of the rows strains one limit, and checks that the server stays small and serves others.
 
 mod connection;
@@ -11,6 +12,7 @@ mod rig;
 mod rows;
 mod script;
 mod server;
+mod sessions;
 
 use std::{num::NonZeroU64, time::Duration};
 
@@ -18,16 +20,18 @@ use anyhow::{Context, Result, bail};
 use tokio::time::timeout;
 
 const USAGE: &str = "\
-Usage: cargo xtask soak [DIVISOR | rows | ROW...]
+Usage: cargo xtask soak [DIVISOR | sessions | rows | ROW...]
 
-  (nothing)  The mixed calls, and then all rows
+  (nothing)  The mixed calls, the abandoned sessions, and then all rows
   DIVISOR    Only the mixed calls, with their counts divided by this number
+  sessions   Only the abandoned sessions
   rows       Only the rows
   ROW        Only the rows whose names start with this";
 
 const HTTP_CALLS: u64 = 1_000_000;
 const CONNECTIONS: u64 = 1_000;
 const STDIO_CALLS: u64 = 100_000;
+const SESSIONS: u64 = 100_000;
 const TIME_LIMIT: Duration = Duration::from_secs(20 * 60);
 /// Enough for the row that passes `max_connections`. Many systems begin with 1,024 or 256.
 const OPEN_FILES: u64 = 16_384;
@@ -42,18 +46,23 @@ async fn main() -> Result<()> {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     match arguments[..] {
         [server::HTTP] => server::serve_http().await,
+        [server::SESSIONS] => server::serve_sessions().await,
         [server::STDIO] => server::serve_stdio().await,
         [rig::SERVE, mount] => rig::serve(mount.parse()?, None).await,
         [rig::SERVE, mount, provider] => rig::serve(mount.parse()?, Some(provider)).await,
         [] => {
             let mixed = mixed_calls(NonZeroU64::MIN).await;
             let mixed = mixed.inspect_err(|error| eprintln!("The mixed calls failed: {error:#}"));
-            rows::run(rows::ALL).await.and(mixed)
+            let sessions = abandoned_sessions().await;
+            let sessions =
+                sessions.inspect_err(|error| eprintln!("The sessions failed: {error:#}"));
+            rows::run(rows::ALL).await.and(mixed).and(sessions)
         }
         ["--help"] => {
             println!("{}", usage());
             Ok(())
         }
+        ["sessions"] => abandoned_sessions().await,
         ["rows"] => rows::run(rows::ALL).await,
         [divisor] if divisor.starts_with(|first: char| first.is_ascii_digit()) => {
             mixed_calls(divisor.parse().context("DIVISOR is a whole number from 1")?).await
@@ -69,6 +78,11 @@ async fn mixed_calls(divisor: NonZeroU64) -> Result<()> {
         over_stdio::soak(share(STDIO_CALLS)).await.context("over stdio")
     };
     timeout(TIME_LIMIT, both).await.with_context(|| format!("not done in {TIME_LIMIT:?}"))?
+}
+
+async fn abandoned_sessions() -> Result<()> {
+    let soak = sessions::soak(SESSIONS, CONNECTIONS);
+    timeout(TIME_LIMIT, soak).await.with_context(|| format!("not done in {TIME_LIMIT:?}"))?
 }
 
 fn rows_named(starts: &[&str]) -> Result<Vec<rows::Row>> {

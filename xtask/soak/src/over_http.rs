@@ -15,13 +15,13 @@ use tokio::{
 
 use crate::{
     connection::Connection,
-    level::Level,
+    level::{Heard, Level},
     script::{Call, Kind, Tally},
     server,
 };
 
 /// Room for tables that keep a small size once used.
-const HEAP_SLACK_BYTES: usize = 256 << 10;
+pub(crate) const HEAP_SLACK_BYTES: usize = 256 << 10;
 
 pub(crate) async fn soak(calls: u64, connections: u64) -> Result<()> {
     let mut child = server::spawn(&[server::HTTP])?;
@@ -48,7 +48,7 @@ pub(crate) async fn soak(calls: u64, connections: u64) -> Result<()> {
     }
     println!("HTTP, {connections} connections, {:.1?}\n  {tally}", started.elapsed());
 
-    before.await_return(&tally, HEAP_SLACK_BYTES, probe).await?;
+    before.await_return(Heard::of(&tally), HEAP_SLACK_BYTES, probe).await?;
     let status = child.wait().await?;
     ensure!(status.success(), "the server ended with {status}");
     Ok(())
@@ -126,6 +126,6 @@ impl Client {
     }
 }
 
-fn is_event_stream(response: &Response<Incoming>) -> bool {
+pub(crate) fn is_event_stream(response: &Response<Incoming>) -> bool {
     response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream")
 }

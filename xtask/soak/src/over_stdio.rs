@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use crate::{
-    level::Level,
+    level::{Heard, Level},
     script::{Call, Kind, Tally},
     server,
 };
@@ -38,7 +38,7 @@ pub(crate) async fn soak(calls: u64) -> Result<()> {
     println!("stdio, pipelined to a slow reader, {:.1?}\n  {tally}", started.elapsed());
 
     let probe = async || probe(&mut stdin, &mut stdout).await;
-    before.await_return(&tally, HEAP_SLACK_BYTES, probe).await?;
+    before.await_return(Heard::of(&tally), HEAP_SLACK_BYTES, probe).await?;
     drop(stdin);
     ensure!(stdout.next_line().await?.is_none(), "there is a reply too many");
     let status = child.wait().await?;

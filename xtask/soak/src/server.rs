@@ -1,4 +1,5 @@
-//! The server of the mixed calls, with default limits. It is this program again, in a child process.
+//! The server of the mixed calls and of the sessions, with default limits. It is this program
+//! again, in a child process.
 
 use std::{
     io,
@@ -12,12 +13,18 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::process::{Child, Command};
 use toolgrain_axum::HttpListener;
-use toolgrain_core::{Args, Context, Progress, Server, Structured, Tool, ToolError};
+use toolgrain_core::{
+    Args, Context, Notifier, Progress, Resource, Server, ServerBuilder, Structured, Tool,
+    ToolError, ask::Form,
+};
 
 use crate::{HEAP, level::Level};
 
 pub(crate) const HTTP: &str = "--serve-http";
+pub(crate) const SESSIONS: &str = "--serve-sessions";
 pub(crate) const STDIO: &str = "--serve-stdio";
+
+const ANY_PORT: &str = "127.0.0.1:0";
 
 static CANCELLED: AtomicU64 = AtomicU64::new(0);
 static REPORTED: AtomicU64 = AtomicU64::new(0);
@@ -29,9 +36,22 @@ pub(crate) fn spawn(arguments: &[&str]) -> io::Result<Child> {
 }
 
 pub(crate) async fn serve_http() -> Result<()> {
-    let listener = HttpListener::bind("127.0.0.1:0").await?;
+    listen(builder().build()?, HttpListener::bind(ANY_PORT).await?).await
+}
+
+pub(crate) async fn serve_sessions() -> Result<()> {
+    let note = Resource::template("notes://{text}", "note", echo).subscribable();
+    let server = builder()
+        .tool(Tool::new("ask", ask))
+        .tool(Tool::new("touch", touch))
+        .resource(note)
+        .build()?;
+    listen(server, HttpListener::bind(ANY_PORT).await?.configure(|mcp| mcp.sessions())).await
+}
+
+async fn listen(server: Server, listener: HttpListener) -> Result<()> {
     let address = listener.local_addr();
-    let handle = toolgrain_transport::listen(build()?, listener).await?;
+    let handle = toolgrain_transport::listen(server, listener).await?;
     // Only now, so that the first level counts all of the listener's tasks.
     println!("{address}");
     tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink())).await??;
@@ -41,7 +61,7 @@ pub(crate) async fn serve_http() -> Result<()> {
 }
 
 pub(crate) async fn serve_stdio() -> Result<()> {
-    Ok(toolgrain_stdio::serve(build()?).await?)
+    Ok(toolgrain_stdio::serve(builder().build()?).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -52,6 +72,19 @@ pub(crate) struct Echo {
 #[derive(Deserialize, JsonSchema)]
 struct Double {
     number: u64,
+}
+
+async fn echo(Args(input): Args<Echo>) -> String {
+    input.text
+}
+
+async fn ask(context: Context) -> Result<(), ToolError> {
+    _ = context.ask("text", Form::<Echo>::new("Is anybody there?"))?;
+    Ok(())
+}
+
+async fn touch(Args(uri): Args<Echo>, notifier: Notifier) {
+    notifier.resource_updated(uri.text);
 }
 
 async fn double(context: Context, Args(input): Args<Double>) -> String {
@@ -86,14 +119,13 @@ async fn level() -> Structured<Level> {
     })
 }
 
-fn build() -> Result<Server> {
-    Ok(Server::builder("soak", "1.0.0")
-        .tool(Tool::new("echo", |Args(input): Args<Echo>| async { input.text }))
+fn builder() -> ServerBuilder {
+    Server::builder("soak", "1.0.0")
+        .tool(Tool::new("echo", echo))
         .tool(Tool::new("double", double))
         .tool(Tool::new("fail", fail))
         .tool(Tool::new("panic", panic))
         .tool(Tool::new("wait", wait))
         .tool(Tool::new("level", level))
         .on_error(|_| _ = REPORTED.fetch_add(1, Relaxed))
-        .build()?)
 }
