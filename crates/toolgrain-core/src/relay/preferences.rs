@@ -197,7 +197,7 @@ impl CallersSession<'_> {
     }
 
     fn space(&self) -> &Space {
-        self.session.own_space.as_ref().unwrap_or(&self.relay.preferences)
+        self.session.own_space.as_deref().unwrap_or(&self.relay.preferences)
     }
 }
 

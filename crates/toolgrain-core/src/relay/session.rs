@@ -23,7 +23,7 @@ pub struct Session {
     text: Arc<str>,
     revision: Revision,
     /// Where a connection keeps its preferences. They end with it.
-    pub(super) own_space: Option<Space>,
+    pub(super) own_space: Option<Arc<Space>>,
 }
 
 impl Session {
@@ -47,7 +47,7 @@ impl Session {
     pub fn of_connection(handshake: &Handshake) -> Self {
         // It holds a record for its one caller, which `max_subscriptions` bounds.
         let quota = Quota { records: u64::MAX, bytes: u64::MAX };
-        let own_space = Some(Space::new(Arc::new(MemoryStore::new()), "", "session", quota));
+        let own_space = Some(Space::new(Arc::new(MemoryStore::new()), "", "session", quota).into());
         Self { text: unique_text().into(), revision: handshake.revision, own_space }
     }
 

@@ -58,7 +58,7 @@ pub enum Change<T> {
 /// assert_ne!(key(["a:b", "c"]), key(["a", "b:c"]));
 /// ```
 pub fn key<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let mut key = String::new();
+    let mut key = String::with_capacity(96);
     for part in parts {
         key.extend([itoa::Buffer::new().format(part.len()), ":", part, ","]);
     }
