@@ -58,7 +58,9 @@ impl Peer for Exchange {
     }
 
     fn send_question(&self, question: &PeerRequest, id: &RequestId) {
-        self.response_to(question, id).map(|response| self.to_post.send(response));
+        if let Some(response) = self.response_to(question, id) {
+            _ = self.to_post.send(response);
+        }
     }
 
     fn ask(&self, request: PeerRequest) -> BoxFuture<'_, Option<Message>> {
