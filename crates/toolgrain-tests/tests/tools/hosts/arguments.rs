@@ -44,7 +44,10 @@ async fn a_number_that_may_group_thousands_is_refused() {
             assert!(lines(&error)[0].starts_with("`it[0]` must be a number"), "for {sent}");
         }
         let clear = json!({ "it": ["1.50", "0.500", "48.856", "1234.500"] });
-        assert_eq!(outcome(&server, clear).await, Ok(json!({ "it": [1.5, 0.5, 48.856, 1234.5] })));
+        // As floats, since with `arbitrary_precision` a `Value` keeps its last zeros.
+        let received = outcome(&server, clear).await.unwrap()["it"].take();
+        let received: Vec<f64> = serde_json::from_value(received).unwrap();
+        assert_eq!(received, [1.5, 0.5, 48.856, 1234.5]);
     }
 }
 
