@@ -15,7 +15,7 @@ use crate::protocol::{
     error::{ErrorCode, ProtocolError},
     limits::{Limits, SMALL_BYTES},
     message::Message,
-    tree_cost::tree_cost,
+    tree_cost::{tree_cost, tree_cost_of},
 };
 
 /// How long a request waits for memory, or a call for a slot, before it is refused.
@@ -138,7 +138,7 @@ impl Reservation {
     /// As [`grow`](Self::grow).
     pub fn grow_for(&mut self, message: &Message) -> Result<(), ProtocolError> {
         self.grow(message.size())?;
-        self.grow_to_parse(message.text())
+        self.grow(self.parsing_cost(message.text(), tree_cost_of(message)))
     }
 
     /// Counts what scanning and parsing this JSON can cost, beyond the text itself.
@@ -150,7 +150,7 @@ impl Reservation {
     ///
     /// As [`grow`](Self::grow).
     pub fn grow_to_parse(&mut self, json: &[u8]) -> Result<(), ProtocolError> {
-        self.grow(self.parsing_cost(json))
+        self.grow(self.parsing_cost(json, tree_cost(json)))
     }
 
     /// As [`grow_to_parse`](Self::grow_to_parse), but waits a few seconds for room.
@@ -159,7 +159,7 @@ impl Reservation {
     ///
     /// When no room comes, or there is not even room to wait.
     pub async fn wait_to_parse(&mut self, json: &[u8]) -> Result<(), ProtocolError> {
-        let cost = self.parsing_cost(json);
+        let cost = self.parsing_cost(json, tree_cost(json));
         if self.grow(cost).is_ok() {
             return Ok(());
         }
@@ -199,9 +199,9 @@ impl Reservation {
         waiting.grow(WAITING_BYTES).map(|()| waiting)
     }
 
-    fn parsing_cost(&self, json: &[u8]) -> usize {
+    fn parsing_cost(&self, json: &[u8], tree: usize) -> usize {
         // The first bytes belong to the call's slot, and `max_running_calls` bounds those.
-        let cost = tree_cost(json).saturating_add(json.len()).saturating_sub(SMALL_BYTES);
+        let cost = tree.saturating_add(json.len()).saturating_sub(SMALL_BYTES);
         let Account { limit, large_limit, max_message_bytes, .. } = *self.account;
         let most = (limit / 2).saturating_add(max_message_bytes).min(large_limit);
         cost.min(most.saturating_sub(self.bytes))
