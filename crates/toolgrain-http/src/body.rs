@@ -74,6 +74,11 @@ impl ResponseBody {
         }
     }
 
+    /// Its text, unless that comes in pieces.
+    pub(crate) fn into_whole(self) -> Result<Bytes, Self> {
+        if let Kind::Whole(text) = self.0 { Ok(text) } else { Err(self) }
+    }
+
     pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
         match &mut self.0 {
             Kind::Whole(bytes) => Poll::Ready((!bytes.is_empty()).then(|| std::mem::take(bytes))),

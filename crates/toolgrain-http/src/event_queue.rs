@@ -1,9 +1,12 @@
 //! What a call has for its client ahead of its result, while it waits to be sent.
 
-use std::task::{Context, Poll};
+use std::{
+    future::pending,
+    task::{Context, Poll},
+};
 
 use bytes::Bytes;
-use futures_util::{future::BoxFuture, task::AtomicWaker};
+use futures_util::{StreamExt, future::BoxFuture, stream::BoxStream, task::AtomicWaker};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use toolgrain_core::adapter::{Lifecycle, Peer};
@@ -23,6 +26,8 @@ pub(crate) enum Event {
 pub(crate) struct EventQueue {
     pub(crate) lifecycle: Lifecycle,
     unsent: Mutex<Vec<Event>>,
+    /// The response takes these itself, which spares each notice a turn of the call's task.
+    notices: Mutex<Option<BoxStream<'static, Bytes>>>,
     reader: AtomicWaker,
     taken: Notify,
 }
@@ -34,6 +39,15 @@ impl Peer for EventQueue {
 
     fn begin_stream(&self) {
         self.push(Event::Begun);
+    }
+
+    fn forward(&self, notices: BoxStream<'static, Bytes>) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            *self.notices.lock() = Some(notices);
+            let _forwarding = Forwarding(self);
+            self.reader.wake();
+            pending().await
+        })
     }
 
     fn has_room(&self) -> bool {
@@ -58,10 +72,19 @@ impl Peer for EventQueue {
     }
 }
 
+/// Takes the notices away again when it drops.
+struct Forwarding<'a>(&'a EventQueue);
+
+impl Drop for Forwarding<'_> {
+    fn drop(&mut self) {
+        *self.0.notices.lock() = None;
+    }
+}
+
 impl EventQueue {
     pub(crate) fn new(lifecycle: &Lifecycle) -> Self {
-        let (unsent, reader, taken) = Default::default();
-        Self { lifecycle: lifecycle.clone(), unsent, reader, taken }
+        let (unsent, notices, reader, taken) = Default::default();
+        Self { lifecycle: lifecycle.clone(), unsent, notices, reader, taken }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -73,10 +96,21 @@ impl EventQueue {
         if self.is_empty() { Poll::Pending } else { Poll::Ready(()) }
     }
 
-    pub(crate) fn take(&self) -> Vec<Event> {
+    /// Gives `write` what waits to be sent. `cx` is woken when there is more.
+    pub(crate) fn drain(&self, cx: &mut Context<'_>, mut write: impl FnMut(Event)) {
+        self.reader.register(cx.waker());
+        // Locked first, so that no notice overtakes the acknowledgement that was queued before it.
+        let mut notices = self.notices.lock();
         let unsent = std::mem::take(&mut *self.unsent.lock());
-        self.taken.notify_waiters();
-        unsent
+        if !unsent.is_empty() {
+            self.taken.notify_waiters();
+        }
+        unsent.into_iter().for_each(&mut write);
+        let Some(notices) = &mut *notices else { return };
+        for _ in 0..MAX_UNSENT {
+            let Poll::Ready(Some(notice)) = notices.poll_next_unpin(cx) else { return };
+            write(Event::Message(notice));
+        }
     }
 
     fn push(&self, event: Event) {

@@ -9,6 +9,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use futures_util::{FutureExt, future::BoxFuture};
 use http::{
     HeaderName, HeaderValue,
     header::{CACHE_CONTROL, CONTENT_TYPE},
@@ -16,7 +17,7 @@ use http::{
 use http_body::Body;
 use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::task::AbortOnDropHandle;
-use toolgrain_core::{HandleOptions, Message, Response};
+use toolgrain_core::{HandleOptions, Message, RequestId, Response};
 use tracing::Instrument;
 
 use crate::{
@@ -51,48 +52,69 @@ pub(crate) enum Reply {
     Streamed(HttpResponse),
 }
 
-/// Runs a call until it ends or first sends a message, whichever comes first.
-pub(crate) async fn call(
-    settings: &Arc<Settings>,
-    message: Message,
-    options: HandleOptions,
+/// A call that may send messages ahead of its result.
+pub(crate) struct Call<'a> {
+    settings: &'a Arc<Settings>,
     kind: StreamKind,
-) -> Reply {
-    let id = message.id().cloned();
-    let queue = Arc::new(EventQueue::new(settings.endpoint.lifecycle()));
-    let (options, settings) = (options.peer(queue.clone()), settings.clone());
-    let endpoint = settings.endpoint.clone();
-    let mut call = Box::pin(async move { endpoint.handle(message, options).await });
-    // The result is counted from when the call ends, whether or not the stream is read.
-    let last_message = move |response: Option<Response>| {
-        let was_shut_down = || settings.endpoint.lifecycle().is_closed();
-        let response = response.or_else(|| was_shut_down().then(|| cut_short(id.as_ref())));
-        Some(ResponseBody::reply(response.filter(|_| kind == StreamKind::Call)?, &settings))
-    };
-    let result = tokio::select! {
-        biased;
-        response = &mut call => {
-            if queue.is_empty() {
-                return Reply::Quiet(response);
+    queue: Arc<EventQueue>,
+    response: BoxFuture<'static, Option<Response>>,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(
+        settings: &'a Arc<Settings>,
+        message: Message,
+        options: HandleOptions,
+        kind: StreamKind,
+    ) -> Self {
+        let queue = Arc::new(EventQueue::new(settings.endpoint.lifecycle()));
+        let response = settings.endpoint.clone().handle_owned(message, options.peer(queue.clone()));
+        Self { settings, kind, queue, response }
+    }
+
+    /// Runs it until it ends or first sends a message, whichever comes first.
+    pub(crate) async fn start(mut self, id: Option<&RequestId>) -> Reply {
+        let ended = poll_fn(|cx| match self.response.as_mut().poll(cx) {
+            Poll::Ready(response) => Poll::Ready(Some(response)),
+            Poll::Pending => self.queue.poll_any(cx).map(|()| None),
+        });
+        match ended.await {
+            Some(response) if self.queue.is_empty() => Reply::Quiet(response),
+            ended => Reply::Streamed(self.stream(ended, id.cloned())),
+        }
+    }
+
+    fn stream(self, ended: Option<Option<Response>>, id: Option<RequestId>) -> HttpResponse {
+        let Self { kind, queue, response, .. } = self;
+        let settings = self.settings.clone();
+        // The result is counted from when the call ends, whether or not the stream is read.
+        let last_message = move |response: Option<Response>| {
+            let was_shut_down = || settings.endpoint.lifecycle().is_closed();
+            let response = response.or_else(|| was_shut_down().then(|| cut_short(id.as_ref())));
+            Some(ResponseBody::reply(response.filter(|_| kind == StreamKind::Call)?, &settings))
+        };
+        let result = match ended {
+            Some(response) => CallState::Done(last_message(response)),
+            // A body is not polled while its client does not read, and a call must never stand still.
+            None => {
+                let call = response.map(last_message).in_current_span();
+                CallState::Running(AbortOnDropHandle::new(tokio::spawn(call)))
             }
-            CallState::Done(last_message(response))
-        }
-        // A body is not polled while its client does not read, and a call must never stand still.
-        () = poll_fn(|cx| queue.poll_any(cx)) => {
-            let call = async move { last_message(call.await) };
-            CallState::Running(AbortOnDropHandle::new(tokio::spawn(call.in_current_span())))
-        }
-    };
-    let events = Events { queue, result, last_sent: Instant::now(), keep_alive: None };
-    Reply::Streamed(respond(ResponseBody::events(events)))
+        };
+        let events = Events { queue, result, last_sent: Instant::now(), keep_alive: None };
+        respond(ResponseBody::events(events))
+    }
 }
 
 pub(crate) fn respond(body: ResponseBody) -> HttpResponse {
     let mut response = HttpResponse::new(body);
     let headers = response.headers_mut();
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
-    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store, no-transform"));
-    headers.insert(HeaderName::from_static("x-accel-buffering"), HeaderValue::from_static("no"));
+    headers.insert(CONTENT_TYPE, const { HeaderValue::from_static(EVENT_STREAM) });
+    headers.insert(CACHE_CONTROL, const { HeaderValue::from_static("no-store, no-transform") });
+    headers.insert(
+        const { HeaderName::from_static("x-accel-buffering") },
+        const { HeaderValue::from_static("no") },
+    );
     response
 }
 
@@ -136,13 +158,20 @@ impl Events {
             self.result = CallState::Done(joined.ok().flatten());
         }
         let mut chunk = Vec::new();
-        if self.queue.poll_any(cx).is_ready() {
-            self.queue.take().iter().for_each(|event| write_event(&mut chunk, event));
-        }
+        self.queue.drain(cx, |event| write_event(&mut chunk, event));
         if let CallState::Done(result) = &mut self.result {
-            // In pieces, since a result may be too large to copy.
-            result.iter().for_each(|_| chunk.extend_from_slice(EVENT_START));
-            self.result = result.take().map_or(CallState::Ended, CallState::Sending);
+            self.result = match result.take().map(ResponseBody::into_whole) {
+                None => CallState::Ended,
+                Some(Ok(small)) => {
+                    write_event(&mut chunk, Event::Message(small));
+                    CallState::Ended
+                }
+                // In pieces, since it is too large to copy.
+                Some(Err(large)) => {
+                    chunk.extend_from_slice(EVENT_START);
+                    CallState::Sending(large)
+                }
+            };
         } else if chunk.is_empty() {
             ready!(self.poll_quiet(cx));
             chunk.extend_from_slice(b": keep-alive\n\n");
@@ -164,13 +193,13 @@ impl Events {
     }
 }
 
-fn write_event(chunk: &mut Vec<u8>, event: &Event) {
+fn write_event(chunk: &mut Vec<u8>, event: Event) {
     match event {
         Event::Begun => chunk.extend_from_slice(RETRY),
         // A message is one line of JSON, so no text in it can begin another event.
         Event::Message(message) => {
             chunk.reserve(EVENT_START.len() + message.len() + EVENT_END.len());
-            [EVENT_START, message, EVENT_END]
+            [EVENT_START, &message, EVENT_END]
                 .iter()
                 .for_each(|piece| chunk.extend_from_slice(piece));
         }

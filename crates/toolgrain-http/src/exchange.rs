@@ -17,7 +17,7 @@ use crate::{
     HttpParts, ResponseBody, SESSION_ID,
     body::{self, HttpResponse},
     check::{mcp_headers::McpHeaders, media, upload},
-    events::{self, Reply, StreamKind},
+    events::{self, Call, Reply, StreamKind},
     handler::{Route, Settings},
     refusal::{Refusal, cut_short},
 };
@@ -32,7 +32,9 @@ pub(crate) struct Exchange<'a> {
 struct Checked {
     message: Message,
     options: HandleOptions,
-    is_self_describing: bool,
+    /// Whether an error gets an HTTP status of its own. Clients before 2026-07-28 read a request's
+    /// error only from a 200.
+    errors_have_statuses: bool,
     /// `None` if the response must be JSON.
     stream: Option<StreamKind>,
     /// The id to give the client, if the message is a handshake.
@@ -74,7 +76,7 @@ impl Exchange<'_> {
                 let checked = Checked {
                     message,
                     options,
-                    is_self_describing: true,
+                    errors_have_statuses: true,
                     stream,
                     new_session: None,
                 };
@@ -131,7 +133,7 @@ impl Exchange<'_> {
         Ok(Checked {
             message,
             options: self.with_parts(options, parts),
-            is_self_describing: agreed.is_self_describing,
+            errors_have_statuses: agreed.is_self_describing,
             stream: may_stream.then_some(StreamKind::Call),
             new_session,
         })
@@ -148,11 +150,11 @@ impl Exchange<'_> {
     }
 
     async fn call(self, checked: Checked) -> Result<HttpResponse, Refusal> {
-        let Checked { message, options, is_self_describing, stream, new_session } = checked;
+        let Checked { message, options, errors_have_statuses, stream, new_session } = checked;
         let endpoint = &self.settings.endpoint;
         let (kind, id) = (message.kind(), message.id().cloned());
         let response = if let Some(stream) = stream {
-            match Box::pin(events::call(self.settings, message, options, stream)).await {
+            match Call::new(self.settings, message, options, stream).start(id.as_ref()).await {
                 Reply::Quiet(response) => response,
                 Reply::Streamed(response) => return Ok(response),
             }
@@ -186,19 +188,18 @@ impl Exchange<'_> {
         };
         Err(match error.auth_error().cloned() {
             Some(refused) => self.challenger().refuse(&refused, response),
-            None => Refusal::new(status_of(error.code(), kind, is_self_describing), response),
+            None => Refusal::new(status_of(error.code(), kind, errors_have_statuses), response),
         })
     }
 }
 
-/// Clients before 2026-07-28 read a request's error only from a 200.
-fn status_of(code: ErrorCode, kind: MessageKind, is_self_describing: bool) -> StatusCode {
+fn status_of(code: ErrorCode, kind: MessageKind, errors_have_statuses: bool) -> StatusCode {
     match code {
         ErrorCode::UNAVAILABLE => StatusCode::SERVICE_UNAVAILABLE,
         ErrorCode::RATE_LIMITED => StatusCode::TOO_MANY_REQUESTS,
         ErrorCode::HEADER_MISMATCH | ErrorCode::UNSUPPORTED_REVISION => StatusCode::BAD_REQUEST,
         _ if kind == MessageKind::Batch => StatusCode::BAD_REQUEST,
-        _ if !is_self_describing => StatusCode::OK,
+        _ if !errors_have_statuses => StatusCode::OK,
         ErrorCode::METHOD_NOT_FOUND => StatusCode::NOT_FOUND,
         ErrorCode::INVALID_REQUEST | ErrorCode::INVALID_PARAMS | ErrorCode::MISSING_CAPABILITY => {
             StatusCode::BAD_REQUEST

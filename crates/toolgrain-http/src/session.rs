@@ -34,7 +34,7 @@ impl Settings {
         if request.method != Method::GET || !media::accepts_events(&request.headers) {
             return None;
         }
-        let (session, message) = (self.named_session(request)?, Session::stream_request());
-        self.endpoint.method_info(message.method()?).map(|_| (session, message))
+        self.endpoint.method_info(Session::STREAM_METHOD)?;
+        Some((self.named_session(request)?, Session::stream_request()))
     }
 }

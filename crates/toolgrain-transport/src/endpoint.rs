@@ -16,6 +16,15 @@ pub trait Endpoint: Send + Sync + 'static {
     /// Answers one message, or one batch.
     fn handle(&self, message: Message, options: HandleOptions) -> BoxFuture<'_, Option<Response>>;
 
+    /// As [`handle`](Self::handle), with a future that can be spawned.
+    fn handle_owned(
+        self: Arc<Self>,
+        message: Message,
+        options: HandleOptions,
+    ) -> BoxFuture<'static, Option<Response>> {
+        Box::pin(async move { self.handle(message, options).await })
+    }
+
     /// Checks a caller's credentials, for one call of [`handle`](Self::handle).
     fn authorize<'a>(
         &'a self,
@@ -44,6 +53,14 @@ pub trait Endpoint: Send + Sync + 'static {
 impl Endpoint for Server {
     fn handle(&self, message: Message, options: HandleOptions) -> BoxFuture<'_, Option<Response>> {
         Box::pin(Server::handle(self, message, options))
+    }
+
+    fn handle_owned(
+        self: Arc<Self>,
+        message: Message,
+        options: HandleOptions,
+    ) -> BoxFuture<'static, Option<Response>> {
+        Box::pin(async move { Server::handle(&self, message, options).await })
     }
 
     fn authorize<'a>(

@@ -84,9 +84,9 @@ impl Context {
         // A child, so that a timeout does not fire a token that the caller shares between calls.
         let cancellation =
             request.cancel.as_ref().map(CancellationToken::child_token).unwrap_or_default();
-        let _cancellable = request.routed_session().map(|session| {
-            request.settings().relay.make_cancellable(&session, &request.id, cancellation.clone())
-        });
+        let _cancellable = request
+            .address(&request.id)
+            .map(|address| request.settings().relay.make_cancellable(address, &cancellation));
         let may_notify =
             request.progress_token.is_some() || request.method.streams || request.may_log();
         let notifications = request.peer.as_ref().filter(|_| may_notify).map(|peer| {

@@ -3,7 +3,7 @@
 use std::future::{pending, ready};
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
+use futures_util::{StreamExt, future::BoxFuture, stream::BoxStream};
 
 use super::ask::by_request::PeerRequest;
 use crate::protocol::{id::RequestId, message::Message};
@@ -21,6 +21,18 @@ pub trait Peer: Send + Sync + 'static {
 
     /// A session's stream of notices is open, though it may have nothing to send for long.
     fn begin_stream(&self) {}
+
+    /// Sends each of `notices` when the client has room, until the future is dropped. They merge while
+    /// they wait, so take one only to send it.
+    fn forward(&self, mut notices: BoxStream<'static, Bytes>) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            loop {
+                self.room().await;
+                let Some(notice) = notices.next().await else { return };
+                self.send(notice);
+            }
+        })
+    }
 
     /// Waits until the client will send no more. Streams of notices then end.
     fn input_ended(&self) -> BoxFuture<'_, ()> {

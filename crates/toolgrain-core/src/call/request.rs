@@ -29,7 +29,7 @@ use crate::{
         response::Response,
         revision::{Feature, Revision},
     },
-    relay::{preferences::CallersSession, session::Session},
+    relay::{address::Address, preferences::CallersSession, session::Session},
 };
 
 #[derive(Clone)]
@@ -90,9 +90,9 @@ impl Request {
         Some(CallersSession { relay, session: self.session.as_ref()?, caller, is_server_protected })
     }
 
-    /// The key of its session, if the answers and cancellations of that come in other requests.
-    pub(crate) fn routed_session(&self) -> Option<String> {
-        self.callers_session().filter(|it| !it.session.is_connection()).map(|it| it.key())
+    /// Where its session's messages about `id` go, if those come in other requests.
+    pub(crate) fn address(&self, id: &RequestId) -> Option<Address> {
+        Address::of(self.session.as_ref()?, self.caller.identity.as_ref(), id)
     }
 
     pub(crate) fn client_handshake(&self) -> Option<Handshake> {

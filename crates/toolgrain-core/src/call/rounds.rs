@@ -55,8 +55,8 @@ pub(crate) async fn run<T: Send + 'static>(
 ) -> Option<Result<Outcome<T>, ToolError>> {
     let mut ending = Ending { context, is_awaited: false };
     let mut slot = match admission.first_slot(context).await {
+        _ if context.is_cancelled() => return None,
         Ok(slot) => Some(slot),
-        Err(_) if context.is_cancelled() => return None,
         Err(refusal) => return Some(Err(ToolError::refusal(refusal))),
     };
     let result = loop {

@@ -64,6 +64,11 @@ pub(crate) struct Client {
 }
 
 impl Client {
+    /// Whether it has the capability at this path, such as `["elicitation", "url"]`.
+    pub(crate) fn declares(&self, capability: &[&str]) -> bool {
+        capability.iter().fold(&self.capabilities, |it, key| &it[key]).is_object()
+    }
+
     pub(crate) fn read(info: Option<json::Node<'_>>, capabilities: Option<json::Node<'_>>) -> Self {
         let capabilities =
             capabilities.filter(|node| json::text(*node).len() <= MAX_CAPABILITIES_BYTES);

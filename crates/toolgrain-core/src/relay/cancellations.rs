@@ -1,83 +1,92 @@
 //! The calls that a session's `notifications/cancelled` can reach.
 
 use std::{
-    collections::BTreeMap,
-    hash::{BuildHasher, RandomState},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
+    time::Duration,
 };
 
-use parking_lot::Mutex;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Relay,
-    link::Link,
-    signal::{MAX_NAME_BYTES, Signal},
-};
-use crate::{protocol::id::RequestId, store::StoreError};
+use super::{Relay, address::Address, link::Link};
+use crate::store::StoreError;
+
+/// A cancellation has a connection of its own, and can overtake its call. It waits this long for it.
+const EARLY_LIFETIME: Duration = Duration::from_secs(5);
+const MAX_EARLY: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Cancellations {
-    /// A keyed hash stands for a session and a request's id, so that an entry holds no text.
-    hasher: RandomState,
-    running: Mutex<Running>,
-}
-
-#[derive(Default)]
-struct Running {
-    /// By that hash and a serial number, since a client may use one id twice.
-    calls: BTreeMap<(u64, u64), CancellationToken>,
+    /// With a serial number, since a client may use one id twice.
+    running: BTreeMap<(Address, u64), CancellationToken>,
     last_serial: u64,
+    /// The cancellations that found no call, and the same by their age.
+    early: BTreeSet<Address>,
+    early_since: VecDeque<(Instant, Address)>,
 }
 
 impl Cancellations {
     /// Whether this replica runs such a call.
-    pub(super) fn cancel(&self, session: &str, request: &str) -> bool {
-        let hash = self.hasher.hash_one((session, request));
-        let running = self.running.lock();
-        let calls = running.calls.range((hash, 0)..=(hash, u64::MAX));
-        calls.inspect(|(_, call)| call.cancel()).count() > 0
+    pub(super) fn cancel(&mut self, address: Address) -> bool {
+        let calls = self.running.range((address, 0)..=(address, u64::MAX));
+        let is_running = calls.inspect(|(_, call)| call.cancel()).count() > 0;
+        if !is_running && self.early.insert(address) {
+            self.early_since.push_back((Instant::now(), address));
+            self.forget_old();
+        }
+        is_running
+    }
+
+    fn enter(&mut self, address: Address, call: &CancellationToken) -> (Address, u64) {
+        self.forget_old();
+        if self.early.remove(&address) {
+            call.cancel();
+        }
+        self.last_serial += 1;
+        let key = (address, self.last_serial);
+        self.running.insert(key, call.clone());
+        key
+    }
+
+    fn forget_old(&mut self) {
+        while let Some((since, address)) = self.early_since.front()
+            && (self.early_since.len() > MAX_EARLY || since.elapsed() > EARLY_LIFETIME)
+        {
+            self.early.remove(address);
+            self.early_since.pop_front();
+        }
     }
 }
 
 /// Lets a call be cancelled until this drops.
 pub(crate) struct Cancellable {
     relay: Arc<Relay>,
-    key: (u64, u64),
+    key: (Address, u64),
 }
 
 impl Relay {
     pub(crate) fn make_cancellable(
         self: &Arc<Self>,
-        session: &str,
-        request: &RequestId,
-        call: CancellationToken,
+        address: Address,
+        call: &CancellationToken,
     ) -> Cancellable {
         self.link.iter().for_each(Link::listen);
-        let hash = self.cancellations.hasher.hash_one((session, &*request.to_json()));
-        let mut running = self.cancellations.running.lock();
-        running.last_serial += 1;
-        let key = (hash, running.last_serial);
-        running.calls.insert(key, call);
-        Cancellable { relay: self.clone(), key }
+        Cancellable { relay: self.clone(), key: self.cancellations.lock().enter(address, call) }
     }
 
     /// Cancels a session's call, on whichever replica runs it.
-    pub(crate) async fn cancel(
-        &self,
-        session: String,
-        request: &RequestId,
-    ) -> Result<(), StoreError> {
-        let request = request.to_json();
-        if self.cancellations.cancel(&session, &request) || request.len() > MAX_NAME_BYTES {
-            return Ok(());
+    pub(crate) async fn cancel(&self, address: Address) -> Result<(), StoreError> {
+        let is_here = self.cancellations.lock().cancel(address);
+        match &self.link {
+            Some(link) if !is_here => link.send_cancellation(address).await,
+            _ => Ok(()),
         }
-        self.tell_others(Signal::Cancel { session, request }).await
     }
 }
 
 impl Drop for Cancellable {
     fn drop(&mut self) {
-        self.relay.cancellations.running.lock().calls.remove(&self.key);
+        self.relay.cancellations.lock().running.remove(&self.key);
     }
 }

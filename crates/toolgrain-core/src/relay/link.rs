@@ -1,4 +1,4 @@
-//! The one channel of the store on which replicas exchange signals.
+//! The channels of the store on which replicas exchange signals and cancellations.
 
 use std::{
     collections::HashSet,
@@ -19,11 +19,14 @@ use tokio_util::{
 
 use super::{
     Relay,
+    address::Address,
     signal::{LATELY, Signal, unique_number},
 };
 use crate::store::{Delivery, Record, Space, StoreError};
 
-const CHANNEL: &str = "all";
+const SIGNALS: &str = "all";
+/// Any client can send these. On a channel of their own, a flood of them cannot crowd out a notice.
+const CANCELLATIONS: &str = "cancellations";
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 /// More unsent signals than this become one [`Signal::Missed`].
 const MAX_UNSENT: usize = 20_000;
@@ -37,6 +40,13 @@ struct Signals {
 }
 
 impl Record for Signals {
+    const VERSION: u32 = 1;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Cancellation(Address);
+
+impl Record for Cancellation {
     const VERSION: u32 = 1;
 }
 
@@ -85,7 +95,11 @@ impl Link {
     }
 
     pub(super) async fn send(&self, signals: Vec<Signal>) -> Result<(), StoreError> {
-        self.space.publish(CHANNEL, &Signals { replica: self.replica, signals }).await
+        self.space.publish(SIGNALS, &Signals { replica: self.replica, signals }).await
+    }
+
+    pub(super) async fn send_cancellation(&self, call: Address) -> Result<(), StoreError> {
+        self.space.publish(CANCELLATIONS, &Cancellation(call)).await
     }
 
     /// Sends in the background, in any order, and again until the store takes it.
@@ -158,27 +172,46 @@ async fn empty_outbox(relay: Weak<Relay>, in_flight: TaskTrackerToken) {
 }
 
 async fn listen(space: Space, replica: u64, relay: Weak<Relay>, has_tried: CancellationToken) {
-    let apply = |signals: &[Signal]| {
+    let on_signals = |delivery: Delivery<Signals>| {
+        let signals = match delivery {
+            Delivery::Message(heard) if heard.replica == replica => return,
+            Delivery::Message(heard) => heard.signals,
+            Delivery::Missed => vec![Signal::Missed],
+        };
         relay.upgrade().inspect(|relay| signals.iter().for_each(|signal| relay.apply(signal)));
     };
-    let mut subscribed = space.subscribe::<Signals>(CHANNEL).await;
-    has_tried.cancel();
+    let on_cancellation = |delivery| {
+        if let (Delivery::Message(Cancellation(call)), Some(relay)) = (delivery, relay.upgrade()) {
+            relay.cancellations.lock().cancel(call);
+        }
+    };
+    tokio::join!(
+        follow(&space, CANCELLATIONS, || {}, on_cancellation),
+        follow(&space, SIGNALS, || has_tried.cancel(), on_signals),
+    );
+}
+
+/// Gives `act` each delivery of a channel, which it subscribes to as soon as the store is up.
+async fn follow<T: Record>(
+    space: &Space,
+    channel: &str,
+    after_first_try: impl FnOnce(),
+    act: impl Fn(Delivery<T>),
+) {
+    let mut subscribed = space.subscribe(channel).await;
+    after_first_try();
     let was_down = subscribed.is_err();
     let mut subscription = loop {
         match subscribed {
             Ok(subscription) => break subscription,
             Err(_) => sleep(RETRY_INTERVAL).await,
         }
-        subscribed = space.subscribe(CHANNEL).await;
+        subscribed = space.subscribe(channel).await;
     };
     if was_down {
-        apply(&[Signal::Missed]);
+        act(Delivery::Missed);
     }
     loop {
-        match subscription.recv().await {
-            Delivery::Message(heard) if heard.replica == replica => {}
-            Delivery::Message(heard) => apply(&heard.signals),
-            Delivery::Missed => apply(&[Signal::Missed]),
-        }
+        act(subscription.recv().await);
     }
 }

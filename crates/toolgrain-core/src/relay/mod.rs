@@ -3,6 +3,7 @@
 //!
 //! Whatever a session id routes is keyed by the caller's identity too, so an id is no credential.
 
+pub(crate) mod address;
 pub(crate) mod answers;
 pub(crate) mod cancellations;
 mod link;
@@ -15,6 +16,7 @@ pub(crate) mod streams;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
@@ -23,6 +25,7 @@ use crate::{
     protocol::limits::Limits,
     store::{MemoryStore, Quota, Space, Store, StoreError},
 };
+use answers::OpenQuestions;
 use cancellations::Cancellations;
 use link::Link;
 use signal::Signal;
@@ -39,7 +42,8 @@ pub(crate) struct Relay {
     pub(crate) streams: Streams,
     /// Turns for the reads by which streams check their access.
     pub(crate) checks: Semaphore,
-    cancellations: Cancellations,
+    cancellations: Mutex<Cancellations>,
+    questions: Mutex<OpenQuestions>,
     answers: Space,
     preferences: Space,
     limits: Limits,
@@ -63,13 +67,19 @@ impl Relay {
             checks: Semaphore::new(
                 limits.max_running_calls.div_ceil(CHECKS_PART).min(Semaphore::MAX_PERMITS),
             ),
-            cancellations: Cancellations::default(),
+            cancellations: Mutex::default(),
+            questions: Mutex::default(),
             answers: space("answers", NO_RECORDS),
             preferences: space("sessions", preferences::quota(limits)),
             limits: limits.clone(),
             link: is_shared
                 .then(|| Link::new(space("signals", NO_RECORDS), relay.clone(), in_flight)),
         })
+    }
+
+    /// Whether there may be other replicas.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.link.is_some()
     }
 
     /// Acts on `signal` here at once, and on the other replicas as soon as the store takes it.
@@ -105,7 +115,6 @@ impl Relay {
 
     fn apply(&self, signal: &Signal) {
         match signal {
-            Signal::Cancel { session, request } => _ = self.cancellations.cancel(session, request),
             Signal::Updated { uri, only } => self.streams.resource_updated(uri, only.as_deref()),
             Signal::ListChanged { list, only } => self.streams.list_changed(*list, |caller| {
                 only.as_ref().is_none_or(|only| caller.is_some_and(|it| it.subject() == only))

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use super::{session_id::SessionId, signal::unique_text};
 use crate::{
     auth::identity::Identity,
-    protocol::{handshake::Handshake, message::Message, revision::Revision},
+    protocol::{handshake::Handshake, message::Message, method, revision::Revision},
     store::{self, MemoryStore, Quota, Space},
 };
 
@@ -61,6 +61,9 @@ impl Session {
         self.revision
     }
 
+    /// The method of a [`stream_request`](Self::stream_request).
+    pub const STREAM_METHOD: &str = method::SESSION_STREAM;
+
     /// The request to [`handle`](crate::Server::handle) for a session's notices, which go to the
     /// request's [`Peer`](crate::adapter::Peer). Its response is not for the client, unless it is
     /// an error. A server that has nothing to announce does not have its method.
@@ -82,12 +85,24 @@ impl Session {
         SessionId::read(&self.text).map(|id| id.handshake())
     }
 
+    /// Whether its client has the capability at this path. `None` if its id does not tell.
+    pub(crate) fn declares(&self, capability: &[&str]) -> Option<bool> {
+        SessionId::read(&self.text).map(|id| id.declares(capability))
+    }
+
     /// Names this session of this caller. Another caller who sends the same id gets another name.
     pub(crate) fn key(&self, caller: Option<&Identity>) -> String {
-        let random = SessionId::random_part(&self.text).unwrap_or(&self.text);
-        let names =
-            [Some(random), caller.map(Identity::subject), caller.and_then(Identity::client)];
-        store::key(names.into_iter().flatten())
+        store::key(self.names(caller))
+    }
+
+    pub(super) fn names<'a>(
+        &'a self,
+        caller: Option<&'a Identity>,
+    ) -> impl Iterator<Item = &'a str> {
+        let random = SessionId::split_random(&self.text).map_or(&*self.text, |(random, _)| random);
+        [Some(random), caller.map(Identity::subject), caller.and_then(Identity::client)]
+            .into_iter()
+            .flatten()
     }
 }
 

@@ -18,7 +18,7 @@ use crate::protocol::{
     revision::Revision,
 };
 
-const FORMAT: &str = "1";
+const FORMAT: &str = "1.";
 const RANDOM_LENGTH: usize = 22;
 const MAX_LENGTH: usize = 256;
 /// With these, an id stays within [`MAX_LENGTH`].
@@ -45,22 +45,19 @@ pub(super) struct SessionId<'a> {
 impl<'a> SessionId<'a> {
     /// The text of a new id.
     pub(super) fn write(Handshake { revision, client }: &Handshake) -> String {
-        let has =
-            |path: &[&str]| path.iter().fold(&client.capabilities, |it, key| &it[key]).is_object();
-        let capabilities: String =
-            CAPABILITIES.iter().filter(|(_, path)| has(path)).map(|(letter, _)| letter).collect();
+        let declared = CAPABILITIES.iter().filter(|(_, path)| client.declares(path));
+        let capabilities: String = declared.map(|(letter, _)| letter).collect();
         let encode = |text: &str, limit| {
             URL_SAFE_NO_PAD.encode_to_string(&text[..char_boundary(text, limit)])
         };
         let (name, version) = client.info.as_ref().map_or(("", ""), |it| (&it.name, &it.version));
         let (name, version) = (encode(name, MAX_NAME_BYTES), encode(version, MAX_VERSION_BYTES));
-        format!("{FORMAT}.{}.{revision}.{}.{capabilities}.{name}.{version}", unique_text(), now())
+        format!("{FORMAT}{}.{revision}.{}.{capabilities}.{name}.{version}", unique_text(), now())
     }
 
     pub(super) fn read(text: &'a str) -> Option<Self> {
-        let mut parts = Some(text).filter(|text| text.len() <= MAX_LENGTH)?.split('.');
-        parts.next().filter(|format| *format == FORMAT)?;
-        parts.next().filter(|random| random.len() == RANDOM_LENGTH)?;
+        let (_, rest) = Self::split_random(text).filter(|_| text.len() <= MAX_LENGTH)?;
+        let mut parts = rest.strip_prefix('.')?.split(['.']);
         let id = Self {
             revision: parts.next()?.parse().ok().filter(|it: &Revision| it.has_handshake())?,
             began_at: parts.next()?.parse().ok()?,
@@ -71,8 +68,14 @@ impl<'a> SessionId<'a> {
         parts.next().is_none().then_some(id)
     }
 
-    pub(super) fn random_part(text: &str) -> Option<&str> {
-        text.split('.').nth(1)
+    /// An id's random part, and what follows it.
+    pub(super) fn split_random(text: &str) -> Option<(&str, &str)> {
+        text.strip_prefix(FORMAT)?.split_at_checked(RANDOM_LENGTH)
+    }
+
+    pub(super) fn declares(&self, capability: &[&str]) -> bool {
+        let is_declared = |(letter, path)| path == capability && self.capabilities.contains(letter);
+        CAPABILITIES.into_iter().any(is_declared)
     }
 
     pub(super) fn age_in_seconds(&self) -> u64 {

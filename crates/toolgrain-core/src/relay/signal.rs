@@ -5,7 +5,7 @@ use std::time::Duration;
 use chacha20poly1305::aead::Generate;
 use serde::{Deserialize, Serialize};
 
-/// A longer URI cannot be followed, and a request with a longer id cannot be cancelled.
+/// The most that a followed URI, or the id of a subscription, may take.
 pub(crate) const MAX_NAME_BYTES: usize = 2048;
 
 /// How long "lately" lasts. It outlasts a new session by more than replicas' clocks differ.
@@ -15,11 +15,6 @@ pub(super) const LATELY: Duration = Duration::from_secs(60);
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Signal {
-    /// `request` is the JSON text of its id.
-    Cancel {
-        session: String,
-        request: String,
-    },
     /// `uri` is in normal form. `only` is a subject.
     Updated {
         uri: String,

@@ -7,7 +7,10 @@ use crate::{
     auth::scope::Caller,
     memory::Reservation,
     protocol::{
-        error::ProtocolError, limits::Limits, message::Message, response::Response,
+        error::ProtocolError,
+        limits::Limits,
+        message::{Message, MessageKind},
+        response::Response,
         revision::Revision,
     },
 };
@@ -85,8 +88,10 @@ impl Server {
             Err(error) => return Some(Response::refusal(None, error)),
         };
         options.is_in_batch = true;
-        for member in &members {
-            batch.responses.extend(self.route(member, &caller, &options).await);
+        let (members, others): (Vec<_>, Vec<_>) =
+            members.into_iter().partition(|member| member.kind() == MessageKind::Request);
+        for other in others {
+            batch.responses.extend(self.route(other, &caller, &options).await);
         }
         let gated: Vec<_> =
             members.iter().map(|it| self.pass_gates(it, caller.clone(), &options)).collect();

@@ -60,7 +60,7 @@ impl Server {
             return Box::pin(self.handle_batch(message, caller, options.shared)).await;
         }
         if message.kind() != MessageKind::Request {
-            return Box::pin(self.route(&message, &caller, &options.shared)).await;
+            return Box::pin(self.route(message, &caller, &options.shared)).await;
         }
         if !self.0.shared.gates.is_empty() {
             caller = Box::pin(self.pass_gates(&message, caller, &options.shared)).await;

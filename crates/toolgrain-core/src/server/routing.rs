@@ -8,24 +8,25 @@ use crate::{
         message::{Message, MessageKind},
         response::Response,
     },
+    relay::address::Address,
 };
 
 impl Server {
     /// Passes such a message to the call that it is for. Gives a refusal if the store does not take it.
     pub(super) async fn route(
         &self,
-        message: &Message,
+        message: Message,
         caller: &Result<Caller, ProtocolError>,
         options: &SharedOptions,
     ) -> Option<Response> {
-        let session = options.session.as_ref().filter(|session| !session.is_connection())?;
-        let session = session.key(caller.as_ref().ok()?.identity.as_ref());
+        let (session, caller) = (options.session.as_ref()?, caller.as_ref().ok()?);
+        let address = |id: &_| Address::of(session, caller.identity.as_ref(), id);
         let relay = &self.settings().relay;
         let routed = match message.kind() {
             MessageKind::Response if message.check_size(self.limits()).is_ok() => {
-                relay.answer(&session, message).await
+                relay.answer(address(message.id()?)?, message).await
             }
-            _ => relay.cancel(session, &message.cancels()?).await,
+            _ => relay.cancel(address(&message.cancels()?)?).await,
         };
         routed.err().map(|cause| Response::refusal(None, self.settings().store_failed(cause)))
     }

@@ -1,6 +1,7 @@
 //! The methods by which a client hears of changes and chooses its log level.
 
 mod listen;
+mod outgoing;
 mod session;
 mod stream;
 

@@ -7,13 +7,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{LiveResources, Offer};
+use super::{LiveResources, Offer, outgoing};
 use crate::{
     auth::identity::Identity,
     call::{admission::Admission, peer::Peer, request::Request},
-    protocol::{error::ProtocolError, json::Writer, meta_key, response::server_message},
+    protocol::{error::ProtocolError, json::Writer},
     registry::gate::Gates,
     relay::{
         preferences::{Preferences, RENEWAL_INTERVAL},
@@ -31,7 +31,7 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 pub(super) struct Sender {
     request: Request,
     peer: Arc<dyn Peer>,
-    stream: Stream,
+    stream: Arc<Stream>,
     resources: LiveResources,
     gates: Gates,
     next_review: Instant,
@@ -67,7 +67,7 @@ impl Sender {
             lists,
             uris,
         };
-        let stream = Stream::open(&request.settings().relay, opening)?;
+        let stream = Arc::new(Stream::open(&request.settings().relay, opening)?);
         let (resources, next_review) = (offer.resources.clone(), Instant::now() + RENEWAL_INTERVAL);
         Ok(Self { request, peer, stream, resources, gates: offer.gates.clone(), next_review })
     }
@@ -137,39 +137,23 @@ impl Sender {
 
     async fn send_all(&mut self) {
         loop {
-            let next = async {
-                if !self.peer.has_room() {
-                    self.peer.room().await;
-                }
-                self.stream.next().await
+            let notices = outgoing::notices(&self.stream, &self.request, &self.resources);
+            let task = tokio::select! {
+                biased;
+                task = self.stream.next_task() => task,
+                () = sleep_until(self.next_review) => Task::Review,
+                () = self.peer.forward(notices) => Task::End,
             };
-            match timeout_at(self.next_review, next).await.unwrap_or(Task::Review) {
+            match task {
                 Task::End => return,
                 Task::Review => Box::pin(self.review()).await,
-                Task::TellOfList(list) => {
-                    self.notify(
-                        &format!("notifications/{}/list_changed", list.capability()),
-                        |_| {},
-                    );
-                }
-                Task::TellOfResource(uri) if !self.is_within_reach(&uri) => {}
-                Task::TellOfResource(uri) => {
-                    self.notify("notifications/resources/updated", |out| {
-                        _ = out.key("uri").string(&uri)
-                    });
-                }
             }
         }
     }
 
     pub(super) fn notify(&self, method: &str, write_params: impl FnOnce(&mut Writer)) {
-        self.peer.send(server_message(None, method, |out| {
-            if self.request.session.is_none() {
-                self.request.id.write(out.key("_meta").raw("{").key(meta_key::SUBSCRIPTION_ID));
-                out.raw("}");
-            }
-            write_params(out);
-        }));
+        let subscription = outgoing::subscription_id(&self.request);
+        self.peer.send(outgoing::notification(subscription, method, write_params));
     }
 
     /// Reads a session's subscriptions anew, and checks that the caller can still read each URI.
@@ -207,15 +191,6 @@ impl Sender {
         }
         self.next_review =
             Instant::now() + if is_complete { RENEWAL_INTERVAL } else { RETRY_INTERVAL };
-    }
-
-    fn is_within_reach(&mut self, uri: &str) -> bool {
-        if self.request.guard().is_none() {
-            return true;
-        }
-        uri.clone_into(&mut self.request.target);
-        let resources = self.resources.read().clone();
-        follow::is_within_reach(&resources, &self.request)
     }
 
     async fn check(&self, uri: &str) -> Result<(), Refused> {

@@ -168,8 +168,7 @@ impl Driver {
 
     /// Keeps the stream of notices open for a client that has made a handshake. Never returns.
     async fn announce(self: &Arc<Self>) {
-        let method =
-            Session::stream_request().method().and_then(|it| self.endpoint().method_info(it));
+        let method = self.endpoint().method_info(Session::STREAM_METHOD);
         while method.is_some() {
             self.until(|driver| driver.calls.lock().handshake.is_some()).await;
             let handshake = self.calls.lock().handshake.clone();

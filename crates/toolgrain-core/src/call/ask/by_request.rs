@@ -71,9 +71,9 @@ pub(crate) async fn ask_all(
             needs_id.then(unique_text);
         let request = PeerRequest { name: name.clone(), question, elicitation_id };
         let asked = async {
-            match context.request().routed_session() {
-                Some(session) => in_session::ask(&session, peer, context, request).await,
-                None => Ok(peer.ask(request).await),
+            match context.request().session.as_ref().is_some_and(|it| !it.is_connection()) {
+                true => in_session::ask(peer, context.request(), request).await,
+                false => Ok(peer.ask(request).await),
             }
         };
         let response = tokio::time::timeout(patience, asked).await.unwrap_or(Ok(None))?;

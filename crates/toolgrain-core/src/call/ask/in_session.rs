@@ -2,28 +2,37 @@
 
 use super::by_request::PeerRequest;
 use crate::{
-    call::{context::Context, error::ToolError, peer::Peer},
+    call::{error::ToolError, peer::Peer, request::Request},
     protocol::{id::RequestId, message::Message},
+    relay::answers::new_question_id,
 };
 
 pub(super) async fn ask(
-    session: &str,
     peer: &dyn Peer,
-    context: &Context,
-    request: PeerRequest,
+    call: &Request,
+    question: PeerRequest,
 ) -> Result<Option<Message>, ToolError> {
-    let settings = context.request().settings();
-    let stopped = |cause| {
-        settings.store_failed(cause);
-        ToolError::new(
-            "The call stopped at its question: the server's store, which carries the answer, is \
-             unavailable. Try again later.",
-        )
+    let settings = call.settings();
+    let stopped = |cause: &str| {
+        ToolError::new(format!("The call stopped at its question: {cause}. Try again later."))
     };
-    let question = settings.relay.open_question(session).await.map_err(stopped)?;
-    peer.send_question(&request, &question.id);
-    let mut asked = Asked { peer, id: Some(question.id.clone()) };
-    let answer = question.answer().await.map_err(stopped)?;
+    let store_failed = |cause| {
+        settings.store_failed(cause);
+        stopped("the server's store, which carries the answer, is unavailable")
+    };
+    let id = new_question_id();
+    let Some(address) = call.address(&id) else { return Ok(None) };
+    let mut open = settings.relay.open_question(address).await.map_err(store_failed)?;
+    peer.send_question(&question, &id);
+    let mut asked = Asked { peer, id: Some(id) };
+    let answer = tokio::select! {
+        biased;
+        answer = open.answer() => answer.map_err(store_failed)?,
+        // A closed server takes no answer, and there is no other replica that could.
+        () = call.lifecycle().closing(), if !settings.relay.is_shared() => {
+            return Err(stopped("the server is shutting down"));
+        }
+    };
     asked.id = None;
     Ok(answer)
 }

@@ -33,7 +33,7 @@ mod question;
 pub(crate) mod seal;
 mod variant_order;
 
-use std::{error::Error, fmt};
+use std::{cell::LazyCell, error::Error, fmt};
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -156,9 +156,12 @@ impl Context {
         let request = self.request();
         let has_channel =
             request.revision.has(Feature::RoundTrips) || request.peer_to_ask().is_some();
-        request.method.can_ask
-            && has_channel
-            && kind.is_offered(request.revision, &self.client().capabilities)
+        let client = LazyCell::new(|| self.client());
+        let declares = |capability: &[&str]| {
+            let in_session = request.session.as_ref().and_then(|it| it.declares(capability));
+            in_session.unwrap_or_else(|| client.declares(capability))
+        };
+        request.method.can_ask && has_channel && kind.is_offered(request.revision, declares)
     }
 
     /// Runs `work` in one round of the call only, and gives its result again in each later one.

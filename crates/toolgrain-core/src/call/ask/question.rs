@@ -70,17 +70,17 @@ impl QuestionKind {
         }
     }
 
-    pub(super) fn is_offered(self, revision: Revision, capabilities: &Value) -> bool {
-        let elicitation = &capabilities["elicitation"];
+    pub(super) fn is_offered(self, revision: Revision, declares: impl Fn(&[&str]) -> bool) -> bool {
+        let has_visits = || declares(&["elicitation", "url"]);
         // A client that names no mode has forms.
-        let has_forms = elicitation["form"].is_object()
-            || (elicitation.is_object() && elicitation["url"].is_null());
+        let has_forms =
+            || declares(&["elicitation", "form"]) || (declares(&["elicitation"]) && !has_visits());
         match self {
-            Self::Form => has_forms && revision.has(Feature::Forms),
-            Self::MultipleChoiceForm => has_forms && revision.has(Feature::MultipleChoice),
-            Self::Visit => elicitation["url"].is_object() && revision.has(Feature::UrlVisits),
-            Self::Sample => capabilities["sampling"].is_object(),
-            Self::Roots => capabilities["roots"].is_object(),
+            Self::Form => has_forms() && revision.has(Feature::Forms),
+            Self::MultipleChoiceForm => has_forms() && revision.has(Feature::MultipleChoice),
+            Self::Visit => has_visits() && revision.has(Feature::UrlVisits),
+            Self::Sample => declares(&["sampling"]),
+            Self::Roots => declares(&["roots"]),
         }
     }
 

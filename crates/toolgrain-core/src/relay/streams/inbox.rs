@@ -5,20 +5,24 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     mem,
     sync::Arc,
+    task::{Context, Poll, Waker},
 };
 
 use tokio::sync::Notify;
 
 use crate::{auth::identity::Identity, relay::signal::List};
 
-/// What a stream must do next.
+/// What a stream must do before it sends more.
 pub(crate) enum Task {
     /// Its session has opened another stream.
     End,
     /// Check again what its caller may read.
     Review,
-    TellOfList(List),
-    TellOfResource(Arc<str>),
+}
+
+pub(crate) enum Notice {
+    ListChanged(List),
+    Updated(Arc<str>),
 }
 
 pub(super) struct Inbox {
@@ -33,7 +37,10 @@ pub(super) struct Inbox {
     updated: (BTreeSet<Arc<str>>, BTreeSet<Arc<str>>),
     needs_review: bool,
     is_superseded: bool,
+    /// For a [`Task`].
     wake: Arc<Notify>,
+    /// For a [`Notice`].
+    reader: Waker,
 }
 
 impl Inbox {
@@ -54,18 +61,25 @@ impl Inbox {
             needs_review,
             is_superseded,
             wake,
+            reader: Waker::noop().clone(),
         }
     }
 
-    pub(super) fn next(&mut self) -> Option<Task> {
-        if self.is_superseded {
-            return Some(Task::End);
-        }
-        if mem::take(&mut self.needs_review) {
-            return Some(Task::Review);
+    pub(super) fn task(&self) -> Option<Task> {
+        self.is_superseded.then_some(Task::End).or(self.needs_review.then_some(Task::Review))
+    }
+
+    pub(super) fn poll_notice(&mut self, cx: &Context<'_>) -> Poll<Notice> {
+        self.reader.clone_from(cx.waker());
+        self.next_notice().map_or(Poll::Pending, Poll::Ready)
+    }
+
+    fn next_notice(&mut self) -> Option<Notice> {
+        if self.task().is_some() {
+            return None;
         }
         if let Some(list) = self.changed_lists.pop_first() {
-            return Some(Task::TellOfList(list));
+            return Some(Notice::ListChanged(list));
         }
         loop {
             let (this_pass, next_pass) = &mut self.updated;
@@ -74,7 +88,7 @@ impl Inbox {
             }
             let uri = this_pass.pop_first()?;
             if self.uris.get(&uri) == Some(&true) {
-                return Some(Task::TellOfResource(uri));
+                return Some(Notice::Updated(uri));
             }
         }
     }
@@ -82,23 +96,23 @@ impl Inbox {
     pub(super) fn resource_updated(&mut self, uri: &Arc<str>) {
         if !self.updated.0.contains(uri) {
             self.updated.1.insert(uri.clone());
-            self.wake.notify_one();
+            self.reader.wake_by_ref();
         }
     }
 
     pub(super) fn list_changed(&mut self, list: List) {
         self.changed_lists.insert(list);
-        self.wake.notify_one();
+        self.reader.wake_by_ref();
     }
 
     pub(super) fn refresh_lists(&mut self) {
         self.changed_lists = self.lists.clone();
-        self.wake.notify_one();
+        self.reader.wake_by_ref();
     }
 
     pub(super) fn refresh_resources(&mut self) {
         self.updated = (self.uris.keys().cloned().collect(), BTreeSet::new());
-        self.wake.notify_one();
+        self.reader.wake_by_ref();
     }
 
     pub(super) fn ask_for_review(&mut self) {
@@ -112,6 +126,7 @@ impl Inbox {
     }
 
     pub(super) fn suspend(&mut self) -> Vec<(String, bool)> {
+        self.needs_review = false;
         self.uris
             .iter_mut()
             .map(|(uri, is_allowed)| (uri.to_string(), mem::take(is_allowed)))

@@ -3,7 +3,11 @@
 pub(crate) mod inbox;
 mod index;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::Arc,
+    task::{Context, Poll},
+};
 
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
@@ -17,7 +21,7 @@ use crate::{
     memory::Reservation,
     protocol::{error::ProtocolError, limits::Limits, panic::catch},
 };
-use inbox::{Inbox, Task};
+use inbox::{Inbox, Notice, Task};
 use index::Index;
 
 pub(crate) struct Streams {
@@ -125,10 +129,14 @@ impl Stream {
         Ok(Self { id, relay: relay.clone(), wake })
     }
 
-    /// Waits until there is something to do. Dropping the future loses nothing.
-    pub(crate) async fn next(&self) -> Task {
+    pub(crate) fn poll_notice(&self, cx: &Context<'_>) -> Poll<Notice> {
+        self.with(|inbox| inbox.poll_notice(cx))
+    }
+
+    /// Waits until notices must stop. They go on after the next [`suspend`](Self::suspend).
+    pub(crate) async fn next_task(&self) -> Task {
         loop {
-            if let Some(task) = self.with(Inbox::next) {
+            if let Some(task) = self.with(|inbox| inbox.task()) {
                 return task;
             }
             self.wake.notified().await;

@@ -144,9 +144,40 @@ async fn a_batch_logs_and_is_cancelled_member_by_member() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn shutdown_ends_a_call_whose_question_is_open() {
+async fn a_cancellation_that_overtakes_its_call_keeps_it_from_running() {
+    let probe = Probe::new();
+    let [(_, here), (_, there)] = replicas(&probe);
+    let host = Host::join(&here).await;
+    drop(host.listen(&here).await);
+    for mcp in [&here, &there] {
+        answer(mcp, host.cancel(1)).await;
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        assert_eq!(heard(&mut stream(&here, host.wait()).await).await, ["end"]);
+        assert_eq!(probe.take_runs(), 0);
+    }
+
+    answer(&here, host.cancel(1)).await;
+    tokio::time::sleep(Duration::from_secs(6)).await;
+    assert_eq!(heard(&mut stream(&here, host.wait()).await).await, ["notifications/progress"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shutdown_does_not_wait_for_an_answer_that_cannot_come() {
     let (server, mcp) = serve(open_server(&Probe::new()));
-    let (call, _) = Host::join(&mcp).await.ask(&mcp).await;
+    let (mut call, _) = Host::join(&mcp).await.ask(&mcp).await;
+    server.lifecycle().close();
+    assert_eq!(heard(&mut call).await, ["notifications/cancelled", "response", "end"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_that_shuts_down_takes_an_answer_from_another_until_its_timeout() {
+    let [(server, here), (_, there)] = replicas(&Probe::new());
+    let host = Host::join(&here).await;
+    let (answered, question) = host.ask(&here).await;
+    let (unanswered, _) = host.ask(&here).await;
+    server.lifecycle().close();
+    answer(&there, host.reply(&question, "Ada")).await;
+    assert_eq!(last_text(answered).await, "Ada");
     in_time(server.shutdown()).await;
-    assert!(call.rest().await.last().unwrap()["error"].is_object());
+    assert!(unanswered.rest().await.last().unwrap()["error"].is_object());
 }

@@ -74,6 +74,20 @@ async fn a_flood_of_notices_loses_no_last_change() {
     assert!(heard(&mut notices).await.iter().any(|it| it == INBOX));
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_flood_of_cancellations_disturbs_no_stream() {
+    let [(_, here), (_, there)] = replicas(&Probe::new());
+    let host = Host::join(&here).await;
+    let mut notices = host.follow(&here, INBOX).await;
+    let flood = async {
+        for id in 0..2000 {
+            answer(&there, host.as_caller("bob+read").cancel(id)).await;
+        }
+    };
+    tokio::task::unconstrained(flood).await;
+    assert_silent(&mut notices).await;
+}
+
 #[test]
 fn a_plain_thread_notifies_for_a_server_that_was_built_outside_any_runtime() {
     let [(_, here), (far, there)] = replicas_on(&Probe::new(), MemoryStore::new());

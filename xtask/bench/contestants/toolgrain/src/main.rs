@@ -4,7 +4,6 @@ mod server;
 
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::serve::Listener;
@@ -20,9 +19,8 @@ use workload::{Mode, Profile, serve};
 const PATH: &str = "/mcp";
 
 async fn managed(server: Server, profile: Profile) -> Result<()> {
-    // Connections lie idle during the other contestants' rounds, and must outlast those.
     let mut listener =
-        HttpListener::bind(serve::ANY_PORT).await?.header_timeout(Duration::from_secs(600));
+        HttpListener::bind(serve::ANY_PORT).await?;
     if profile == Profile::Sessions {
         listener = listener.configure(|mcp| mcp.sessions());
     }
