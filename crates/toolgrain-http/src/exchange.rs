@@ -16,7 +16,11 @@ use toolgrain_core::{
 use crate::{
     HttpParts, ResponseBody, SESSION_ID,
     body::{self, HttpResponse},
-    check::{mcp_headers::McpHeaders, media, upload},
+    check::{
+        mcp_headers::McpHeaders,
+        media::{self, Accepted},
+        upload,
+    },
     events::{self, Call, Reply, StreamKind},
     handler::{Route, Settings},
     refusal::{Refusal, cut_short},
@@ -83,13 +87,15 @@ impl Exchange<'_> {
                 return Box::pin(self.call(checked)).await;
             }
             // After authorization, since a client may begin with a GET to learn how to sign in.
-            media::check(&parts)?;
+            let accepted = Accepted::read(&parts.headers);
+            media::check(&parts, accepted)?;
             let bytes = upload::read(&mut reservation, body, &**endpoint, *body_timeout).await?;
             has_unread_body = false;
             reservation.wait_to_parse(&bytes).await.map_err(Refusal::unavailable)?;
             let message = Message::parse(bytes)
                 .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.into()))?;
-            self.call(self.check_message(message, parts, options.reservation(reservation))?).await
+            let options = options.reservation(reservation);
+            self.call(self.check_message(message, parts, accepted, options)?).await
         };
         let mut response =
             answered.await.unwrap_or_else(|refusal| refusal.into_response(self.settings));
@@ -104,6 +110,7 @@ impl Exchange<'_> {
         self,
         message: Message,
         parts: Parts,
+        accepted: Accepted,
         mut options: HandleOptions,
     ) -> Result<Checked, Refusal> {
         let method = message.method().and_then(|name| self.settings.endpoint.method_info(name));
@@ -125,8 +132,7 @@ impl Exchange<'_> {
             || message.wants_logs()
             || method.is_some_and(|method| method.streams)
             || message.kind() == MessageKind::Batch;
-        let may_stream =
-            has_more_to_say && !self.settings.is_json_only && media::accepts_events(&parts.headers);
+        let may_stream = has_more_to_say && !self.settings.is_json_only && accepted.events;
         if let Some(session) = session {
             options = options.session(session);
         }

@@ -7,7 +7,7 @@ use toolgrain_core::{
 };
 
 use crate::{
-    check::{media, unrepeated},
+    check::{media::Accepted, unrepeated},
     handler::Settings,
 };
 
@@ -31,7 +31,7 @@ impl Settings {
     ///
     /// `None` also if the server has nothing to announce. Its 405 then spares both sides a connection.
     pub(crate) fn stream_request(&self, request: &Parts) -> Option<(Session, Message)> {
-        if request.method != Method::GET || !media::accepts_events(&request.headers) {
+        if request.method != Method::GET || !Accepted::read(&request.headers).events {
             return None;
         }
         self.endpoint.method_info(Session::STREAM_METHOD)?;

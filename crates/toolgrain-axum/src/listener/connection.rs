@@ -24,6 +24,7 @@ use tower::ServiceExt;
 
 use super::{
     activity::Activity,
+    gather::Gathering,
     limits::Limits,
     linger::{Lent, lend},
     stall::StallWatch,
@@ -100,8 +101,9 @@ impl Connections {
     ) -> bool {
         let Limits { header_timeout, idle_timeout, write_timeout, .. } = self.limits;
         let reader = activity.clone();
-        let mut stream =
-            TimeoutWriter::new(InspectReader::new(stream, move |read| reader.note_read(read)));
+        let mut stream = TimeoutWriter::new(InspectReader::new(Gathering(stream), move |read| {
+            reader.note_read(read)
+        }));
         stream.set_timeout(Some(write_timeout));
         let stall_watch = Arc::new(StallWatch::default());
         let service = service_fn(|mut request: Request<Incoming>| {

@@ -3,6 +3,7 @@
 mod accept;
 mod activity;
 mod connection;
+mod gather;
 mod limits;
 mod linger;
 mod stall;

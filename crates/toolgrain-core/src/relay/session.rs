@@ -2,7 +2,10 @@
 
 use std::{fmt, sync::Arc};
 
-use super::{session_id::SessionId, signal::unique_text};
+use super::{
+    session_id::{Capabilities, SessionId},
+    signal::unique_text,
+};
 use crate::{
     auth::identity::Identity,
     protocol::{handshake::Handshake, message::Message, method, revision::Revision},
@@ -22,6 +25,8 @@ pub struct Session {
     /// All of the id of a session that has one, and otherwise only random bits.
     text: Arc<str>,
     revision: Revision,
+    /// `None` if it has no id to tell them.
+    capabilities: Option<Capabilities>,
     /// Where a connection keeps its preferences. They end with it.
     pub(super) own_space: Option<Arc<Space>>,
 }
@@ -30,17 +35,16 @@ impl Session {
     /// A new session of independent requests, each of which brings its [`id`](Self::id) to any
     /// replica. The server routes its answers and cancellations to the calls that they are for.
     pub fn begin(handshake: &Handshake) -> Self {
-        Self {
-            text: SessionId::write(handshake).into(),
-            revision: handshake.revision,
-            own_space: None,
-        }
+        let text = SessionId::write(handshake);
+        let capabilities = SessionId::read(&text).map(|id| id.capabilities);
+        Self { text: text.into(), revision: handshake.revision, capabilities, own_space: None }
     }
 
     /// The session with this id, if [`begin`](Self::begin) could have made it. Anyone can make one
     /// up, so it says no more than a client's own handshake does.
     pub fn from_id(id: &str) -> Option<Self> {
-        Some(Self { revision: SessionId::read(id)?.revision, text: id.into(), own_space: None })
+        let SessionId { revision, capabilities, .. } = SessionId::read(id)?;
+        Some(Self { text: id.into(), revision, capabilities: Some(capabilities), own_space: None })
     }
 
     /// The session of one message connection, which routes its own answers and cancellations.
@@ -48,7 +52,12 @@ impl Session {
         // It holds a record for its one caller, which `max_subscriptions` bounds.
         let quota = Quota { records: u64::MAX, bytes: u64::MAX };
         let own_space = Some(Space::new(Arc::new(MemoryStore::new()), "", "session", quota).into());
-        Self { text: unique_text().into(), revision: handshake.revision, own_space }
+        Self {
+            text: unique_text().into(),
+            revision: handshake.revision,
+            capabilities: None,
+            own_space,
+        }
     }
 
     /// Up to 256 bytes of visible ASCII.
@@ -87,7 +96,7 @@ impl Session {
 
     /// Whether its client has the capability at this path. `None` if its id does not tell.
     pub(crate) fn declares(&self, capability: &[&str]) -> Option<bool> {
-        SessionId::read(&self.text).map(|id| id.declares(capability))
+        self.capabilities.map(|has| has.paths().any(|path| path == capability))
     }
 
     /// Names this session of this caller. Another caller who sends the same id gets another name.

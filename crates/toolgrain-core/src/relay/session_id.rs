@@ -34,10 +34,25 @@ const CAPABILITIES: [(char, &[&str]); 5] = [
     ('r', &["roots"]),
 ];
 
+/// Whether a client has each of [`CAPABILITIES`].
+#[derive(Clone, Copy)]
+pub(super) struct Capabilities([bool; CAPABILITIES.len()]);
+
+impl Capabilities {
+    fn read(letters: &str) -> Self {
+        Self(CAPABILITIES.map(|(letter, _)| letters.chars().any(|sent| sent == letter)))
+    }
+
+    /// The path of each that it has.
+    pub(super) fn paths(self) -> impl Iterator<Item = &'static [&'static str]> {
+        CAPABILITIES.into_iter().zip(self.0).filter_map(|((_, path), has)| has.then_some(path))
+    }
+}
+
 pub(super) struct SessionId<'a> {
     pub(super) revision: Revision,
     began_at: u64,
-    capabilities: &'a str,
+    pub(super) capabilities: Capabilities,
     name: &'a str,
     version: &'a str,
 }
@@ -61,7 +76,7 @@ impl<'a> SessionId<'a> {
         let id = Self {
             revision: parts.next()?.parse().ok().filter(|it: &Revision| it.has_handshake())?,
             began_at: parts.next()?.parse().ok()?,
-            capabilities: parts.next()?,
+            capabilities: Capabilities::read(parts.next()?),
             name: parts.next()?,
             version: parts.next()?,
         };
@@ -73,20 +88,13 @@ impl<'a> SessionId<'a> {
         text.strip_prefix(FORMAT)?.split_at_checked(RANDOM_LENGTH)
     }
 
-    pub(super) fn declares(&self, capability: &[&str]) -> bool {
-        let is_declared = |(letter, path)| path == capability && self.capabilities.contains(letter);
-        CAPABILITIES.into_iter().any(is_declared)
-    }
-
     pub(super) fn age_in_seconds(&self) -> u64 {
         now().abs_diff(self.began_at)
     }
 
     pub(super) fn handshake(&self) -> Handshake {
         let mut capabilities = json!({});
-        for (_, path) in
-            CAPABILITIES.iter().filter(|(letter, _)| self.capabilities.contains(*letter))
-        {
+        for path in self.capabilities.paths() {
             *path.iter().fold(&mut capabilities, |it, key| &mut it[key]) = json!({});
         }
         let decode = |text| String::from_utf8(URL_SAFE_NO_PAD.decode_to_vec(text).ok()?).ok();

@@ -14,7 +14,11 @@ const MAX_LOGGED_BYTES: usize = 300;
 pub(crate) type Predicate = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 /// A host and its port, with nothing else.
-pub(crate) struct Host(Authority);
+pub(crate) struct Host {
+    authority: Authority,
+    name_length: usize,
+    port: Option<u16>,
+}
 
 impl Host {
     pub(crate) fn parse(text: &[u8]) -> Option<Self> {
@@ -24,20 +28,21 @@ impl Host {
     // `Authority` also takes a user name, a wildcard, and a port that is no number.
     fn new(authority: Authority) -> Option<Self> {
         let (text, name) = (authority.as_str(), authority.host());
-        let is_plain = match text.strip_prefix(name)?.strip_prefix(':') {
-            Some(port) => port.parse::<u16>().is_ok() && !port.starts_with('+'),
-            None => text.len() == name.len(),
+        let port = match text.strip_prefix(name)? {
+            "" => None,
+            rest => Some(rest.strip_prefix(':').filter(|it| !it.starts_with('+'))?.parse().ok()?),
         };
         let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-._[]:".contains(&byte);
-        (is_plain && !name.is_empty() && name.bytes().all(is_name_byte)).then_some(Self(authority))
+        let (name_length, is_plain) = (name.len(), name.bytes().all(is_name_byte));
+        (is_plain && name_length > 0).then_some(Self { authority, name_length, port })
     }
 
     pub(crate) fn name(&self) -> &str {
-        self.0.host()
+        &self.authority.as_str()[..self.name_length]
     }
 
     pub(crate) fn port(&self) -> Option<u16> {
-        self.0.port_u16()
+        self.port
     }
 
     // Behind a proxy that ends TLS, the scheme is unknown, so either default port may be meant.
@@ -91,7 +96,7 @@ impl AllowedHosts {
 
     fn ask_predicate(&self, host: &Host, endpoint: &dyn Endpoint) -> Result<bool, Refusal> {
         let Some(allows) = &self.predicate else { return Ok(false) };
-        let text = if host.has_default_port() { host.name() } else { host.0.as_str() };
+        let text = if host.has_default_port() { host.name() } else { host.authority.as_str() };
         catch(|| allows(&text.to_ascii_lowercase())).map_err(|panic| {
             endpoint.report(format!("`allow_host_if` {panic}").into());
             let text = "The server failed to check the request's host.";

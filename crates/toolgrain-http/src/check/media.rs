@@ -12,7 +12,7 @@ use crate::refusal::Refusal;
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 
-pub(crate) fn check(request: &Parts) -> Result<(), Refusal> {
+pub(crate) fn check(request: &Parts, accepted: Accepted) -> Result<(), Refusal> {
     if request.method != Method::POST {
         return Err(Refusal::method_not_allowed("POST"));
     }
@@ -26,27 +26,46 @@ pub(crate) fn check(request: &Parts) -> Result<(), Refusal> {
         let text = "The body must have no Content-Encoding.";
         return Err(Refusal::invalid(StatusCode::UNSUPPORTED_MEDIA_TYPE, text));
     }
-    let admits_json = [JSON, "application/*", "*/*"].iter().find_map(|name| accepts(headers, name));
-    if !admits_json.unwrap_or_else(|| ranges(headers).next().is_none()) {
+    if !accepted.json {
         let text = "The Accept header must admit application/json.";
         return Err(Refusal::invalid(StatusCode::NOT_ACCEPTABLE, text));
     }
     Ok(())
 }
 
-/// Only by name: a client that sends `*/*` expects JSON.
-pub(crate) fn accepts_events(headers: &HeaderMap) -> bool {
-    accepts(headers, EVENT_STREAM) == Some(true)
+/// What the Accept header admits.
+#[derive(Clone, Copy)]
+pub(crate) struct Accepted {
+    json: bool,
+    /// Only by name: a client that sends `*/*` expects JSON.
+    pub(crate) events: bool,
 }
 
-/// `None` if no range has this name; `false` if it has the weight zero.
-fn accepts(headers: &HeaderMap, name: &str) -> Option<bool> {
-    let range = ranges(headers).find(|range| names(essence(range), name))?;
-    let mut parameters = range.split(|byte| *byte == b';').skip(1).map(<[u8]>::trim_ascii);
-    Some(!parameters.any(|parameter| match parameter {
+impl Accepted {
+    pub(crate) fn read(headers: &HeaderMap) -> Self {
+        const NAMES: [&str; 4] = [EVENT_STREAM, JSON, "application/*", "*/*"];
+        // The first range of each name decides.
+        let (mut verdicts, mut is_empty) = ([None; NAMES.len()], true);
+        for range in ranges(headers) {
+            is_empty = false;
+            let essence = essence(range);
+            if let Some(at) = NAMES.iter().position(|name| names(essence, name)) {
+                verdicts[at].get_or_insert_with(|| !has_weight_zero(&range[essence.len()..]));
+            }
+        }
+        let [events, json @ ..] = verdicts;
+        Self {
+            json: json.into_iter().flatten().next().unwrap_or(is_empty),
+            events: events == Some(true),
+        }
+    }
+}
+
+fn has_weight_zero(parameters: &[u8]) -> bool {
+    parameters.split(|byte| *byte == b';').any(|parameter| match parameter.trim_ascii() {
         [b'q' | b'Q', b'=', weight @ ..] => weight.iter().all(|byte| b"0.".contains(byte)),
         _ => false,
-    }))
+    })
 }
 
 fn ranges(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {

@@ -2,7 +2,7 @@
 //! client never has more waiting than it follows.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     mem,
     sync::Arc,
     task::{Context, Poll, Waker},
@@ -25,16 +25,23 @@ pub(crate) enum Notice {
     Updated(Arc<str>),
 }
 
+#[derive(Default)]
+pub(super) struct Followed {
+    /// Whether the caller may read it.
+    is_allowed: bool,
+    /// Whether a notice of it is queued.
+    is_waiting: bool,
+}
+
 pub(super) struct Inbox {
     pub(super) caller: Option<Identity>,
     pub(super) session: Option<String>,
     pub(super) lists: BTreeSet<List>,
-    /// Each URI as the client spelled it, and whether the caller may read it.
-    pub(super) uris: BTreeMap<Arc<str>, bool>,
+    /// By each URI as the client spelled it.
+    pub(super) uris: BTreeMap<Arc<str>, Followed>,
     changed_lists: BTreeSet<List>,
-    /// Those of this pass, and those that changed during it. So one that changes all the time
-    /// cannot keep the others waiting.
-    updated: (BTreeSet<Arc<str>>, BTreeSet<Arc<str>>),
+    /// In the order of their changes, so one that changes all the time cannot keep the others waiting.
+    updated: VecDeque<Arc<str>>,
     needs_review: bool,
     is_superseded: bool,
     /// For a [`Task`].
@@ -82,20 +89,18 @@ impl Inbox {
             return Some(Notice::ListChanged(list));
         }
         loop {
-            let (this_pass, next_pass) = &mut self.updated;
-            if this_pass.is_empty() {
-                mem::swap(this_pass, next_pass);
-            }
-            let uri = this_pass.pop_first()?;
-            if self.uris.get(&uri) == Some(&true) {
+            let uri = self.updated.pop_front()?;
+            let Some(followed) = self.uris.get_mut(&uri) else { continue };
+            followed.is_waiting = false;
+            if followed.is_allowed {
                 return Some(Notice::Updated(uri));
             }
         }
     }
 
     pub(super) fn resource_updated(&mut self, uri: &Arc<str>) {
-        if !self.updated.0.contains(uri) {
-            self.updated.1.insert(uri.clone());
+        if self.uris.get_mut(uri).is_some_and(|it| !mem::replace(&mut it.is_waiting, true)) {
+            self.updated.push_back(uri.clone());
             self.reader.wake_by_ref();
         }
     }
@@ -111,7 +116,8 @@ impl Inbox {
     }
 
     pub(super) fn refresh_resources(&mut self) {
-        self.updated = (self.uris.keys().cloned().collect(), BTreeSet::new());
+        self.updated = self.uris.keys().cloned().collect();
+        self.uris.values_mut().for_each(|followed| followed.is_waiting = true);
         self.reader.wake_by_ref();
     }
 
@@ -129,7 +135,7 @@ impl Inbox {
         self.needs_review = false;
         self.uris
             .iter_mut()
-            .map(|(uri, is_allowed)| (uri.to_string(), mem::take(is_allowed)))
+            .map(|(uri, followed)| (uri.to_string(), mem::take(&mut followed.is_allowed)))
             .collect()
     }
 
@@ -138,13 +144,15 @@ impl Inbox {
         if may_have_changed {
             self.resource_updated(&uri);
         }
-        self.uris.insert(uri, true);
+        self.uris.entry(uri).or_default().is_allowed = true;
     }
 
     /// Removes `uri`, and gives it back if it was there.
     pub(super) fn forget(&mut self, uri: &str) -> Option<Arc<str>> {
-        self.updated.0.remove(uri);
-        self.updated.1.remove(uri);
-        self.uris.remove_entry(uri).map(|(uri, _)| uri)
+        let (uri, followed) = self.uris.remove_entry(uri)?;
+        if followed.is_waiting {
+            self.updated.retain(|waiting| *waiting != uri);
+        }
+        Some(uri)
     }
 }

@@ -6,7 +6,7 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-use super::inbox::Inbox;
+use super::inbox::{Followed, Inbox};
 use crate::{
     auth::identity::Identity,
     memory::Reservation,
@@ -105,7 +105,7 @@ impl Index {
         let (Some(inbox), Some(key)) = (inbox, normal_key(uri)) else { return };
         self.held.add(FOLLOW_BYTES + uri.len() + key.len());
         let uri = Arc::<str>::from(uri);
-        inbox.uris.insert(uri.clone(), false);
+        inbox.uris.insert(uri.clone(), Followed::default());
         self.followers.entry(key).or_default().insert((id, uri));
     }
 
