@@ -142,5 +142,6 @@ pub mod plugin {
             method::Method,
             plugin::{Plugin, Registry},
         },
+        tool::directory::{Directory, ToolDefinition},
     };
 }

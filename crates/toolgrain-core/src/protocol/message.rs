@@ -232,7 +232,7 @@ impl Message {
         }
     }
 
-    pub(crate) fn text(&self) -> &[u8] {
+    pub(crate) fn text(&self) -> &Bytes {
         self.scan.borrow_owner()
     }
 

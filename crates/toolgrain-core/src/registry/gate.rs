@@ -34,7 +34,8 @@ pub trait Gate: Send + Sync + 'static {
 pub struct Arrival<'a> {
     /// The method, which may be one that the server does not have.
     pub method: &'a str,
-    /// The name or the URI that it acts on, as sent, if its method has one.
+    /// The name or the URI that it acts on, as sent, if its method has one. For a call that is
+    /// [forwarded](crate::Tool::forwards_to), it is the name of the tool that will run.
     pub target: Option<&'a str>,
     /// The caller, on a protected server, unless the caller is anonymous.
     pub identity: Option<&'a Identity>,

@@ -30,6 +30,11 @@ pub struct Page {
     pub limit: usize,
 }
 
+/// Attached to a request, it makes a list show what a plugin keeps out of it. Snapshots need that.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "testing"), allow(dead_code))]
+pub(crate) struct WithUnlisted;
+
 impl FromContext for Page {
     look_up!(
         |context| context.extensions().get().cloned(),
@@ -63,7 +68,10 @@ impl Page {
         request: &Request,
     ) -> Vec<(&'s str, &'s str)> {
         let mut items = Vec::with_capacity(shelf.len().min(self.limit));
-        let seen = shelf.seen_after(self.after.as_deref(), request).take(self.limit);
+        let is_shown =
+            |item: &&Arc<T>| item.is_listed() || request.extensions.get::<WithUnlisted>().is_some();
+        let seen =
+            shelf.seen_after(self.after.as_deref(), request).filter(is_shown).take(self.limit);
         items.extend(seen.map(|item| (item.entry().key.as_str(), item.listing(request.revision))));
         items
     }

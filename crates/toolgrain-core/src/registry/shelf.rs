@@ -7,6 +7,7 @@ use std::{
 };
 
 use crate::{
+    auth::identity::Identity,
     call::{entry::Entry, request::Request},
     protocol::{error::ProtocolError, json::Writer, revision::Revision},
 };
@@ -17,6 +18,11 @@ pub(crate) trait Listed: Send + Sync + 'static {
     const MAY_SHARE_NAME: bool = true;
 
     fn entry(&self) -> &Arc<Entry>;
+
+    /// Whether the list shows it. One that it does not show can still be used.
+    fn is_listed(&self) -> bool {
+        true
+    }
 
     /// Writes the members that only this kind has.
     fn describe(&self, _out: &mut Writer, _revision: Revision) {}
@@ -84,14 +90,28 @@ impl<T: Listed> Shelf<T> {
 
     /// The definition that the request's target names, if the caller sees it and may use it.
     pub(crate) fn find(&self, kind: &str, request: &mut Request) -> Result<&Arc<T>, ProtocolError> {
+        let item = self.find_seen(kind, request)?;
+        request.permit(item.entry()).map(|()| item)
+    }
+
+    /// As [`find`](Self::find), but the caller's scopes are still to be checked.
+    pub(crate) fn find_seen(
+        &self,
+        kind: &str,
+        request: &mut Request,
+    ) -> Result<&Arc<T>, ProtocolError> {
         let namesakes = self.0.get(&request.target).map_or(&[][..], Vec::as_slice);
         let item = seen_by(request, namesakes).ok_or_else(|| {
             request.unless_anonymous(ProtocolError::unknown(kind, &request.target))
         })?;
-        if namesakes.len() > 1 {
-            request.namesake = namesakes.iter().position(|other| Arc::ptr_eq(other, item));
-        }
-        request.permit(item.entry()).map(|()| item)
+        let position = namesakes.iter().position(|other| Arc::ptr_eq(other, item));
+        request.namesake = position.filter(|_| namesakes.len() > 1);
+        Ok(item)
+    }
+
+    /// The definition that `caller` sees under `key`.
+    pub(crate) fn visible_to(&self, key: &str, caller: Option<&Identity>) -> Option<&Arc<T>> {
+        only_visible(self.0.get(key)?, caller).ok().flatten()
     }
 
     /// The definitions that the caller sees, in order, from the first whose key is past `after`.
@@ -120,15 +140,22 @@ impl<T: Listed> Shelf<T> {
     }
 }
 
-/// The one that the caller sees. To guess between two could run another tenant's code.
+/// The one that the caller sees. That it sees several is reported.
 fn seen_by<'s, T: Listed>(request: &Request, namesakes: &'s [Arc<T>]) -> Option<&'s Arc<T>> {
-    let mut seen = namesakes.iter().filter(|item| request.sees(item.entry()));
-    let first = seen.next()?;
-    if seen.next().is_some() {
+    only_visible(namesakes, request.caller.identity.as_ref()).unwrap_or_else(|first| {
         let cause = "the caller sees more than one of this name, and so gets none: \
                      make their `visible_if` rules exclude each other";
-        request.report(first.entry(), cause.into());
-        return None;
-    }
-    Some(first)
+        request.report(first, cause.into());
+        None
+    })
+}
+
+/// Fails, with the first, if `caller` sees several: to guess could run another tenant's code.
+fn only_visible<'s, T: Listed>(
+    namesakes: &'s [Arc<T>],
+    caller: Option<&Identity>,
+) -> Result<Option<&'s Arc<T>>, &'s Entry> {
+    let mut seen = namesakes.iter().filter(|item| item.entry().access.is_visible_to(caller));
+    let Some(first) = seen.next() else { return Ok(None) };
+    if seen.next().is_some() { Err(first.entry()) } else { Ok(Some(first)) }
 }

@@ -8,9 +8,11 @@ use std::{
 
 use super::about::About;
 use crate::{
+    auth::identity::Identity,
     call::entry::Entry,
     completion,
     prompt::{self, PromptEntry},
+    protocol::message::Message,
     registry::{gate::Gates, shelf::Shelf, table::MethodTable},
     relay::signal::List,
     resource::{self, ResourceEntry, Resources},
@@ -42,6 +44,8 @@ pub(super) struct Catalog {
     pub(super) table: MethodTable,
     pub(super) anything_is_public: bool,
     tools: Arc<Shelf<ToolEntry>>,
+    /// Whether any tool forwards its calls.
+    has_forwarding: bool,
     prompts: Arc<Shelf<PromptEntry>>,
     pub(super) resources: Arc<Resources>,
 }
@@ -103,7 +107,22 @@ impl Catalog {
             || tools.all().any(|tool| tool.entry.access.is_public)
             || prompts.all().any(|prompt| prompt.entry.access.is_public)
             || resources.all().any(|resource| resource.entry.access.is_public);
-        Self { table, anything_is_public, tools, prompts, resources }
+        let has_forwarding = tools.all().any(|tool| tool.forwards());
+        Self { table, anything_is_public, tools, has_forwarding, prompts, resources }
+    }
+
+    /// The name or the URI that a request acts on. A forwarded call acts on the tool that will run.
+    pub(super) fn target(&self, message: &Message, caller: Option<&Identity>) -> Option<String> {
+        let method = self.table.method(message.method()?)?.info;
+        let named = message.string_param(method.target_key?)?;
+        if self.has_forwarding
+            && method.name == "tools/call"
+            && let Some(tool) = self.tools.visible_to(&named, caller)
+            && let Ok(forwarded) = tool.forward(message, caller)
+        {
+            return Some(forwarded.name);
+        }
+        Some(named.into())
     }
 
     /// For each list, the definitions that it has gained or lost since `earlier`.

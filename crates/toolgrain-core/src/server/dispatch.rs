@@ -180,7 +180,7 @@ impl Server {
     }
 
     /// The refusal of a request whose check panicked.
-    fn crashed(&self, id: Option<&RequestId>, panic: Panic) -> ProtocolError {
+    pub(super) fn crashed(&self, id: Option<&RequestId>, panic: Panic) -> ProtocolError {
         let error = self.settings().errors.report_failure("request", None, id, panic.into());
         ProtocolError::new(ErrorCode::INTERNAL_ERROR, error.read_only_text())
     }

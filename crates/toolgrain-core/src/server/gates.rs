@@ -6,6 +6,7 @@ use crate::{
     protocol::{
         error::ProtocolError,
         message::{Message, MessageKind},
+        panic::catch,
     },
     registry::gate::Arrival,
 };
@@ -23,10 +24,9 @@ impl Server {
             return Ok(caller);
         };
         let _in_flight = self.lifecycle().admit()?;
-        let target = self
-            .method_info(method)
-            .and_then(|it| message.string_param(it.target_key?))
-            .map(String::from);
+        // Users' visibility rules may run in here.
+        let target = catch(|| self.catalog().target(message, caller.identity.as_ref()))
+            .map_err(|panic| self.crashed(message.id(), panic))?;
         let request = Arrival {
             method,
             target: target.as_deref(),

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use http::Extensions;
 
-use super::catalog::Definitions;
+use super::{catalog::Definitions, unlisted::Unlisted};
 use crate::{
     auth::access::{Access, guarding_methods},
     prompt::Prompt,
@@ -36,6 +36,8 @@ pub struct Group {
     resources: Vec<Resource>,
     prompts: Vec<Prompt>,
     groups: Vec<Group>,
+    /// Only the server's own group has any.
+    pub(super) unlisted: Vec<Unlisted>,
 }
 
 #[derive(Default)]
@@ -143,6 +145,9 @@ impl Group {
         let surroundings = (inherited, for_tools);
         for group in self.groups {
             group.compile(&surroundings, compiler, definitions);
+        }
+        for unlisted in self.unlisted {
+            unlisted.compile(&surroundings, compiler, definitions);
         }
         surroundings
     }

@@ -14,6 +14,7 @@ mod otel;
 mod plugins;
 mod routing;
 mod telemetry;
+mod unlisted;
 
 use std::{
     fmt,

@@ -2,13 +2,13 @@
 
 use std::{any::type_name, collections::BTreeSet, mem, sync::Arc};
 
-use super::group::Group;
+use super::{group::Group, unlisted::Unlisted};
 use crate::{
     call::environment::Settings,
     registry::{plugin::Registry, table::MethodTable},
     resource::Resource,
     store::Store,
-    tool::{Tool, service::ToolLayer},
+    tool::{Tool, directory::Directory, service::ToolLayer},
 };
 
 /// A plugin with its type erased.
@@ -50,6 +50,21 @@ impl Registry {
     /// Adds a group, which can also hold prompts.
     pub fn group(&mut self, group: Group) {
         self.change_root(|root| root.group(group));
+    }
+
+    /// Adds a group whose tools `tools/list` leaves out, but for those named in `listed`. They can
+    /// still be called by name.
+    ///
+    /// `stand_ins` gets the tools once they are checked, and gives the group that is listed in their
+    /// place. It is added beside `group`, and inherits nothing from it.
+    pub fn directory(
+        &mut self,
+        group: Group,
+        listed: impl IntoIterator<Item: Into<String>>,
+        stand_ins: impl FnOnce(Directory) -> Group + Send + Sync + 'static,
+    ) {
+        let listed = listed.into_iter().map(Into::into).collect();
+        self.root().unlisted.push(Unlisted { group, listed, stand_ins: Box::new(stand_ins) });
     }
 
     /// Adds a value for [`State<T>`](crate::State) to the server. Use a type of the plugin's own:

@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize, de::Error as _};
 use serde_json::{Value, json};
 
 use super::client::Client;
-use crate::protocol::{error::ProtocolError, method};
+use crate::{
+    protocol::{error::ProtocolError, method},
+    registry::page::WithUnlisted,
+};
 
 /// The version of the JSON that [`Snapshot::to_json`] writes.
 const FORMAT: u64 = 1;
@@ -76,7 +79,8 @@ impl Snapshot {
 
 impl Client {
     /// The server's capabilities, instructions, tools, resources, templates and prompts, as this
-    /// client sees them with its identity and its revision.
+    /// client sees them with its identity and its revision. Tools that a plugin keeps out of the
+    /// list are there too, since clients call them.
     ///
     /// # Errors
     ///
@@ -123,8 +127,10 @@ impl Client {
         key: &str,
     ) -> Result<Listing, ProtocolError> {
         let (mut items, mut params) = (Listing::new(), json!({}));
+        let mut client = self.clone();
+        client.extensions.insert(WithUnlisted);
         loop {
-            let page = self.request(method, params).await?.result;
+            let page = client.request(method, params).await?.result;
             for item in page[member].as_array().into_iter().flatten() {
                 items.insert(item[key].as_str().unwrap_or_default().to_owned(), item.clone());
             }

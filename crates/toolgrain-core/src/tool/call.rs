@@ -6,31 +6,72 @@ use bytes::Bytes;
 use jsonschema::json::{Array as _, Node as _};
 
 use super::{
-    ToolEntry, layered::ToolCall, output::ToolOutput, service::ToolResult, shorten::shorten,
+    ToolEntry, forward::NotForwarded, layered::ToolCall, output::ToolOutput, service::ToolResult,
+    shorten::shorten,
 };
 use crate::{
     call::{context::Context, rounds::respond},
-    protocol::{error::ProtocolError, json::Node, response::Response},
+    protocol::{
+        error::ProtocolError,
+        json::{self, Node},
+        response::Response,
+        scan::scan,
+    },
     registry::{
         shelf::Shelf,
         table::{Incoming, Plan},
     },
-    schema::{input::NO_ARGUMENTS, no_arguments},
+    schema::{input::NO_ARGUMENTS, mirror::ParamHeaders, no_arguments},
 };
+
+/// A call's arguments, before any check.
+struct Sent<'a> {
+    /// `None` if they are left out.
+    arguments: Option<Node<'a>>,
+    /// The text that they are a part of.
+    source: &'a Bytes,
+    /// Whether the client knew which of them to mirror in headers.
+    must_be_mirrored: bool,
+}
 
 pub(super) fn accept(
     mut incoming: Incoming<'_>,
     tools: &Shelf<ToolEntry>,
 ) -> Result<Plan, ProtocolError> {
-    let tool = tools.find("tool", &mut incoming.request)?.clone();
-    let checked = check_arguments(&tool, &incoming)?;
-    let Incoming { message, request, admission, .. } = incoming;
-    // Invalid arguments still pass through middleware, as they were sent.
-    let as_sent = || message.param("arguments").map_or(NO_ARGUMENTS, |sent| message.slice(sent));
-    let (arguments, invalid) = match checked {
-        Ok(arguments) => (arguments, None),
-        Err(text) => (as_sent(), Some(Arc::from(text))),
+    let (message, request) = (incoming.message, &mut incoming.request);
+    let named = tools.find_seen("tool", request)?;
+    let forwarded = match named.forward(message, request.caller.identity.as_ref()) {
+        Ok(forwarded) => forwarded,
+        Err(reason) => {
+            request.permit(&named.entry)?;
+            // What an anonymous caller cannot find may exist for one who signs in.
+            if let Some(guard) = request.guard().filter(|_| reason == NotForwarded::Unknown) {
+                guard.protection.require_sign_in(request.caller.identity.as_ref())?;
+            }
+            let sent = Sent {
+                arguments: message.param("arguments"),
+                source: message.text(),
+                must_be_mirrored: !request.revision.has_handshake(),
+            };
+            return plan(named.clone(), sent, incoming);
+        }
     };
+    request.target = forwarded.name;
+    // The real tool goes first, so that a challenge names its scopes.
+    let tool = tools.find("tool", request)?.clone();
+    request.permit(&named.entry)?;
+    let source = &forwarded.arguments;
+    let scan = scan(source).map_err(|cause| ProtocolError::invalid_params(cause.to_string()))?;
+    plan(tool, Sent { arguments: Some(scan.root()), source, must_be_mirrored: false }, incoming)
+}
+
+fn plan(
+    tool: Arc<ToolEntry>,
+    sent: Sent<'_>,
+    incoming: Incoming<'_>,
+) -> Result<Plan, ProtocolError> {
+    let Incoming { message, request, admission, param_headers } = incoming;
+    let (arguments, invalid) = check_arguments(&tool, sent, param_headers)?;
     let context = Context::begin(message, request, &tool.entry, arguments, &admission)?;
     Ok(Plan::run(&tool.entry.clone(), async move {
         let start = || ToolCall::start(&context, &tool, invalid.clone());
@@ -38,30 +79,33 @@ pub(super) fn accept(
     }))
 }
 
-/// Gives the text that the handler may read, or what the model is told is wrong with it.
+/// Gives the text that the handler may read. Invalid arguments still pass through middleware: they
+/// are given as sent, with what the model is told is wrong with them.
 fn check_arguments(
     tool: &ToolEntry,
-    incoming: &Incoming<'_>,
-) -> Result<Result<Bytes, String>, ProtocolError> {
-    let Incoming { message, request, param_headers, .. } = incoming;
-    let sent = message.param("arguments");
+    sent: Sent<'_>,
+    param_headers: Option<&ParamHeaders>,
+) -> Result<(Bytes, Option<Arc<str>>), ProtocolError> {
+    let node = sent.arguments;
+    let text = || node.map_or(NO_ARGUMENTS, |node| json::slice(sent.source, node));
     let input = match &tool.entry.input {
-        None if tool.refuses_unknown => no_arguments::schema_for(sent, tool.repair),
+        None if tool.refuses_unknown => no_arguments::schema_for(node, tool.repair),
         input => input.as_deref(),
     };
-    let Some(input) = input else { return Ok(Ok(NO_ARGUMENTS)) };
+    let Some(input) = input else { return Ok((NO_ARGUMENTS, None)) };
     if let Some(headers) = param_headers {
-        input.mirrors.check(sent, headers, !request.revision.has_handshake())?;
+        input.mirrors.check(node, headers, sent.must_be_mirrored)?;
     }
-    match sent {
-        None => Ok(input.check_text(NO_ARGUMENTS)),
-        Some(sent) if may_mean_an_object(sent) => Ok(input.check(sent, message.slice(sent))),
-        Some(_) => Err(ProtocolError::invalid_params("`arguments` must be an object.")),
-    }
+    let checked = match node {
+        None => input.check_text(NO_ARGUMENTS),
+        Some(node) if may_mean_an_object(node) => input.check(node, text()),
+        Some(_) => return Err(ProtocolError::invalid_params("`arguments` must be an object.")),
+    };
+    Ok(checked.map_or_else(|wrong| (text(), Some(wrong.into())), |valid| (valid, None)))
 }
 
 /// Repair takes the object out of a string, and reads `[]` as an empty one.
-fn may_mean_an_object(sent: Node<'_>) -> bool {
+pub(super) fn may_mean_an_object(sent: Node<'_>) -> bool {
     sent.as_object().is_some()
         || sent.is_string()
         || sent.as_array().is_some_and(|array| array.len() == 0)

@@ -1,6 +1,8 @@
 //! Tools: their definition, their output, and the way of a call.
 
 mod call;
+pub(crate) mod directory;
+mod forward;
 pub(crate) mod layered;
 pub mod middleware;
 mod names;
@@ -9,7 +11,7 @@ mod reply;
 pub(crate) mod service;
 mod shorten;
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -32,6 +34,7 @@ use crate::{
     },
     schema::{input::InputSchema, no_arguments, output::OutputSchema},
 };
+use forward::Forwarding;
 use output::ToolOutput;
 use service::{ToolLayer, ToolService};
 
@@ -45,6 +48,7 @@ pub struct Tool {
     refuses_unknown: bool,
     annotations: ToolAnnotations,
     settings: ToolSettings,
+    forwarding: Option<Forwarding>,
 }
 
 /// Hints about what a tool does. `None` leaves the protocol's cautious default.
@@ -81,6 +85,7 @@ impl Tool {
             refuses_unknown: true,
             annotations: ToolAnnotations::default(),
             settings: ToolSettings::default(),
+            forwarding: None,
         }
     }
 
@@ -182,6 +187,7 @@ impl Tool {
             handler: self.handler,
             annotations: self.annotations,
             settings: self.settings.within(outer),
+            forwarding: self.forwarding,
         })
     }
 }
@@ -201,6 +207,7 @@ pub(crate) struct ToolEntry {
     repair: bool,
     annotations: ToolAnnotations,
     settings: ToolSettings,
+    forwarding: Option<Forwarding>,
 }
 
 /// What a server, a group and a tool can each set for tools.
@@ -209,6 +216,8 @@ pub(crate) struct ToolSettings {
     /// One stack each from the server, the groups and the tool, outermost first.
     layers: Vec<Arc<ToolService>>,
     pub(crate) max_result_text: Option<usize>,
+    /// In a directory: the names of the only tools that are listed.
+    pub(crate) listed: Option<Arc<BTreeSet<String>>>,
 }
 
 impl ToolSettings {
@@ -221,6 +230,7 @@ impl ToolSettings {
         Self {
             layers: outer.layers.iter().cloned().chain(self.layers).collect(),
             max_result_text: self.max_result_text.or(outer.max_result_text),
+            listed: self.listed.or_else(|| outer.listed.clone()),
         }
     }
 }
@@ -236,6 +246,10 @@ pub(crate) fn register(table: &mut MethodTable, tools: &Arc<Shelf<ToolEntry>>) {
 impl Listed for ToolEntry {
     fn entry(&self) -> &Arc<Entry> {
         &self.entry
+    }
+
+    fn is_listed(&self) -> bool {
+        self.settings.listed.as_ref().is_none_or(|names| names.contains(&self.entry.key))
     }
 
     fn describe(&self, out: &mut Writer, revision: Revision) {
