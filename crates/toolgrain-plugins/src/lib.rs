@@ -3,6 +3,7 @@
 //! | Feature | Plugin | For |
 //! |---|---|---|
 //! | `rate-limit` | `RateLimit` | A limit on each caller's requests, which replicas share |
+//! | `search` | `Search` | A few tools that find and call the many of a large group |
 //!
 //! ```
 //! # #[cfg(feature = "rate-limit")] {
@@ -18,6 +19,10 @@
 
 #[cfg(feature = "rate-limit")]
 mod rate_limit;
+#[cfg(feature = "search")]
+mod search;
 
 #[cfg(feature = "rate-limit")]
 pub use crate::rate_limit::RateLimit;
+#[cfg(feature = "search")]
+pub use crate::search::Search;

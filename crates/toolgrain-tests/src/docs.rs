@@ -21,6 +21,7 @@ pages! {
     rate_limits: "docs/rate-limits.md",
     resources_and_prompts: "docs/resources-and-prompts.md",
     revisions: "docs/revisions.md",
+    search: "docs/search.md",
     stores: "docs/stores.md",
     testing: "docs/testing.md",
     tools: "docs/tools.md",

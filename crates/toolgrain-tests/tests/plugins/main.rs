@@ -3,3 +3,4 @@
 //! The Redis tests need `redis-server`, and run with `--ignored`.
 
 mod rate_limit;
+mod search;
