@@ -87,7 +87,7 @@ pub use crate::{
     auth::{
         Auth,
         identity::Identity,
-        scope::{AuthScope, BearerToken, Credentials},
+        scope::{AuthScope, BearerToken, Credentials, VerifiedCaller},
         verifier::{TokenVerifier, VerifyError, verifier_fn},
     },
     call::{
@@ -142,6 +142,7 @@ pub mod plugin {
             method::Method,
             plugin::{Plugin, Registry},
         },
+        schema::set::SchemaSet,
         tool::directory::{Directory, ToolDefinition},
     };
 }

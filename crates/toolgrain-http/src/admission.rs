@@ -1,7 +1,9 @@
 //! Finding out who calls, for the endpoint and for an application's own routes.
 
 use http::request::Parts;
-use toolgrain_core::{AuthError, AuthScope, Credentials, Identity, Response, adapter::Protection};
+use toolgrain_core::{
+    AuthError, AuthScope, Credentials, Identity, Response, VerifiedCaller, adapter::Protection,
+};
 
 use crate::{
     challenge::Challenger,
@@ -26,6 +28,7 @@ impl<'a> Exchange<'a> {
             }
             Some(Offer::Malformed(text)) => return Err(self.challenger().malformed(text)),
         };
+        let credentials = credentials.or_verified(parts.extensions.get());
         self.settings.endpoint.authorize(credentials).await.map_err(|error| self.refuse(error))
     }
 
@@ -36,8 +39,11 @@ impl<'a> Exchange<'a> {
         more_scopes: &[&str],
     ) -> Result<Option<Identity>, Refusal> {
         let endpoint = &*self.settings.endpoint;
-        self.settings.hosts.check(parts, endpoint)?;
-        self.settings.origins.check(&parts.headers)?;
+        // A tool's own request came over no network, and a call on stdio has no host to pass on.
+        if parts.extensions.get::<VerifiedCaller>().is_none() {
+            self.settings.hosts.check(parts, endpoint)?;
+            self.settings.origins.check(&parts.headers)?;
+        }
         let Some(protection) = endpoint.protection() else { return Ok(None) };
 
         // A server with anything public lets anonymous callers in, but only to use that.

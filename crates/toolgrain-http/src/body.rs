@@ -4,7 +4,7 @@ use std::{
     convert::Infallible,
     fmt,
     pin::Pin,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
 };
 
 use bytes::Bytes;
@@ -13,6 +13,7 @@ use http::{
     header::{CONTENT_LENGTH, CONTENT_TYPE},
 };
 use http_body::{Body, Frame, SizeHint};
+use tokio_util::task::AbortOnDropHandle;
 use toolgrain_core::Response;
 
 use crate::{
@@ -25,13 +26,15 @@ use crate::{
 pub(crate) type HttpResponse = http::Response<ResponseBody>;
 
 /// The body of an [`HttpHandler`](crate::HttpHandler)'s response: JSON, or a call's event stream.
-/// Dropping an event stream cancels its call.
+/// Dropping it cancels a call that still runs.
 pub struct ResponseBody(Kind);
 
 enum Kind {
     Whole(Bytes),
     Large(Unsent),
     Events(Box<Events>),
+    /// The reply of a call that is still running.
+    Awaited(AbortOnDropHandle<Option<ResponseBody>>),
 }
 
 pub(crate) fn empty(status: StatusCode) -> HttpResponse {
@@ -46,6 +49,10 @@ pub(crate) fn json(status: StatusCode, json: Bytes) -> HttpResponse {
 
 pub(crate) fn reply(response: http::Response<Response>, settings: &Settings) -> HttpResponse {
     as_json(response.map(|reply| ResponseBody::reply(reply, settings)))
+}
+
+pub(crate) fn awaited(call: AbortOnDropHandle<Option<ResponseBody>>) -> HttpResponse {
+    as_json(HttpResponse::new(ResponseBody(Kind::Awaited(call))))
 }
 
 fn as_json(mut response: HttpResponse) -> HttpResponse {
@@ -84,6 +91,10 @@ impl ResponseBody {
             Kind::Whole(bytes) => Poll::Ready((!bytes.is_empty()).then(|| std::mem::take(bytes))),
             Kind::Large(unsent) => Poll::Ready(unsent.next()),
             Kind::Events(events) => events.poll_next(cx),
+            Kind::Awaited(call) => {
+                *self = ready!(Pin::new(call).poll(cx)).ok().flatten().unwrap_or_default();
+                self.poll_next(cx)
+            }
         }
     }
 
@@ -115,6 +126,7 @@ impl Body for ResponseBody {
             Kind::Whole(bytes) => bytes.is_empty(),
             Kind::Large(unsent) => unsent.remaining() == 0,
             Kind::Events(events) => events.has_ended(),
+            Kind::Awaited(_) => false,
         }
     }
 
@@ -122,7 +134,7 @@ impl Body for ResponseBody {
         match &self.0 {
             Kind::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
             Kind::Large(unsent) => SizeHint::with_exact(unsent.remaining() as u64),
-            Kind::Events(_) => SizeHint::default(),
+            Kind::Events(_) | Kind::Awaited(_) => SizeHint::default(),
         }
     }
 }

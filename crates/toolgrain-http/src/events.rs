@@ -1,7 +1,6 @@
 //! Event streams: a call's messages and then its result, or a session's notices.
 
 use std::{
-    future::poll_fn,
     pin::Pin,
     sync::Arc,
     task::{Context, Poll, ready},
@@ -9,7 +8,6 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::{FutureExt, future::BoxFuture};
 use http::{
     HeaderName, HeaderValue,
     header::{CACHE_CONTROL, CONTENT_TYPE},
@@ -17,16 +15,12 @@ use http::{
 use http_body::Body;
 use tokio::time::{Instant, Sleep, sleep};
 use tokio_util::task::AbortOnDropHandle;
-use toolgrain_core::{HandleOptions, Message, RequestId, Response};
-use tracing::Instrument;
 
 use crate::{
     ResponseBody,
     body::HttpResponse,
     check::media::EVENT_STREAM,
     event_queue::{Event, EventQueue},
-    handler::Settings,
-    refusal::cut_short,
     unsent::counted,
 };
 
@@ -38,73 +32,6 @@ const EVENT_END: &[u8] = b"\n\n";
 
 /// The official clients give up after two tries, so their usual wait of a second outlasts no restart.
 const RETRY: &[u8] = b"retry: 15000\n\n";
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum StreamKind {
-    Call,
-    /// A session's stream, which never carries a response.
-    Notices,
-}
-
-pub(crate) enum Reply {
-    /// The call sent nothing ahead of its result.
-    Quiet(Option<Response>),
-    Streamed(HttpResponse),
-}
-
-/// A call that may send messages ahead of its result.
-pub(crate) struct Call<'a> {
-    settings: &'a Arc<Settings>,
-    kind: StreamKind,
-    queue: Arc<EventQueue>,
-    response: BoxFuture<'static, Option<Response>>,
-}
-
-impl<'a> Call<'a> {
-    pub(crate) fn new(
-        settings: &'a Arc<Settings>,
-        message: Message,
-        options: HandleOptions,
-        kind: StreamKind,
-    ) -> Self {
-        let queue = Arc::new(EventQueue::new(settings.endpoint.lifecycle()));
-        let response = settings.endpoint.clone().handle_owned(message, options.peer(queue.clone()));
-        Self { settings, kind, queue, response }
-    }
-
-    /// Runs it until it ends or first sends a message, whichever comes first.
-    pub(crate) async fn start(mut self, id: Option<&RequestId>) -> Reply {
-        let ended = poll_fn(|cx| match self.response.as_mut().poll(cx) {
-            Poll::Ready(response) => Poll::Ready(Some(response)),
-            Poll::Pending => self.queue.poll_any(cx).map(|()| None),
-        });
-        match ended.await {
-            Some(response) if self.queue.is_empty() => Reply::Quiet(response),
-            ended => Reply::Streamed(self.stream(ended, id.cloned())),
-        }
-    }
-
-    fn stream(self, ended: Option<Option<Response>>, id: Option<RequestId>) -> HttpResponse {
-        let Self { kind, queue, response, .. } = self;
-        let settings = self.settings.clone();
-        // The result is counted from when the call ends, whether or not the stream is read.
-        let last_message = move |response: Option<Response>| {
-            let was_shut_down = || settings.endpoint.lifecycle().is_closed();
-            let response = response.or_else(|| was_shut_down().then(|| cut_short(id.as_ref())));
-            Some(ResponseBody::reply(response.filter(|_| kind == StreamKind::Call)?, &settings))
-        };
-        let result = match ended {
-            Some(response) => CallState::Done(last_message(response)),
-            // A body is not polled while its client does not read, and a call must never stand still.
-            None => {
-                let call = response.map(last_message).in_current_span();
-                CallState::Running(AbortOnDropHandle::new(tokio::spawn(call)))
-            }
-        };
-        let events = Events { queue, result, last_sent: Instant::now(), keep_alive: None };
-        respond(ResponseBody::events(events))
-    }
-}
 
 pub(crate) fn respond(body: ResponseBody) -> HttpResponse {
     let mut response = HttpResponse::new(body);
@@ -125,7 +52,7 @@ pub(crate) struct Events {
     keep_alive: Option<Pin<Box<Sleep>>>,
 }
 
-enum CallState {
+pub(crate) enum CallState {
     Running(AbortOnDropHandle<Option<ResponseBody>>),
     /// `None` if no response follows.
     Done(Option<ResponseBody>),
@@ -134,6 +61,10 @@ enum CallState {
 }
 
 impl Events {
+    pub(crate) fn new(queue: Arc<EventQueue>, result: CallState) -> Self {
+        Self { queue, result, last_sent: Instant::now(), keep_alive: None }
+    }
+
     pub(crate) fn has_ended(&self) -> bool {
         matches!(self.result, CallState::Ended)
     }

@@ -2,26 +2,23 @@
 
 use std::sync::Arc;
 
-use http::{
-    HeaderValue, Method, Request, StatusCode, Version,
-    header::{AUTHORIZATION, CONNECTION},
-    request::Parts,
-};
+use http::{HeaderValue, Method, Request, StatusCode, Version, header::CONNECTION, request::Parts};
 use http_body::Body;
 use toolgrain_core::{
-    BoxError, ErrorCode, HandleOptions, Message, ProtocolError, Response,
+    BoxError, ErrorCode, HandleOptions, Message, ProtocolError, Response, VerifiedCaller,
     adapter::{MessageKind, Session},
 };
 
 use crate::{
-    HttpParts, ResponseBody, SESSION_ID,
+    ResponseBody, SESSION_ID,
     body::{self, HttpResponse},
+    call::{Call, Form, Reply},
     check::{
         mcp_headers::McpHeaders,
         media::{self, Accepted},
         upload,
     },
-    events::{self, Call, Reply, StreamKind},
+    events,
     handler::{Route, Settings},
     refusal::{Refusal, cut_short},
 };
@@ -36,11 +33,11 @@ pub(crate) struct Exchange<'a> {
 struct Checked {
     message: Message,
     options: HandleOptions,
+    parts: Parts,
     /// Whether an error gets an HTTP status of its own. Clients before 2026-07-28 read a request's
     /// error only from a 200.
     errors_have_statuses: bool,
-    /// `None` if the response must be JSON.
-    stream: Option<StreamKind>,
+    form: Form,
     /// The id to give the client, if the message is a handshake.
     new_session: Option<Session>,
 }
@@ -64,6 +61,10 @@ impl Exchange<'_> {
                 return metadata.respond(&parts.method);
             }
             origins.check(&parts.headers)?;
+            if parts.extensions.get::<VerifiedCaller>().is_some() {
+                let text = "A tool's own request cannot call an MCP endpoint.";
+                return Err(Refusal::invalid(StatusCode::FORBIDDEN, text));
+            }
             if endpoint.lifecycle().is_closed() {
                 return Err(Refusal::unavailable(ProtocolError::closed()));
             }
@@ -75,13 +76,13 @@ impl Exchange<'_> {
                 None => HandleOptions::new(),
             };
             if let Some((session, message)) = self.settings.stream_request(&parts) {
-                let options = self.with_parts(options.session(session), parts);
-                let stream = Some(StreamKind::Notices);
+                let options = options.session(session);
                 let checked = Checked {
                     message,
                     options,
+                    parts,
                     errors_have_statuses: true,
-                    stream,
+                    form: Form::Notices,
                     new_session: None,
                 };
                 return Box::pin(self.call(checked)).await;
@@ -138,34 +139,22 @@ impl Exchange<'_> {
         }
         Ok(Checked {
             message,
-            options: self.with_parts(options, parts),
+            options,
+            parts,
             errors_have_statuses: agreed.is_self_describing,
-            stream: may_stream.then_some(StreamKind::Call),
+            form: if may_stream { Form::Events } else { Form::Json },
             new_session,
         })
     }
 
-    fn with_parts(self, options: HandleOptions, mut parts: Parts) -> HandleOptions {
-        let protection = self.settings.endpoint.protection();
-        if protection.is_some_and(|protection| !protection.is_own_login()) {
-            parts.headers.remove(AUTHORIZATION);
-        }
-        let mut extensions = std::mem::take(&mut parts.extensions);
-        extensions.insert(HttpParts(Arc::new(parts)));
-        options.extensions(extensions)
-    }
-
     async fn call(self, checked: Checked) -> Result<HttpResponse, Refusal> {
-        let Checked { message, options, errors_have_statuses, stream, new_session } = checked;
+        let Checked { message, options, parts, errors_have_statuses, form, new_session } = checked;
         let endpoint = &self.settings.endpoint;
         let (kind, id) = (message.kind(), message.id().cloned());
-        let response = if let Some(stream) = stream {
-            match Call::new(self.settings, message, options, stream).start(id.as_ref()).await {
-                Reply::Quiet(response) => response,
-                Reply::Streamed(response) => return Ok(response),
-            }
-        } else {
-            endpoint.handle(message, options).await
+        let call = Call::new(self.settings, message, options, parts, form);
+        let response = match call.start(id.as_ref()).await {
+            Reply::Whole(response) => response,
+            Reply::Begun(response) => return Ok(response),
         };
 
         let Some(response) = response else {

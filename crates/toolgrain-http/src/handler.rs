@@ -81,6 +81,9 @@ impl HttpHandler {
     /// Guards a route of your own as the endpoint is guarded: checks the host, the origin and the
     /// credentials, and that the caller holds the server's scopes and `scopes`.
     ///
+    /// A request that a tool makes in process has its [`VerifiedCaller`](toolgrain_core::VerifiedCaller),
+    /// and only the scopes are checked.
+    ///
     /// Gives the caller. A server with no `auth` has no callers to tell apart, so it checks only
     /// the host and the origin, and gives `None`.
     ///

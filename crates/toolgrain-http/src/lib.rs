@@ -25,6 +25,7 @@
 mod admission;
 mod body;
 mod builder;
+mod call;
 mod challenge;
 mod check;
 mod event_queue;

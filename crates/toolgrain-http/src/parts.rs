@@ -1,7 +1,16 @@
 //! The extractor for the HTTP request.
 
-use std::{fmt, ops::Deref, sync::Arc};
+use std::{
+    fmt,
+    ops::Deref,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    task::{self, Poll},
+};
 
+use futures_util::task::AtomicWaker;
 use http::request::Parts;
 use toolgrain_core::{Context, FromContext, ToolError};
 
@@ -21,13 +30,44 @@ use toolgrain_core::{Context, FromContext, ToolError};
 /// # toolgrain_core::Tool::new("language", language);
 /// ```
 #[derive(Clone)]
-pub struct HttpParts(pub(crate) Arc<Parts>);
+pub struct HttpParts(Arc<Request>);
+
+struct Request {
+    parts: Parts,
+    is_response_begun: AtomicBool,
+    responder: AtomicWaker,
+}
+
+impl HttpParts {
+    pub(crate) fn new(parts: Parts) -> Self {
+        let (is_response_begun, responder) = Default::default();
+        Self(Arc::new(Request { parts, is_response_begun, responder }))
+    }
+
+    /// Sends the head of the response now, with the status 200. The result follows in its body.
+    ///
+    /// A layer around the endpoint that waits for the head, as a concurrency limit does, then lets
+    /// the request go. A later refusal is a JSON-RPC error with no status or challenge of its own.
+    pub fn begin_response(&self) {
+        self.0.is_response_begun.store(true, Ordering::Release);
+        self.0.responder.wake();
+    }
+
+    pub(crate) fn poll_begun(&self, cx: &task::Context<'_>) -> Poll<()> {
+        self.0.responder.register(cx.waker());
+        if self.0.is_response_begun.load(Ordering::Acquire) {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
+    }
+}
 
 impl Deref for HttpParts {
     type Target = Parts;
 
     fn deref(&self) -> &Parts {
-        &self.0
+        &self.0.parts
     }
 }
 

@@ -16,6 +16,8 @@ use crate::protocol::{BoxError, auth_error::AuthError, panic::caught, with_cause
 const MIN_SECRET_BYTES: usize = 8;
 
 pub(crate) struct Guard {
+    /// No other guard in the process has it.
+    pub(crate) id: u64,
     pub(super) source: Source,
     pub(crate) protection: Protection,
     pub(super) implications: Vec<(String, Vec<String>)>,
@@ -27,6 +29,9 @@ impl Guard {
         &self,
         credentials: Credentials<'_>,
     ) -> Result<Result<Caller, AuthError>, BoxError> {
+        if let Some(verified) = credentials.verified.filter(|it| it.guard_id == Some(self.id)) {
+            return Ok(Ok(verified.caller.clone()));
+        }
         caught(async {
             let identity = match (&self.source, credentials.token) {
                 (Source::External(find), None) => credentials.extensions.and_then(find),

@@ -8,7 +8,10 @@ pub(crate) mod scope;
 pub(crate) mod url;
 pub(crate) mod verifier;
 
-use std::fmt;
+use std::{
+    fmt,
+    sync::atomic::{AtomicU64, Ordering},
+};
 
 use futures_util::future::BoxFuture;
 use http::Extensions;
@@ -78,7 +81,9 @@ impl Auth {
             required_scopes: Vec::new(),
             advertised_scopes: Vec::new(),
         };
-        Self(Guard { source, protection, implications: Vec::new() })
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Self(Guard { id, source, protection, implications: Vec::new() })
     }
 
     /// Adds scopes that every signed-in caller must hold.

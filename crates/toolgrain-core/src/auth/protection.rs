@@ -50,9 +50,16 @@ impl Protection {
         self.require(identity, &[""; 0]).map(drop)
     }
 
-    /// What to tell a client to ask for: the scopes that it `needs`, then the advertised ones.
+    /// What to tell a client to ask for: the scopes that it `needs`, the server's, and then the
+    /// advertised ones.
     pub fn scopes_to_request<'a>(&'a self, needs: &'a [String]) -> Vec<&'a str> {
-        distinct(needs.iter().chain(&self.advertised_scopes).map(String::as_str))
+        distinct(
+            needs
+                .iter()
+                .chain(&self.required_scopes)
+                .chain(&self.advertised_scopes)
+                .map(String::as_str),
+        )
     }
 }
 

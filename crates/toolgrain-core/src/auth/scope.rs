@@ -12,6 +12,7 @@ use super::identity::Identity;
 pub struct Credentials<'a> {
     pub(crate) token: Option<&'a str>,
     pub(crate) extensions: Option<&'a Extensions>,
+    pub(crate) verified: Option<&'a VerifiedCaller>,
 }
 
 impl<'a> Credentials<'a> {
@@ -19,11 +20,17 @@ impl<'a> Credentials<'a> {
     pub fn none() -> Self {
         Self::default()
     }
+
+    /// Puts a caller first. It counts only on the server that verified it, and that server's forks.
+    #[must_use]
+    pub fn or_verified(self, caller: Option<&'a VerifiedCaller>) -> Self {
+        Self { verified: caller, ..self }
+    }
 }
 
 impl<'a> From<&'a str> for Credentials<'a> {
     fn from(token: &'a str) -> Self {
-        Self { token: Some(token), extensions: None }
+        Self { token: Some(token), ..Self::default() }
     }
 }
 
@@ -36,7 +43,7 @@ impl<'a> From<&'a String> for Credentials<'a> {
 /// What an application's own login attached, for [`Auth::external`](crate::Auth::external).
 impl<'a> From<&'a Extensions> for Credentials<'a> {
     fn from(extensions: &'a Extensions) -> Self {
-        Self { token: None, extensions: Some(extensions) }
+        Self { extensions: Some(extensions), ..Self::default() }
     }
 }
 
@@ -64,6 +71,29 @@ impl AuthScope {
 pub(crate) struct Caller {
     pub(crate) identity: Option<Identity>,
     pub(crate) token: Option<BearerToken>,
+}
+
+/// A call's caller, as its server verified it. An extractor, which nothing else can make.
+///
+/// A tool puts it in the extensions of a request that it makes to its own app. `HttpHandler::admit`
+/// then needs no token, and the MCP endpoint refuses that request.
+#[derive(Clone, Debug)]
+pub struct VerifiedCaller {
+    /// `None` on a server with no `auth`.
+    pub(crate) guard_id: Option<u64>,
+    pub(crate) caller: Caller,
+}
+
+impl VerifiedCaller {
+    /// The caller, unless anonymous.
+    pub fn identity(&self) -> Option<&Identity> {
+        self.caller.identity.as_ref()
+    }
+
+    /// The token that the caller sent, if any.
+    pub fn token(&self) -> Option<&BearerToken> {
+        self.caller.token.as_ref()
+    }
 }
 
 /// The caller's own token, for the rare handler that exchanges it. An extractor.

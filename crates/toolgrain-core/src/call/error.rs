@@ -62,6 +62,12 @@ impl ToolError {
         Self::new(error.to_string())
     }
 
+    /// Adds a cause that goes to `on_error`, and that the client does not see.
+    #[must_use]
+    pub fn caused_by(self, cause: impl Into<BoxError>) -> Self {
+        Self { kind: ToolErrorKind::Hidden, hidden: Some(cause.into()), ..self }
+    }
+
     /// Answers with this JSON-RPC error, even from a tool. Hosts seldom show the model one, so this is
     /// for plugins whose protocol asks for a code.
     pub fn refusal(error: ProtocolError) -> Self {

@@ -10,7 +10,10 @@ use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::{
-    auth::{identity::Identity, scope::BearerToken},
+    auth::{
+        identity::Identity,
+        scope::{BearerToken, VerifiedCaller},
+    },
     call::{
         context::Context,
         error::{ToolError, ToolErrorKind},
@@ -173,6 +176,13 @@ impl FromContext for BearerToken {
 
     fn declare(requirements: &mut Requirements) {
         Identity::declare(requirements);
+    }
+}
+
+impl FromContext for VerifiedCaller {
+    async fn from_context(context: &Context) -> Result<Self, ToolError> {
+        let request = context.request();
+        Ok(Self { guard_id: request.guard().map(|guard| guard.id), caller: request.caller.clone() })
     }
 }
 

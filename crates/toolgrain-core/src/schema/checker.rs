@@ -1,44 +1,53 @@
 //! A compiled schema, which can also tell whether a value fits any one part of it.
 
-use std::{collections::BTreeMap, ptr, sync::OnceLock};
+use std::{
+    collections::BTreeMap,
+    ptr,
+    sync::{Arc, OnceLock},
+};
 
-use jsonschema::{PatternOptions, ValidationError, Validator, json::JsonText};
+use jsonschema::{PatternOptions, Retrieve, ValidationOptions, Validator, json::JsonText};
 use serde_json::Value;
 
 use super::{
     lenient_formats::{is_idn_email, is_idn_hostname, is_ip, is_link, may_be_time},
     marks::{self, Mark},
+    set::SchemaSet,
 };
 use crate::protocol::json::Node;
 
+type Options = ValidationOptions<'static, Arc<dyn Retrieve>, JsonText>;
+
 /// Reads no file or network, checks formats, and matches patterns in linear time. The schema of a
 /// handler's type has marks, and takes a link as people paste it.
-macro_rules! options {
-    ($is_of_input_type:expr) => {{
-        let options = jsonschema::options_for::<JsonText>()
-            .offline()
-            .should_validate_formats(true)
-            .with_format("idn-email", is_idn_email)
-            .with_format("idn-hostname", is_idn_hostname)
-            .with_pattern_options(PatternOptions::regex());
-        if $is_of_input_type {
-            options
-                .with_format("uri", is_link)
-                .with_format("ip", is_ip)
-                .with_format("partial-date-time", may_be_time)
-                .with_format("partial-time", may_be_time)
-                .with_keyword(marks::KEYWORD, |schema, _, _| {
-                    Ok(Box::new(Mark::of(schema).unwrap_or(Mark::Value)))
-                })
-        } else {
-            options
-        }
-    }};
+pub(super) fn options(is_of_input_type: bool) -> Options {
+    let options = jsonschema::options_for::<JsonText>()
+        .offline()
+        .should_validate_formats(true)
+        .with_format("idn-email", is_idn_email)
+        .with_format("idn-hostname", is_idn_hostname)
+        .with_pattern_options(PatternOptions::regex());
+    if !is_of_input_type {
+        return options;
+    }
+    options
+        .with_format("uri", is_link)
+        .with_format("ip", is_ip)
+        .with_format("partial-date-time", may_be_time)
+        .with_format("partial-time", may_be_time)
+        .with_keyword(marks::KEYWORD, |schema, _, _| {
+            Ok(Box::new(Mark::of(schema).unwrap_or(Mark::Value)))
+        })
 }
 
-pub(super) struct Checker {
-    /// Boxed, since `parts` knows it by its address.
-    schema: Box<Value>,
+pub(super) enum Checker {
+    Own(Box<OwnSchema>),
+    InSet(SchemaSet, usize),
+}
+
+/// It is boxed, since `parts` knows `schema` by its address.
+pub(super) struct OwnSchema {
+    schema: Value,
     is_of_input_type: bool,
     whole: Validator<JsonText>,
     /// Compiled when a part is first asked about.
@@ -57,7 +66,7 @@ impl Checker {
     }
 
     fn compile(schema: Value, is_of_input_type: bool) -> Result<Self, String> {
-        let whole = options!(is_of_input_type).build(&schema).map_err(|error: ValidationError<'_>| {
+        let whole = options(is_of_input_type).build(&schema).map_err(|error| {
             let place = error.instance_path().to_string();
             let hint = match place.rsplit('/').next() {
                 Some("pattern") => {
@@ -70,25 +79,51 @@ impl Checker {
             };
             format!("is invalid at `#{place}`: {error}{hint}")
         })?;
-        Ok(Self { schema: Box::new(schema), is_of_input_type, whole, parts: OnceLock::new() })
+        Ok(Self::Own(Box::new(OwnSchema {
+            schema,
+            is_of_input_type,
+            whole,
+            parts: OnceLock::new(),
+        })))
     }
 
     pub(super) fn schema(&self) -> &Value {
-        &self.schema
+        match self {
+            Self::Own(own) => &own.schema,
+            Self::InSet(set, index) => set.get(*index),
+        }
+    }
+
+    /// What the schema's references point into.
+    pub(super) fn root(&self) -> &Value {
+        match self {
+            Self::Own(own) => &own.schema,
+            Self::InSet(set, _) => set.root(),
+        }
     }
 
     pub(super) fn accepts(&self, node: Node<'_>) -> bool {
-        self.whole.is_valid(node)
+        match self {
+            Self::Own(own) => own.whole.is_valid(node),
+            Self::InSet(set, index) => set.accepts(*index, node),
+        }
     }
 
-    /// Whether `node` fits `part`, which is borrowed from [`schema`](Self::schema).
+    /// Whether `node` fits `part`, which is borrowed from [`root`](Self::root).
     pub(super) fn part_accepts(&self, part: &Value, node: Node<'_>) -> bool {
-        let parts = self.parts.get_or_init(|| self.compile_parts().unwrap_or_default());
-        parts.get(&address(part)).is_none_or(|validator| validator.is_valid(node))
+        match self {
+            Self::Own(own) => {
+                let parts = own.parts.get_or_init(|| own.compile_parts().unwrap_or_default());
+                parts.get(&address(part)).is_none_or(|validator| validator.is_valid(node))
+            }
+            Self::InSet(set, _) => set.part_accepts(part, node),
+        }
     }
+}
 
+impl OwnSchema {
     fn compile_parts(&self) -> Option<BTreeMap<usize, Validator<JsonText>>> {
-        let by_pointer = options!(self.is_of_input_type).build_map(&self.schema).ok()?;
+        let by_pointer = options(self.is_of_input_type).build_map(&self.schema).ok()?;
         let locate = |pointer: &str| {
             let part = self.schema.pointer(pointer.strip_prefix('#')?)?;
             Some((address(part), by_pointer.get(pointer)?.clone()))

@@ -125,7 +125,7 @@ impl<'s> Search<'s> {
     /// The variants that the value fits, unless others know more of its keys. Any object fits the
     /// `None` of a flattened `Option`, which has none of the keys of its `Some`.
     fn options(&self, schemas: &[&'s Value], node: Node<'_>) -> Vec<Alternative<'s>> {
-        let (root, schemas) = (self.checker.schema(), schemas.iter().copied());
+        let (root, schemas) = (self.checker.root(), schemas.iter().copied());
         let fitting = alternatives_of(root, schemas.clone(), &|part| self.fits([part], node));
         let objects = fitting.iter().filter(|variant| variant.admits("object"));
         let unknown = objects.map(|variant| variant.unknown_keys(node)).min().unwrap_or(0);
@@ -155,14 +155,14 @@ impl<'s> Search<'s> {
         if let Some((key, _)) = wrong_tag {
             let tagged = options.iter().filter(|variant| variant.declares(&key));
             let tags =
-                alternatives_within(self.checker.schema(), tagged, |tagged| tagged.member(&key));
+                alternatives_within(self.checker.root(), tagged, |tagged| tagged.member(&key));
             return self.problems.push(&member_path(path, &key), &must_be(&tags));
         }
         if closest.len() > 1 && missing(variant, node).next().is_some() {
             return;
         }
         for key in missing(variant, node) {
-            let advice = match describe(&alternatives(self.checker.schema(), variant.member(key))) {
+            let advice = match describe(&alternatives(self.checker.root(), variant.member(key))) {
                 Some(wanted) => format!("is required, and must be {wanted}"),
                 None => "is required".to_owned(),
             };

@@ -23,6 +23,7 @@ use super::{
     properties,
     publish::{published_input, without_optional_nulls},
     repair::{Repaired, has_whole_float, repair},
+    set::SchemaSet,
     simplify::add_description,
     strings,
     typed::{self, ReadPlan, SchemaKind, has_part},
@@ -83,7 +84,7 @@ impl InputSchema {
         }
         let mut unmarked = enforced.clone();
         unmark(&mut unmarked);
-        let mut published = published_input(&unmarked);
+        let mut published = published_input(unmarked);
         if !rules.repair {
             without_optional_nulls(&mut enforced);
         }
@@ -100,12 +101,23 @@ impl InputSchema {
     }
 
     pub(crate) fn given(schema: Value, repair: bool) -> Result<Self, String> {
-        if schema["type"] != "object" {
-            return Err(r#"must have "type": "object" at its root"#.into());
-        }
+        check_root(&schema)?;
         Ok(Self {
             hides_whole_floats: has_integers(&schema),
             ..Self::new(schema.clone(), Checker::new(schema)?, repair)?
+        })
+    }
+
+    pub(crate) fn in_set(
+        listed: Value,
+        set: SchemaSet,
+        index: usize,
+        repair: bool,
+    ) -> Result<Self, String> {
+        check_root(&listed).and(check_root(set.get(index)))?;
+        Ok(Self {
+            hides_whole_floats: true,
+            ..Self::new(listed, Checker::InSet(set, index), repair)?
         })
     }
 
@@ -123,7 +135,7 @@ impl InputSchema {
     }
 
     pub(crate) fn root(&self) -> &Keywords {
-        self.published.as_object().expect("both constructors require an object")
+        self.published.as_object().expect("each constructor requires an object")
     }
 
     /// The schema with every constraint, some of which `published` has only in words.
@@ -259,6 +271,11 @@ impl InputSchema {
     fn explain(&self, wrong: Node<'_>) -> String {
         Problems::find(WHOLE, &self.enforced, wrong).to_string()
     }
+}
+
+fn check_root(schema: &Value) -> Result<(), String> {
+    let is_object = schema["type"] == "object";
+    is_object.then_some(()).ok_or_else(|| r#"must have "type": "object" at its root"#.into())
 }
 
 pub(super) fn unreadable(cause: impl fmt::Display) -> String {

@@ -4,7 +4,7 @@ use http::HeaderName;
 use jsonschema::json::Node as _;
 use serde_json::Value;
 
-use super::{each_subschema, properties};
+use super::{properties, subschemas};
 use crate::protocol::{
     error::{ErrorCode, ProtocolError},
     json::{self, Node},
@@ -47,7 +47,7 @@ impl Mirrors {
     pub(crate) fn find(schema: &Value) -> Result<Self, String> {
         let mut mirrors = Self(Vec::new());
         mirrors.collect(schema, &mut Vec::new())?;
-        if mirrors.0.len() != count_annotations(&mut schema.clone()) {
+        if mirrors.0.len() != count_annotations(schema) {
             return Err(format!(
                 "has an `{KEYWORD}` that is not reached from the root through `properties` alone"
             ));
@@ -132,9 +132,7 @@ fn agrees(value: Node<'_>, header: &str) -> bool {
     }
 }
 
-fn count_annotations(schema: &mut Value) -> usize {
-    let Value::Object(schema) = schema else { return 0 };
-    let mut count = usize::from(schema.contains_key(KEYWORD));
-    each_subschema(schema, &mut |_, subschema| count += count_annotations(subschema));
-    count
+fn count_annotations(schema: &Value) -> usize {
+    let within: usize = subschemas(schema).map(|(_, part)| count_annotations(part)).sum();
+    within + usize::from(schema.get(KEYWORD).is_some())
 }

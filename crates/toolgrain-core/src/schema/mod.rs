@@ -16,10 +16,12 @@ mod paths;
 mod places;
 mod publish;
 mod repair;
+pub(crate) mod set;
 mod sets;
 pub(crate) mod simplify;
 pub(crate) mod spellings;
 mod typed;
+mod verdicts;
 
 use serde_json::{Map, Value};
 

@@ -47,8 +47,9 @@ impl<'s> Places<'s> {
         Self { schema, kept: Cell::new(0) }
     }
 
-    pub(super) fn root(&self) -> Place<'s> {
-        let options = alternatives(self.schema, [self.schema]);
+    /// The place of a whole value, which `schema` describes.
+    pub(super) fn start(&self, schema: &'s Value) -> Place<'s> {
+        let options = alternatives(self.schema, [schema]);
         Place { options, is_root: true, within: RefCell::default() }
     }
 

@@ -46,8 +46,8 @@ pub(super) struct Repaired {
 }
 
 pub(super) fn repair(checker: &Checker, arguments: Node<'_>) -> Repaired {
-    let places = Places::of(checker.schema());
-    let root = places.root();
+    let places = Places::of(checker.root());
+    let root = places.start(checker.schema());
     // PHP writes an empty map as `[]`, and some model APIs give `""` for no arguments.
     let stands_for_nothing = arguments.as_array().is_some_and(|array| array.len() == 0)
         || json::is_empty_string(arguments);

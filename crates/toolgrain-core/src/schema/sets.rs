@@ -35,7 +35,7 @@ pub(super) fn has_spellings(items: &Value) -> bool {
 /// Whether two items of `set`, which have the schema `items`, are one value.
 pub(super) fn has_repeat(items: &Value, set: Node<'_>) -> bool {
     let hasher = Hasher { places: Places::of(items), keys: RandomState::new() };
-    let (place, mut seen) = (hasher.places.root(), HashSet::new());
+    let (place, mut seen) = (hasher.places.start(items), HashSet::new());
     json::children(set).any(|item| !seen.insert(hasher.hash(item, &place)))
 }
 

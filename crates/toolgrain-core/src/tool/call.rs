@@ -123,7 +123,7 @@ fn reply(result: ToolResult, tool: &ToolEntry, context: &Context) -> Response {
         ToolOutput::new().content(text).failed()
     });
     if let Some(limit) = tool.settings.max_result_text {
-        shorten(&mut output, limit);
+        shorten(&mut output, limit, schema.is_some());
     }
     let mut response = request.reply_with_meta("complete", output.meta_entries(), |out| {
         output.write(out, request.revision, schema);

@@ -32,7 +32,7 @@ use crate::{
         shelf::{Listed, Shelf},
         table::{Capability, CapabilityKind, MethodEntry, MethodTable},
     },
-    schema::{input::InputSchema, no_arguments, output::OutputSchema},
+    schema::{input::InputSchema, no_arguments, output::OutputSchema, set::SchemaSet},
 };
 use forward::Forwarding;
 use output::ToolOutput;
@@ -44,6 +44,8 @@ pub struct Tool {
     spec: Spec,
     handler: BoxHandler<ToolOutput>,
     input_schema: Option<Value>,
+    /// What is enforced, if that is not `input_schema`.
+    enforced: Option<(SchemaSet, usize)>,
     output_schema: Option<Value>,
     refuses_unknown: bool,
     annotations: ToolAnnotations,
@@ -81,6 +83,7 @@ impl Tool {
             spec: Spec::new(name.into()),
             handler: BoxHandler::with_outcome(handler, ToolOutput::into_outcome),
             input_schema: None,
+            enforced: None,
             output_schema: None,
             refuses_unknown: true,
             annotations: ToolAnnotations::default(),
@@ -97,6 +100,21 @@ impl Tool {
         P: FromContext,
     {
         Self { input_schema: Some(input_schema), ..Self::new(name, handler) }
+    }
+
+    /// As [`dynamic`](Self::dynamic), for one of many tools whose schemas are large and shared. Hosts
+    /// are shown `listed`, and the schema at `index` of `set` is enforced.
+    pub fn in_set<H, P>(
+        name: impl Into<String>,
+        listed: Value,
+        (set, index): (&SchemaSet, usize),
+        handler: H,
+    ) -> Self
+    where
+        H: Handler<P, Output: IntoReply<ToolOutput>>,
+        P: FromContext,
+    {
+        Self { enforced: Some((set.clone(), index)), ..Self::dynamic(name, listed, handler) }
     }
 
     /// Sets the output schema from run-time data. It is published as given, and enforced.
@@ -164,8 +182,11 @@ impl Tool {
         compiler.check(&entry, requirements, 1);
         match self.input_schema {
             Some(given) => {
-                let schema = InputSchema::given(given, compiler.repair).map(Arc::new);
-                entry.input = compiler.accept(&entry, "input", schema);
+                let schema = match self.enforced {
+                    Some((set, index)) => InputSchema::in_set(given, set, index, compiler.repair),
+                    None => InputSchema::given(given, compiler.repair),
+                };
+                entry.input = compiler.accept(&entry, "input", schema.map(Arc::new));
             }
             None => compiler.derive_input(
                 &mut entry,

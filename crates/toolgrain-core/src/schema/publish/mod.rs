@@ -12,9 +12,8 @@ use serde_json::{Value, json};
 use super::{Keywords, each_subschema, types};
 pub(super) use nulls::without_optional_nulls;
 
-/// The input schema that is listed for a type whose arguments `enforced` checks.
-pub(super) fn published_input(enforced: &Value) -> Value {
-    let mut schema = enforced.clone();
+/// The input schema that is listed in place of the one that is enforced.
+pub(super) fn published_input(mut schema: Value) -> Value {
     without_optional_nulls(&mut schema);
     loosen(&mut schema, &|part| {
         patterns::describe_unportable(part);
