@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 /// The crates that users take.
-pub(crate) const LIBRARIES: [&str; 8] = [
+pub(crate) const LIBRARIES: [&str; 9] = [
     "toolgrain-core",
     "toolgrain-transport",
     "toolgrain-http",
@@ -18,6 +18,7 @@ pub(crate) const LIBRARIES: [&str; 8] = [
     "toolgrain-oauth",
     "toolgrain-stores",
     "toolgrain-plugins",
+    "toolgrain-openapi",
 ];
 
 pub(crate) fn root() -> &'static Path {

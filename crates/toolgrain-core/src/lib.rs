@@ -136,7 +136,10 @@ pub use crate::{
 /// Implement [`Plugin`](plugin::Plugin), and give it to [`ServerBuilder::plugin`].
 pub mod plugin {
     pub use crate::{
-        call::{outcome::PluginResult, report::ErrorSink},
+        call::{
+            outcome::PluginResult,
+            report::{ErrorSink, warn},
+        },
         registry::{
             gate::{Arrival, Gate},
             method::Method,

@@ -16,7 +16,7 @@ const NOTES_SCOPE: &str = "notes";
 /// Deleting needs this one too.
 const DELETE_SCOPE: &str = "notes:delete";
 
-/// The whole app. `notifier` and `mcp` are those of [`server`].
+/// The whole app. `notifier` and `mcp` are those of [`server`], whose link must be connected to it.
 pub fn app(store: Store, notifier: Notifier, mcp: HttpHandler) -> Router {
     Router::new()
         .merge(rest::routes(store, notifier, mcp.clone()))

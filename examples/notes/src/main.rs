@@ -5,6 +5,7 @@ mod settings;
 use notes::Store;
 use toolgrain_axum::HttpListener;
 use toolgrain_core::BoxError;
+use toolgrain_openapi::AppLink;
 
 use settings::Settings;
 
@@ -22,11 +23,15 @@ async fn main() -> Result<(), BoxError> {
 
     let store = Store::open(&settings.database)
         .map_err(|error| format!("cannot open the database {}: {error}", settings.database))?;
-    let server = notes::server(store.clone(), settings.auth(&local_url)?)?;
+    let link = AppLink::new();
+    let server = notes::server(store.clone(), settings.auth(&local_url)?, link.clone())?;
     let notifier = server.notifier();
 
     println!("Listening on {local_url}");
     // The app is a plain `Router`, so `axum::serve` runs it too. This listener adds timeouts and
     // graceful shutdown.
-    Ok(listener.router(|mcp| notes::app(store, notifier, mcp)).serve(server).await?)
+    Ok(listener
+        .router(move |mcp| link.connect(notes::app(store, notifier, mcp)))
+        .serve(server)
+        .await?)
 }

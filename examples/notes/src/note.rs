@@ -2,7 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
+// utoipa's attributes take only literals, so those below repeat these.
 const MAX_TITLE: usize = 200;
 const MAX_BODY: usize = 10_000;
 const MAX_TAG: usize = 50;
@@ -15,7 +17,7 @@ pub fn uri(id: i64) -> String {
     format!("notes://note/{id}")
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, ToSchema)]
 pub struct Note {
     pub id: i64,
     pub title: String,
@@ -24,28 +26,28 @@ pub struct Note {
     pub tag: Option<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema, IntoParams)]
 pub struct NoteId {
     /// The note's id.
     pub id: i64,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewNote {
     /// A short heading.
-    #[schemars(length(min = 1, max = MAX_TITLE))]
+    #[schema(min_length = 1, max_length = 200)]
     pub title: String,
     /// The text, in Markdown.
     #[serde(default)]
-    #[schemars(length(max = MAX_BODY))]
+    #[schema(max_length = 10_000)]
     pub body: String,
     /// A word that groups related notes, such as "work".
-    #[schemars(length(min = 1, max = MAX_TAG))]
+    #[schema(min_length = 1, max_length = 50)]
     pub tag: Option<String>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 pub struct Search {
     /// Only notes with this text in their title or body. The case of A to Z does not matter.
@@ -55,11 +57,11 @@ pub struct Search {
     /// Only notes older than the one with this id. For the next page, pass the last id found.
     pub before: Option<i64>,
     /// How many notes to return at most. The default is 20.
-    #[schemars(range(min = 1, max = MAX_LIMIT))]
+    #[param(minimum = 1, maximum = 100)]
     pub limit: Option<u8>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, ToSchema)]
 pub struct Found {
     /// Newest first.
     pub notes: Vec<Note>,
@@ -67,8 +69,7 @@ pub struct Found {
     pub has_more: bool,
 }
 
-// Toolgrain enforces the `schemars` limits before a handler runs. axum does not, so the REST
-// routes call these.
+// axum does not enforce a document's limits, so the routes call these.
 
 impl NewNote {
     pub fn check(&self) -> Result<(), Error> {

@@ -46,7 +46,7 @@ for (const format of ["jwt", "opaque"] as const) {
       assert.deepEqual(await host.notesOverRest(), [note]);
       await host.authorize("user-1");
       assert.equal(host.tokens()?.scope, "notes notes:delete");
-      assert.equal(textOf(await client.callTool(deletion)), "Deleted note 1.");
+      assert.equal(textOf(await client.callTool(deletion)), "The API answered 204 No Content.");
       assert.deepEqual(await host.notesOverRest(), []);
 
       assert.deepEqual(host.refusals, [401, 403]);

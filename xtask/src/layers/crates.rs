@@ -47,6 +47,12 @@ const LAYERS: &[Layer] = &[
         builds_on: &["core"],
         never: &["axum", "hyper", "redis", "rusqlite"],
     },
+    // Its user brings the HTTP client, and so chooses TLS.
+    Layer {
+        package: "toolgrain-openapi",
+        builds_on: &["core", "http", "transport"],
+        never: &["reqwest", "rustls"],
+    },
     Layer {
         package: "hello-stdio",
         builds_on: &["core", "stdio", "transport"],

@@ -81,6 +81,12 @@ pub(crate) fn trace_or_print(level: Level, line: &dyn Display) {
     }
 }
 
+/// Warns the program's operator, as `build()` does: through `tracing`, or on stderr if no subscriber
+/// takes it.
+pub fn warn(line: impl Display) {
+    trace_or_print(Level::WARN, &line);
+}
+
 /// The way to a server's [`on_error`](crate::ServerBuilder::on_error). Cloning is cheap.
 #[derive(Clone)]
 pub struct ErrorSink(Arc<dyn Fn(&ErrorReport) + Send + Sync>);

@@ -10,11 +10,10 @@ use std::{
 
 use http::Extensions;
 use serde_json::{Map, Value};
-use tracing::Level;
 
 use crate::{
     auth::access::{Access, invalid_scopes},
-    call::{entry::Entry, report::trace_or_print},
+    call::{entry::Entry, report::warn},
     handler::extract::Requirements,
     schema::{
         derive::Derived,
@@ -98,8 +97,7 @@ impl Compiler {
             warnings.push(format!("and {} more", rest.len()));
         }
         if !warnings.is_empty() {
-            let line = format!("some hosts will drop this server: {}", warnings.join("; "));
-            trace_or_print(Level::WARN, &line);
+            warn(format_args!("some hosts will drop this server: {}", warnings.join("; ")));
         }
         Ok(())
     }

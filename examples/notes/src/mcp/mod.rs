@@ -1,30 +1,42 @@
 //! The MCP server.
 
+mod bulk;
 mod reading;
-mod writing;
 
 use toolgrain_core::{
-    Auth, BuildError, Context, FromContext, IntoToolError, Notifier, Requirements, Server, State,
-    ToolError,
+    Auth, BoxError, Context, FromContext, Group, IntoToolError, Notifier, Requirements, Server,
+    State, ToolError,
 };
+use toolgrain_openapi::{Api, ApiError, AppLink};
+use utoipa::OpenApi;
 
-use crate::{DELETE_SCOPE, NOTES_SCOPE, Store, note::Error, store::Notebook};
+use crate::{DELETE_SCOPE, NOTES_SCOPE, Store, note::Error, rest, store::Notebook};
 
-/// The server. With `auth`, each user has notes of their own.
-pub fn server(store: Store, auth: Option<Auth>) -> Result<Server, BuildError> {
+/// The server. With `auth`, each user has notes of their own. Its tools call the app behind `link`.
+pub fn server(store: Store, auth: Option<Auth>, link: AppLink) -> Result<Server, BoxError> {
     let server = Server::builder("notes", "1.0.0")
         .instructions("The user's own notes. Search before you add one, to avoid duplicates.")
         .state(store)
-        .group(reading::group())
-        .group(writing::adding());
+        .group(routes_as_tools(link)?)
+        .group(reading::group());
 
-    match auth {
+    let server = match auth {
         Some(auth) => server
             .auth(auth.required_scopes([NOTES_SCOPE]))
-            .group(writing::deleting().required_scopes([DELETE_SCOPE])),
-        None => server.group(writing::deleting()),
-    }
-    .build()
+            .group(bulk::group().required_scopes([DELETE_SCOPE])),
+        None => server.group(bulk::group()),
+    };
+    Ok(server.build()?)
+}
+
+fn routes_as_tools(link: AppLink) -> Result<Group, ApiError> {
+    Api::new(&rest::Document::openapi())?
+        // One note is a resource instead.
+        .select(|route| route.id() != Some("read_note"))
+        // The document is made from the types that the routes return, so it cannot drift.
+        .adjust_all(|route| route.output_schema().tool(|tool| tool.open_world(false)))
+        .adjust("add_note", |route| route.tool(|tool| tool.destructive(false)))
+        .in_process(link)
 }
 
 /// Lets a handler take the caller's notebook as a parameter.

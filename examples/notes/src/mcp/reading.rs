@@ -1,10 +1,9 @@
-//! Reading notes: a tool for the model, resources for the host, and a prompt for the user.
+//! Reading notes: resources for the host, and a prompt for the user.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolgrain_core::{
     Args, Content, Group, Partial, Prompt, PromptMessage, Resource, ResourceContents, Structured,
-    Tool,
 };
 
 use crate::{
@@ -14,12 +13,6 @@ use crate::{
 
 pub fn group() -> Group {
     Group::new()
-        .tool(
-            Tool::new("search_notes", search)
-                .description("Find notes, newest first. With no arguments, lists the latest.")
-                .read_only()
-                .open_world(false),
-        )
         .resource(
             Resource::template("notes://note/{id}", "note", read)
                 .description("One note.")
@@ -37,10 +30,6 @@ pub fn group() -> Group {
                 .description("Summarize the notes that have a tag.")
                 .complete("tag", complete_tag),
         )
-}
-
-async fn search(notebook: Notebook, Args(input): Args<Search>) -> Result<Structured<Found>, Error> {
-    notebook.search(input).await.map(Structured)
 }
 
 async fn latest(notebook: Notebook) -> Result<Structured<Found>, Error> {

@@ -8,12 +8,15 @@ use crate::support::{Caller, auth, json_of, store, titles};
 
 async fn start(auth: Option<Auth>) -> Caller {
     let store = store();
-    let server = notes::server(store.clone(), auth).unwrap();
+    let link = toolgrain_openapi::AppLink::new();
+    let server = notes::server(store.clone(), auth, link.clone()).unwrap();
     let listener = HttpListener::bind("127.0.0.1:0").await.unwrap();
     let caller = Caller::new(format!("http://{}", listener.local_addr()));
     let notifier = server.notifier();
     let listener = listener.configure(|mcp| mcp.sessions());
-    listen(server, listener.router(|mcp| notes::app(store, notifier, mcp))).await.unwrap();
+    listen(server, listener.router(move |mcp| link.connect(notes::app(store, notifier, mcp))))
+        .await
+        .unwrap();
     caller
 }
 

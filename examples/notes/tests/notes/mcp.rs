@@ -1,9 +1,19 @@
 //! The MCP server, through the in-process client.
 
 use serde_json::{Value, json};
-use toolgrain_core::{AuthError, Identity, ask::Answer, testing::Client};
+use toolgrain_axum::HttpHandler;
+use toolgrain_core::{Auth, AuthError, Identity, ask::Answer, testing::Client};
+use toolgrain_openapi::AppLink;
 
 use crate::support::{auth, store, titles};
+
+fn client(auth: Option<Auth>) -> Client {
+    let (store, link) = (store(), AppLink::new());
+    let server = notes::server(store.clone(), auth, link.clone()).unwrap();
+    let mcp = HttpHandler::builder(server.clone()).allowed_hosts(["notes.example.com"]).build();
+    _ = link.connect(notes::app(store, server.notifier(), mcp.unwrap()));
+    Client::new(server)
+}
 
 async fn add(client: &Client, notes: &[(&str, &str)]) {
     for (title, tag) in notes {
@@ -24,13 +34,23 @@ async fn complete_tag(client: &Client, typed: &str) -> Value {
 }
 
 async fn with_three_notes() -> Client {
-    let client = Client::new(notes::server(store(), None).unwrap());
+    let client = client(None);
     add(&client, &[("Budget", "work"), ("Bread", "home"), ("Hiring", "work")]).await;
     client
 }
 
 fn confirming(client: &Client) -> Client {
     client.clone().answer("confirm", Answer::Accepted(json!({ "delete": true })))
+}
+
+#[tokio::test]
+async fn the_tools_keep_their_names() {
+    let list = client(None).request("tools/list", json!({})).await.unwrap().result;
+    let tools = list["tools"].as_array().unwrap();
+    let names: Vec<_> = tools.iter().map(|tool| &tool["name"]).collect();
+    assert_eq!(names, ["add_note", "delete_note", "delete_tagged", "search_notes"]);
+    assert_eq!(tools[0]["inputSchema"]["properties"]["title"]["maxLength"], 200);
+    assert_eq!(tools[3]["outputSchema"]["required"], json!(["has_more", "notes"]));
 }
 
 #[tokio::test]
@@ -52,7 +72,7 @@ async fn the_model_is_told_what_is_wrong() {
     let untitled = client.call("add_note", json!({ "title": "" })).await.unwrap();
     assert!(untitled.is_error() && untitled.text().contains("title"), "{untitled:?}");
     let unknown = client.call("delete_note", json!({ "id": 9 })).await.unwrap();
-    assert_eq!((unknown.is_error(), &*unknown.text()), (true, "There is no note 9."));
+    assert!(unknown.is_error() && unknown.text().ends_with("There is no note 9."), "{unknown:?}");
 }
 
 #[tokio::test]
@@ -110,7 +130,7 @@ async fn a_bulk_delete_needs_a_yes() {
 
 #[tokio::test]
 async fn a_user_reaches_only_their_own_notes() {
-    let client = Client::new(notes::server(store(), auth()).unwrap());
+    let client = client(auth());
     let user =
         |name| client.clone().identity(Identity::new(name).with_scopes(["notes", "notes:delete"]));
     let (owner, other) = (user("user-1"), user("user-2"));
@@ -130,7 +150,7 @@ async fn a_user_reaches_only_their_own_notes() {
 
 #[tokio::test]
 async fn both_ways_of_deleting_need_the_further_scope() {
-    let client = Client::new(notes::server(store(), auth()).unwrap());
+    let client = client(auth());
     let client = client.identity(Identity::new("user-1").with_scopes(["notes"]));
     let needed =
         AuthError::InsufficientScope { scopes: vec!["notes".into(), "notes:delete".into()] };

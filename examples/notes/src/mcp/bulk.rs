@@ -1,45 +1,20 @@
-//! The tools that add and delete notes.
+//! The one tool that is written by hand, since a REST route cannot ask the user.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolgrain_core::{
-    Args, Context, Group, Structured, Tool, ToolError,
+    Args, Context, Group, Tool, ToolError,
     ask::{Form, QuestionKind},
 };
 
-use crate::{
-    note::{Error, NewNote, Note, NoteId},
-    store::Notebook,
-};
+use crate::store::Notebook;
 
-pub fn adding() -> Group {
+pub fn group() -> Group {
     Group::new().tool(
-        Tool::new("add_note", add).description("Add a note.").destructive(false).open_world(false),
+        Tool::new("delete_tagged", delete_tagged)
+            .description("Delete every note that has a tag. The user is asked to confirm.")
+            .open_world(false),
     )
-}
-
-pub fn deleting() -> Group {
-    Group::new()
-        .tool(
-            Tool::new("delete_note", delete)
-                .description("Delete one note.")
-                .idempotent()
-                .open_world(false),
-        )
-        .tool(
-            Tool::new("delete_tagged", delete_tagged)
-                .description("Delete every note that has a tag. The user is asked to confirm.")
-                .open_world(false),
-        )
-}
-
-async fn add(notebook: Notebook, Args(note): Args<NewNote>) -> Result<Structured<Note>, Error> {
-    notebook.add(note).await.map(Structured)
-}
-
-async fn delete(notebook: Notebook, Args(note): Args<NoteId>) -> Result<String, Error> {
-    notebook.delete(note.id).await?;
-    Ok(format!("Deleted note {}.", note.id))
 }
 
 #[derive(Deserialize, JsonSchema)]

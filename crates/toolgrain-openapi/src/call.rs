@@ -1,0 +1,57 @@
+//! One call of an operation's tool: its request, and what comes of it.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use toolgrain_core::{Context, ToolError, ToolOutput};
+
+use crate::{
+    backend::Backend,
+    reply::{Reply, ReplySettings},
+    request::{Route, siblings::Paths},
+};
+
+pub(crate) struct Call {
+    pub(crate) route: Route,
+    /// All of the URL before the operation's path.
+    pub(crate) prefix: String,
+    pub(crate) has_output_schema: bool,
+    pub(crate) paths: Arc<Paths>,
+    pub(crate) backend: Arc<Backend>,
+    pub(crate) replies: Arc<ReplySettings>,
+}
+
+impl Call {
+    pub(crate) async fn run(
+        self: Arc<Self>,
+        context: Context,
+        arguments: Value,
+    ) -> Result<ToolOutput, ToolError> {
+        tokio::select! {
+            biased;
+            result = self.exchange(&context, arguments) => result,
+            // A time limit cancels too. Either drops the request.
+            () = context.cancelled() => Err(ToolError::new("The call was cancelled.")),
+        }
+    }
+
+    async fn exchange(&self, context: &Context, arguments: Value) -> Result<ToolOutput, ToolError> {
+        let Value::Object(arguments) = arguments else {
+            return Err(ToolError::new("The arguments must be an object."));
+        };
+        let mut draft = self.route.draft(arguments, context, &self.paths)?;
+        let secrets = self.backend.complete(&mut draft, context).await?;
+        let reply = Reply {
+            settings: &self.replies,
+            tool: context.target(),
+            is_read_only: self.route.method.is_safe(),
+            has_output_schema: self.has_output_schema,
+            may_challenge: self.backend.is_in_process && context.identity().is_some(),
+            secrets: &secrets,
+        };
+        match self.backend.send(draft.into_request(&self.prefix)?, context).await {
+            Ok(response) => reply.read(response).await,
+            Err(cause) => Err(reply.unreachable(cause)),
+        }
+    }
+}

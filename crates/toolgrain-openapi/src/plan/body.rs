@@ -1,0 +1,256 @@
+//! Which of an operation's bodies is sent, and how it becomes arguments.
+
+use std::collections::HashMap;
+
+use http::{HeaderValue, Method};
+use serde_json::json;
+
+use super::{
+    Planner, Withholding,
+    arguments::Arguments,
+    fields::{Field, is_file},
+};
+use crate::{
+    Operation,
+    document::{
+        Object,
+        parameter::{Location, Style},
+    },
+    media,
+    request::{
+        Source,
+        body::{Body, Encoding, Fields, Format, Origin},
+        file,
+    },
+};
+
+/// An operation's `requestBody`, in the media type that is sent.
+struct Declared {
+    format: Format,
+    /// An index.
+    schema: usize,
+    description: Option<String>,
+    /// `None` if the document does not say. Many leave it out for a body that is required.
+    is_required: Option<bool>,
+    /// Whether it changes what exists, so that `null` differs from leaving a field out.
+    is_update: bool,
+}
+
+impl Planner<'_> {
+    pub(super) fn body(
+        &mut self,
+        operation: &Operation,
+        withholding: &mut Withholding<'_>,
+        arguments: &mut Arguments,
+    ) -> Result<Option<Body>, String> {
+        let Some(request_body) = operation.request_body else { return Ok(None) };
+        let request_body = self.document.resolved(request_body)?;
+        let offered = request_body.object("content");
+        let Some((media_type, content)) = offered.members().min_by_key(|it| rank(it.0)) else {
+            return Ok(None);
+        };
+        let content = self.document.object(Some(content));
+        let schema = self.schemas.load(content.get("schema"))?;
+        let schema = self.schemas.behind(schema);
+        let (format, content_type) = self.format_of(media_type, schema);
+        let declared = Declared {
+            format,
+            schema,
+            description: request_body.text("description"),
+            is_required: request_body.flag("required"),
+            is_update: matches!(operation.method, Method::PATCH | Method::PUT),
+        };
+        let mut encodings = encodings(&content)?;
+        let origin = match format {
+            Format::Text | Format::File => self.whole(&declared, media_type, arguments),
+            _ => {
+                let fields = self.fields(schema, format == Format::Multipart);
+                for field in fields.iter().filter(|field| field.is_file) {
+                    encodings.entry(field.name.clone()).or_default().is_file = true;
+                }
+                self.of_object(&declared, &fields, withholding, arguments)?
+            }
+        };
+        let content_type = HeaderValue::from_str(content_type)
+            .map_err(|_| format!("{media_type:?} is no media type"))?;
+        Ok(Some(Body { format, content_type, encodings, origin }))
+    }
+
+    fn format_of<'m>(&self, media_type: &'m str, schema: usize) -> (Format, &'m str) {
+        let view = self.schemas.view([self.schemas.get(schema)]);
+        let essence = media::essence(media_type);
+        let is_range = essence.contains('*');
+        let is_anything = view.types().is_empty() && view.unions.is_empty();
+        match essence.as_str() {
+            json if media::is_json(json) => {
+                (Format::Json, if is_range { media::JSON } else { media_type })
+            }
+            media::FORM => (Format::Form, media_type),
+            media::MULTIPART => (Format::Multipart, media::MULTIPART),
+            _ if is_range && (is_file(&view) || is_anything) => (Format::File, media::BYTES),
+            _ if is_range && view.is("string") => (Format::Text, media::TEXT),
+            _ if is_range => (Format::Json, media::JSON),
+            text if media::is_text(text) || (view.is("string") && !is_file(&view)) => {
+                (Format::Text, media_type)
+            }
+            _ => (Format::File, media_type),
+        }
+    }
+
+    fn of_object(
+        &mut self,
+        declared: &Declared,
+        fields: &[Field],
+        withholding: &mut Withholding<'_>,
+        arguments: &mut Arguments,
+    ) -> Result<Origin, String> {
+        let view = self.schemas.view([self.schemas.get(declared.schema)]);
+        let others = view.get("additionalProperties").cloned();
+        let has_fields = !fields.is_empty() || others == Some(false.into());
+        // A file's argument has a schema of ours, so its body cannot be checked as a whole.
+        let is_split =
+            has_fields && view.has_independent_fields() || fields.iter().any(|it| it.is_file);
+        if !is_split {
+            if let Some(field) =
+                fields.iter().find(|it| withholding.find(|name| name == it.name).is_some())
+            {
+                return Err(format!(
+                    "its body's fields depend on each other, so `{}` cannot be fixed or hidden",
+                    field.name
+                ));
+            }
+            return Ok(self.whole(declared, "", arguments));
+        }
+
+        let (mut sources, mut chosen) = (Vec::new(), Vec::new());
+        for field in fields {
+            match (withholding.find(|name| name == field.name), field.schema) {
+                (Some(withheld), _) => {
+                    sources.extend(
+                        withheld
+                            .value
+                            .clone()
+                            .map(|value| (field.name.clone(), Source::Fixed(value))),
+                    );
+                }
+                (None, Some(schema)) => chosen.push((field, schema)),
+                (None, None) => {}
+            }
+        }
+        let collides = chosen.iter().any(|(field, _)| arguments.names.has(&field.name));
+        let mut nested = Arguments::default();
+        let (holder, names) = match collides {
+            true => (&mut nested, chosen.iter().map(|(field, _)| field.name.clone()).collect()),
+            false => {
+                let wanted: Vec<_> =
+                    chosen.iter().map(|(field, _)| (field.name.as_str(), "body")).collect();
+                let names = arguments.names.choose(&wanted);
+                (&mut *arguments, names)
+            }
+        };
+        // At the top level, nothing holds the fields that could be left out as a whole.
+        let is_loose = !collides && declared.is_required == Some(false);
+        let mut needed = Vec::new();
+        for ((field, schema), name) in chosen.iter().zip(names) {
+            let description = describe(field, declared, is_loose);
+            holder.add(&name, *schema, description, field.is_required && !is_loose);
+            needed.extend((field.is_required && is_loose).then(|| name.clone()));
+            sources.push((field.name.clone(), Source::Argument(name)));
+        }
+        holder.others = others.filter(|others| *others != false);
+        if holder.others.is_some() {
+            let withheld = withholding.all.iter().map(|it| &it.name);
+            fields.iter().map(|it| &it.name).chain(withheld).for_each(|name| holder.refuse(name));
+        }
+        let under = collides.then(|| {
+            let schema = self.schemas.add(nested.into_schema());
+            let is_required =
+                declared.is_required.unwrap_or(chosen.iter().any(|it| it.0.is_required));
+            add_body(arguments, schema, declared.description.clone(), is_required)
+        });
+        let reserved = fields.iter().map(|field| field.name.clone()).collect();
+        let is_required = declared.is_required == Some(true);
+        Ok(Origin::Fields(Fields { under, sources, needed, reserved, is_required }))
+    }
+
+    fn whole(
+        &mut self,
+        declared: &Declared,
+        media_type: &str,
+        arguments: &mut Arguments,
+    ) -> Origin {
+        let view = self.schemas.view([self.schemas.get(declared.schema)]);
+        let is_required = declared.is_required.unwrap_or(view.required().next().is_some());
+        let schema = match declared.format {
+            Format::File => self.schemas.add(file::schema()),
+            Format::Text if !view.is("string") || is_file(&view) => self
+                .schemas
+                .add(json!({ "type": "string", "description": format!("Text, as {media_type}.") })),
+            Format::Form | Format::Multipart => {
+                let mut object = crate::schema::reference(declared.schema);
+                object["type"] = "object".into();
+                self.schemas.add(object)
+            }
+            Format::Json | Format::Text => declared.schema,
+        };
+        Origin::Whole(add_body(arguments, schema, declared.description.clone(), is_required))
+    }
+}
+
+/// Gives the argument's name, which is `body` unless a parameter has that.
+fn add_body(
+    arguments: &mut Arguments,
+    schema: usize,
+    description: Option<String>,
+    is_required: bool,
+) -> String {
+    let name = arguments.names.choose(&[("body", "content")]).concat();
+    arguments.add(&name, schema, description, is_required);
+    name
+}
+
+/// `None` leaves the description that the field's schema has.
+fn describe(field: &Field, declared: &Declared, is_loose: bool) -> Option<String> {
+    let may_clear = declared.is_update && declared.format == Format::Json && field.is_nullable;
+    let remark = match field.is_required {
+        true if is_loose => Some("Required if any field of the body is sent."),
+        // Hosts are shown an optional field's plain type.
+        false if may_clear => Some("It can be `null`."),
+        _ if field.is_file => None,
+        _ => return None,
+    };
+    let parts: Vec<_> = remark.into_iter().chain(field.description.as_deref()).collect();
+    Some(parts.join(" ")).filter(|text| !text.is_empty())
+}
+
+/// The media type of the lowest rank is sent.
+fn rank(media_type: &str) -> u8 {
+    match media::essence(media_type).as_str() {
+        media::JSON => 0,
+        range if range.contains('*') => 6,
+        json if media::is_json(json) => 1,
+        media::FORM => 2,
+        media::MULTIPART => 3,
+        text if media::is_text(text) => 4,
+        _ => 5,
+    }
+}
+
+fn encodings(content: &Object<'_>) -> Result<HashMap<String, Encoding>, String> {
+    let all = content.object("encoding");
+    let read = |(name, _): (&str, _)| {
+        let encoding = all.object(name);
+        let has_style =
+            ["style", "explode", "allowReserved"].iter().any(|it| encoding.get(it).is_some());
+        let style = has_style.then(|| Style::read(&encoding, Location::Query)).transpose()?;
+        // It may be a list, or a range.
+        let listed = encoding.text("contentType").unwrap_or_default();
+        let media_type =
+            listed.split(',').map(str::trim).find(|it| !it.is_empty() && !it.contains('*'));
+        Ok((
+            name.to_owned(),
+            Encoding { style, media_type: media_type.map(str::to_owned), is_file: false },
+        ))
+    };
+    all.members().map(read).collect()
+}

@@ -1,0 +1,147 @@
+//! A request's body.
+
+use std::collections::HashMap;
+
+use bytes::Bytes;
+use http::HeaderValue;
+use serde_json::Value;
+use toolgrain_core::{Context, ToolError};
+
+use super::{
+    Arguments, Source,
+    file::File,
+    multipart, refuse,
+    style::{self, Pairs},
+};
+use crate::{
+    document::parameter::{Location, Style},
+    media,
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Format {
+    Json,
+    Form,
+    Multipart,
+    Text,
+    File,
+}
+
+/// How one field of a form is written.
+#[derive(Default)]
+pub(crate) struct Encoding {
+    pub(crate) style: Option<Style>,
+    pub(crate) media_type: Option<String>,
+    pub(crate) is_file: bool,
+}
+
+pub(crate) struct Body {
+    pub(crate) format: Format,
+    pub(crate) content_type: HeaderValue,
+    pub(crate) encodings: HashMap<String, Encoding>,
+    pub(crate) origin: Origin,
+}
+
+pub(crate) enum Origin {
+    /// The argument of this name.
+    Whole(String),
+    Fields(Fields),
+}
+
+pub(crate) struct Fields {
+    /// The argument that holds them. `None` if they are arguments themselves.
+    pub(crate) under: Option<String>,
+    pub(crate) sources: Vec<(String, Source)>,
+    /// The arguments that an optional body must have if it is sent.
+    pub(crate) needed: Vec<String>,
+    /// The names of all fields, the hidden ones too.
+    pub(crate) reserved: Vec<String>,
+    pub(crate) is_required: bool,
+}
+
+impl Body {
+    /// Its media type and its bytes, if it is sent. `arguments` are those that no parameter took.
+    pub(super) fn write(
+        &self,
+        mut arguments: Arguments,
+        context: &Context,
+    ) -> Result<Option<(HeaderValue, Bytes)>, ToolError> {
+        let (value, reserved) = match &self.origin {
+            Origin::Whole(name) => (arguments.remove(name), &[][..]),
+            Origin::Fields(fields) => (fields.gather(arguments, context)?, &fields.reserved[..]),
+        };
+        let bytes = match (self.format, value) {
+            (_, None) => return Ok(None),
+            (Format::Json, Some(value)) => value.to_string().into(),
+            (_, Some(Value::Null)) => return Ok(None),
+            (Format::Form, Some(Value::Object(fields))) => self.form(&fields, reserved)?.into(),
+            (Format::Multipart, Some(Value::Object(fields))) => {
+                return multipart::write(&fields, &self.encodings, reserved).map(Some);
+            }
+            (Format::File, Some(value)) => {
+                let file = File::read(&value).map_err(|why| refuse("body", why))?;
+                let is_open = self.content_type == media::BYTES;
+                let chosen =
+                    file.media_type.filter(|_| is_open).map(HeaderValue::try_from).transpose()?;
+                return Ok(Some((chosen.unwrap_or(self.content_type.clone()), file.bytes.into())));
+            }
+            (_, Some(value)) => style::text(&value).into_owned().into(),
+        };
+        Ok(Some((self.content_type.clone(), bytes)))
+    }
+
+    fn form(&self, fields: &Arguments, reserved: &[String]) -> Result<String, ToolError> {
+        let mut pairs = Pairs::default();
+        for (name, value) in fields {
+            let encoding = self.encodings.get(name);
+            let style = encoding.and_then(|it| it.style);
+            // With no style, a field is written in its media type, and an object's is JSON.
+            let is_json =
+                style.is_none() && (value.is_object() || encoding.is_some_and(Encoding::is_json));
+            let json = is_json.then(|| Value::String(value.to_string()));
+            // A form can say `null` only as an empty value.
+            pairs
+                .add(
+                    name,
+                    json.as_ref().unwrap_or(value),
+                    style.unwrap_or(Style::default_in(Location::Query)),
+                    reserved,
+                )
+                .map_err(|why| refuse(name, &why))?;
+        }
+        Ok(pairs.join("&"))
+    }
+}
+
+impl Encoding {
+    pub(super) fn is_json(&self) -> bool {
+        self.media_type.as_ref().is_some_and(|it| media::is_json(&media::essence(it)))
+    }
+}
+
+impl Fields {
+    fn gather(
+        &self,
+        mut arguments: Arguments,
+        context: &Context,
+    ) -> Result<Option<Value>, ToolError> {
+        let (mut given, is_given) = match self.under.as_ref().map(|name| arguments.remove(name)) {
+            Some(Some(Value::Object(given))) => (given, true),
+            Some(_) => (Arguments::new(), false),
+            None => {
+                let is_given = !arguments.is_empty();
+                (arguments, is_given)
+            }
+        };
+        if let Some(missing) = self.needed.iter().find(|it| is_given && !given.contains_key(*it)) {
+            return Err(refuse(missing, "is required if any field of the body is sent"));
+        }
+        let mut body = Arguments::new();
+        for (name, source) in &self.sources {
+            body.extend(source.take(&mut given, context)?.map(|value| (name.clone(), value)));
+        }
+        // What is left are the keys that the body takes besides its fields.
+        body.extend(given);
+        Ok((is_given || self.is_required || !body.is_empty()).then_some(body.into()))
+    }
+}
