@@ -16,6 +16,7 @@ pages! {
     composition: "docs/composition.md",
     from_rmcp: "docs/from-rmcp.md",
     notices: "docs/notices.md",
+    openapi: "docs/openapi.md",
     plugins: "docs/plugins.md",
     production: "docs/production.md",
     rate_limits: "docs/rate-limits.md",

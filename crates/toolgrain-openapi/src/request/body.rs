@@ -141,6 +141,9 @@ impl Fields {
             body.extend(source.take(&mut given, context)?.map(|value| (name.clone(), value)));
         }
         // What is left are the keys that the body takes besides its fields.
+        for key in given.keys() {
+            style::check_key(key, "", &self.reserved).map_err(|why| refuse("body", &why))?;
+        }
         body.extend(given);
         Ok((is_given || self.is_required || !body.is_empty()).then_some(body.into()))
     }

@@ -110,7 +110,7 @@ pub(super) fn in_header(value: &Value, style: Style) -> Result<HeaderValue, Stri
         }
         _ => items(value),
     };
-    HeaderValue::try_from(list.join(",")).map_err(|_| {
+    HeaderValue::from_bytes(list.join(",").as_bytes()).map_err(|_| {
         "is a header, so it cannot hold a line break or another control character".into()
     })
 }
@@ -187,8 +187,9 @@ impl Pairs {
 }
 
 /// No key of an object may come out as one of the `reserved` names, which other values have.
+/// Many servers ignore the case of a name.
 pub(super) fn check_key(key: &str, own_name: &str, reserved: &[String]) -> Result<(), String> {
-    let is_free = key == own_name || !reserved.iter().any(|name| name == key);
+    let is_free = key == own_name || !reserved.iter().any(|name| name.eq_ignore_ascii_case(key));
     is_free.then_some(()).ok_or_else(|| format!("cannot have a key that stands for `{key}`"))
 }
 

@@ -1,7 +1,7 @@
 //! The steps by which a listed schema gives up detail.
 
 /// Clients and model APIs refuse a schema that nests much deeper.
-pub(super) const MAX_NESTING: usize = 20;
+const MAX_NESTING: usize = 20;
 
 #[derive(Clone, Copy)]
 pub(super) struct Detail {
@@ -9,6 +9,8 @@ pub(super) struct Detail {
     pub(super) whole_levels: usize,
     /// How many more have their required fields. Deeper objects are plain.
     pub(super) outline_levels: usize,
+    /// How deep objects, arrays and unions nest, all counted.
+    pub(super) nesting: usize,
     /// The most that a description takes: an argument's, and one further in.
     pub(super) text_bytes: [usize; 2],
     /// The most that a list of choices takes.
@@ -18,7 +20,10 @@ pub(super) struct Detail {
 }
 
 const fn less(whole_levels: usize, outline_levels: usize, text_bytes: [usize; 2]) -> Detail {
-    Detail { whole_levels, outline_levels, text_bytes, choice_bytes: 4000, shares: true }
+    // A level is often an object in a union in an array in a union.
+    let nesting = 4 * (whole_levels + outline_levels);
+    let nesting = if nesting < MAX_NESTING { nesting } else { MAX_NESTING };
+    Detail { whole_levels, outline_levels, nesting, text_bytes, choice_bytes: 4000, shares: true }
 }
 
 /// From the most to the least.
@@ -37,6 +42,6 @@ pub(super) const DETAILS: [Detail; 16] = [
     less(1, 2, [200, 0]),
     less(1, 1, [200, 0]),
     Detail { choice_bytes: 600, ..less(1, 0, [200, 0]) },
-    Detail { choice_bytes: 200, ..less(1, 0, [60, 0]) },
-    Detail { choice_bytes: 0, ..less(1, 0, [0, 0]) },
+    Detail { nesting: 2, choice_bytes: 200, ..less(1, 0, [60, 0]) },
+    Detail { nesting: 1, choice_bytes: 0, ..less(1, 0, [0, 0]) },
 ];

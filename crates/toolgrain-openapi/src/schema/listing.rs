@@ -10,7 +10,7 @@ use toolgrain_core::plugin::SchemaSet;
 
 use super::{
     Keywords, Schemas, add_sentence,
-    detail::{DETAILS, Detail, MAX_NESTING},
+    detail::{DETAILS, Detail},
     type_value,
     view::{Direction, View},
 };
@@ -111,7 +111,8 @@ impl<'s> Writer<'s> {
         let outer: Vec<_> = self.open.iter().filter(|(open, _)| *open == shape).collect();
         // A variant that includes its own union adds nothing to it.
         let is_own_variant = outer.iter().any(|(_, path)| path == place.path);
-        let is_endless = outer.len() > 1 || is_own_variant || self.open.len() == MAX_NESTING;
+        let is_endless =
+            outer.len() > 1 || is_own_variant || self.open.len() == self.detail.nesting;
         let earlier = self
             .written
             .get(&shape)
