@@ -1,11 +1,14 @@
 //! Running a checked message until its response can begin.
 
-use std::{future::poll_fn, sync::Arc, task::Poll};
+use std::{future::poll_fn, pin::pin, sync::Arc, task::Poll};
 
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Either, select},
+};
 use http::{header::AUTHORIZATION, request::Parts};
 use tokio_util::task::AbortOnDropHandle;
-use toolgrain_core::{HandleOptions, Message, RequestId, Response};
+use toolgrain_core::{ErrorCode, HandleOptions, Message, ProtocolError, RequestId, Response};
 use tracing::Instrument;
 
 use crate::{
@@ -57,7 +60,8 @@ impl<'a> Call<'a> {
         let mut extensions = std::mem::take(&mut parts.extensions);
         let request = HttpParts::new(parts);
         extensions.insert(request.clone());
-        let queue = (form != Form::Json).then(|| Arc::new(EventQueue::new(endpoint.lifecycle())));
+        let queue = (form != Form::Json)
+            .then(|| Arc::new(EventQueue::new(endpoint.lifecycle(), settings.write_timeout)));
         if let Some(queue) = &queue {
             options = options.peer(queue.clone());
         }
@@ -87,6 +91,10 @@ impl<'a> Call<'a> {
     fn begin(self, ended: Option<Option<Response>>, id: Option<RequestId>) -> HttpResponse {
         let Self { form, queue, response, .. } = self;
         let settings = self.settings.clone();
+        let response = match &queue {
+            Some(queue) => unless_stalled(response, queue.clone(), id.clone()).boxed(),
+            None => response,
+        };
         // The result is counted from when the call ends, whether or not the body is read.
         let last_message = move |response: Option<Response>| {
             let was_shut_down = || settings.endpoint.lifecycle().is_closed();
@@ -105,4 +113,18 @@ impl<'a> Call<'a> {
         };
         events::respond(ResponseBody::events(Events::new(queue, result)))
     }
+}
+
+/// Drops the call, and so cancels it, when its client takes nothing. It would hold its slot for ever.
+async fn unless_stalled(
+    call: BoxFuture<'static, Option<Response>>,
+    queue: Arc<EventQueue>,
+    id: Option<RequestId>,
+) -> Option<Response> {
+    if let Either::Left((response, _)) = select(call, pin!(queue.stalled())).await {
+        return response;
+    }
+    let text = "The call was cancelled, since the client took nothing for the server's \
+                `write_timeout`. It may have had its effect.";
+    Some(Response::refusal(id.as_ref(), ProtocolError::new(ErrorCode::INTERNAL_ERROR, text)))
 }

@@ -2,13 +2,15 @@
 
 use std::{
     future::pending,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
     task::{Context, Poll},
+    time::Duration,
 };
 
 use bytes::Bytes;
 use futures_util::{StreamExt, future::BoxFuture, stream::BoxStream, task::AtomicWaker};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::timeout};
 use toolgrain_core::adapter::{Lifecycle, Peer};
 
 use crate::unsent::counted;
@@ -16,11 +18,22 @@ use crate::unsent::counted;
 /// While this many events or bytes are unsent, a call's progress is skipped and its other messages wait.
 const MAX_UNSENT: usize = 32;
 const MAX_UNSENT_BYTES: usize = 64 << 10;
+/// Past this much, sockets hide a slow reader's progress, so it gets twice the `write_timeout`.
+const BUFFERED_BYTES: usize = 1 << 20;
 
 pub(crate) enum Event {
     /// A session's stream is open.
     Begun,
     Message(Bytes),
+}
+
+impl Event {
+    fn size(&self) -> usize {
+        match self {
+            Self::Begun => 0,
+            Self::Message(message) => message.len(),
+        }
+    }
 }
 
 pub(crate) struct EventQueue {
@@ -30,6 +43,9 @@ pub(crate) struct EventQueue {
     notices: Mutex<Option<BoxStream<'static, Bytes>>>,
     reader: AtomicWaker,
     taken: Notify,
+    taken_bytes: AtomicUsize,
+    write_timeout: Duration,
+    stalled: Notify,
 }
 
 impl Peer for EventQueue {
@@ -51,12 +67,9 @@ impl Peer for EventQueue {
     }
 
     fn has_room(&self) -> bool {
-        let size = |event: &Event| match event {
-            Event::Begun => 0,
-            Event::Message(message) => message.len(),
-        };
         let unsent = self.unsent.lock();
-        unsent.len() < MAX_UNSENT && unsent.iter().map(size).sum::<usize>() < MAX_UNSENT_BYTES
+        unsent.len() < MAX_UNSENT
+            && unsent.iter().map(Event::size).sum::<usize>() < MAX_UNSENT_BYTES
     }
 
     fn room(&self) -> BoxFuture<'_, ()> {
@@ -66,7 +79,10 @@ impl Peer for EventQueue {
                 if self.has_room() {
                     return;
                 }
-                taken.await;
+                let factor = if self.taken_bytes.load(Relaxed) > BUFFERED_BYTES { 2 } else { 1 };
+                if timeout(self.write_timeout.saturating_mul(factor), taken).await.is_err() {
+                    self.stalled.notify_one();
+                }
             }
         })
     }
@@ -82,9 +98,16 @@ impl Drop for Forwarding<'_> {
 }
 
 impl EventQueue {
-    pub(crate) fn new(lifecycle: &Lifecycle) -> Self {
-        let (unsent, notices, reader, taken) = Default::default();
-        Self { lifecycle: lifecycle.clone(), unsent, notices, reader, taken }
+    pub(crate) fn new(lifecycle: &Lifecycle, write_timeout: Duration) -> Self {
+        let (unsent, notices, reader, taken, taken_bytes, stalled) = Default::default();
+        let lifecycle = lifecycle.clone();
+        Self { lifecycle, unsent, notices, reader, taken, taken_bytes, write_timeout, stalled }
+    }
+
+    /// Returns when the call has waited `write_timeout` for room, and drops what is unsent.
+    pub(crate) async fn stalled(&self) {
+        self.stalled.notified().await;
+        self.unsent.lock().clear();
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -103,6 +126,7 @@ impl EventQueue {
         let mut notices = self.notices.lock();
         let unsent = std::mem::take(&mut *self.unsent.lock());
         if !unsent.is_empty() {
+            self.taken_bytes.fetch_add(unsent.iter().map(Event::size).sum(), Relaxed);
             self.taken.notify_waiters();
         }
         unsent.into_iter().for_each(&mut write);

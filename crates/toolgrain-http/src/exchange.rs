@@ -75,7 +75,7 @@ impl Exchange<'_> {
                 }
                 None => HandleOptions::new(),
             };
-            if let Some((session, message)) = self.settings.stream_request(&parts) {
+            if let Some((session, message)) = self.settings.stream_request(&parts)? {
                 let options = options.session(session);
                 let checked = Checked {
                     message,
@@ -166,7 +166,12 @@ impl Exchange<'_> {
                     cut_short(id.as_ref()),
                 ));
             }
-            // Its client has cancelled it. A request gets JSON or a stream, so this is an empty one.
+            // Its client has cancelled it. A stream can be empty, but JSON cannot.
+            if kind == MessageKind::Request && form == Form::Json {
+                let error =
+                    ProtocolError::new(ErrorCode::INTERNAL_ERROR, "The call was cancelled.");
+                return Err(Refusal::new(StatusCode::OK, Response::refusal(id.as_ref(), error)));
+            }
             if kind == MessageKind::Request {
                 return Ok(events::respond(ResponseBody::default()));
             }

@@ -1,6 +1,6 @@
 //! `Mcp-Session-Id`, and the GET stream of a session's notices.
 
-use http::{HeaderName, Method, request::Parts};
+use http::{HeaderName, HeaderValue, Method, StatusCode, header::ALLOW, request::Parts};
 use toolgrain_core::{
     Message,
     adapter::{Handshake, Session},
@@ -9,6 +9,7 @@ use toolgrain_core::{
 use crate::{
     check::{media::Accepted, unrepeated},
     handler::Settings,
+    refusal::Refusal,
 };
 
 /// The header that carries a session's id.
@@ -27,14 +28,25 @@ impl Settings {
         Session::from_id(unrepeated(id.to_str().ok()?))
     }
 
-    /// The session whose stream a request opens, and the message that stands for that.
-    ///
-    /// `None` also if the server has nothing to announce. Its 405 then spares both sides a connection.
-    pub(crate) fn stream_request(&self, request: &Parts) -> Option<(Session, Message)> {
-        if request.method != Method::GET || !Accepted::read(&request.headers).events {
-            return None;
+    /// The session whose stream a GET opens, and the message that stands for that.
+    pub(crate) fn stream_request(
+        &self,
+        request: &Parts,
+    ) -> Result<Option<(Session, Message)>, Refusal> {
+        if request.method != Method::GET || !self.has_sessions {
+            return Ok(None);
         }
-        self.endpoint.method_info(Session::STREAM_METHOD)?;
-        Some((self.named_session(request)?, Session::stream_request()))
+        let cause = if self.endpoint.method_info(Session::STREAM_METHOD).is_none() {
+            "The server has nothing to announce, so this path takes only POST."
+        } else if !Accepted::read(&request.headers).events {
+            "A GET needs an Accept header that names text/event-stream. Send messages by POST."
+        } else if let Some(session) = self.named_session(request) {
+            return Ok(Some((session, Session::stream_request())));
+        } else {
+            "A GET needs the Mcp-Session-Id that `initialize` gave. Send messages by POST."
+        };
+        // Clients take a 405 to mean that there is no stream, and go on without one.
+        Err(Refusal::invalid(StatusCode::METHOD_NOT_ALLOWED, cause)
+            .with(ALLOW, HeaderValue::from_static("POST")))
     }
 }

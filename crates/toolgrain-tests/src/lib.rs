@@ -8,6 +8,7 @@ pub mod listening;
 pub mod log;
 pub mod redis;
 pub mod talkative;
+pub mod test_store;
 
 /// On a real clock: makes a test that would hang fail.
 pub async fn in_time<T>(future: impl Future<Output = T>) -> T {

@@ -49,7 +49,7 @@ struct Call {
     notifications: Option<Box<Notifications>>,
     dialogue: Mutex<Dialogue>,
     /// Read from the store by the first log message.
-    session_log_level: OnceCell<Option<LogLevel>>,
+    session_log_level: OnceCell<LogLevel>,
     _cancellable: Option<Cancellable>,
 }
 
@@ -176,7 +176,8 @@ impl Context {
     }
 
     /// Sends the client a notification, ahead of the result. It waits while the client does not
-    /// read. `params` is a JSON object.
+    /// read; over HTTP, for up to `write_timeout`, after which the call is cancelled. `params` is a
+    /// JSON object.
     ///
     /// # Errors
     ///
@@ -222,7 +223,7 @@ impl Context {
         self.call.dialogue.lock()
     }
 
-    pub(super) fn session_log_level(&self) -> &OnceCell<Option<LogLevel>> {
+    pub(super) fn session_log_level(&self) -> &OnceCell<LogLevel> {
         &self.call.session_log_level
     }
 

@@ -11,6 +11,7 @@ use tokio_util::{
     task::{TaskTracker, task_tracker::TaskTrackerToken},
 };
 
+use super::ask::tally::QuestionTally;
 use crate::{
     memory::{Account, Reservation},
     protocol::{error::ProtocolError, limits::Limits},
@@ -30,16 +31,14 @@ struct Inner {
     calls: TaskTracker,
     account: Arc<Account>,
     slots: Arc<Semaphore>,
-    questions: Arc<Semaphore>,
+    questions: Arc<QuestionTally>,
     is_fork: bool,
 }
 
 impl Lifecycle {
     pub(crate) fn new(limits: Limits) -> Self {
-        let permits = |count: usize| Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS)));
-        let (slots, questions) =
-            (permits(limits.max_running_calls), permits(limits.max_open_questions));
-        Self::open(Arc::new(Account::new(&limits)), slots, questions, limits, false)
+        let slots = Arc::new(Semaphore::new(limits.max_running_calls.min(Semaphore::MAX_PERMITS)));
+        Self::open(Arc::new(Account::new(&limits)), slots, Arc::default(), limits, false)
     }
 
     pub(crate) fn fork(&self) -> Self {
@@ -50,7 +49,7 @@ impl Lifecycle {
     fn open(
         account: Arc<Account>,
         slots: Arc<Semaphore>,
-        questions: Arc<Semaphore>,
+        questions: Arc<QuestionTally>,
         limits: Limits,
         is_fork: bool,
     ) -> Self {
@@ -146,7 +145,7 @@ impl Lifecycle {
         &self.0.calls
     }
 
-    pub(super) fn questions(&self) -> &Semaphore {
+    pub(super) fn questions(&self) -> &QuestionTally {
         &self.0.questions
     }
 

@@ -54,8 +54,8 @@ pub trait Peer: Send + Sync + 'static {
         false
     }
 
-    /// Sends `request` and waits for its response; `None` if there will be none. The future is
-    /// dropped when the server stops waiting.
+    /// Sends `request` and waits for a response that [settles](PeerRequest::is_settled_by) it; `None`
+    /// if there will be none. The future is dropped when the server stops waiting.
     fn ask(&self, _request: PeerRequest) -> BoxFuture<'_, Option<Message>> {
         Box::pin(ready(None))
     }

@@ -86,9 +86,9 @@ fn end_round(context: &Context) -> Result<(), ToolError> {
         DeadEnd::NothingAsked => {
             "a layer said that the call needs input, but it asked nothing".into()
         }
-        DeadEnd::TooManyRounds => ToolError::new(format!(
-            "The call still had questions after {max_rounds} rounds, the server's `max_rounds`. \
-             An answer that does not fit its question is asked for again."
+        DeadEnd::TooManyRounds { problems } => ToolError::new(format!(
+            "The call still had questions after {max_rounds} rounds, the server's `max_rounds`.{}",
+            problems.map(|it| format!(" The last answer did not fit:\n{it}")).unwrap_or_default()
         )),
         DeadEnd::Unsupported(kind) => unsupported(kind, request),
     })
@@ -106,7 +106,10 @@ fn unsupported(kind: QuestionKind, request: &Request) -> ToolError {
     let obstacle = match request.peer_to_ask() {
         Some(_) => "this client does not support",
         None if request.session.is_some() => "needs a client that accepts an event stream",
-        None => "needs protocol revision 2026-07-28, or `sessions()` on the server's HTTP handler",
+        None => {
+            "needs protocol revision 2026-07-28, or a session: the server's HTTP handler must have \
+             `sessions()`, and the request the `Mcp-Session-Id` that `initialize` gave"
+        }
     };
     ToolError::new(format!("The call needs {need}, which {obstacle}."))
 }

@@ -28,6 +28,8 @@ pub struct Limits {
     pub max_rounds: usize,
     /// The questions that running calls wait on, on the server and its forks.
     pub max_open_questions: usize,
+    /// Those of one signed-in caller.
+    pub max_open_questions_per_caller: usize,
     /// The streams of notices that are open on the server and its forks.
     pub max_streams: usize,
     /// Those of one signed-in caller.
@@ -56,6 +58,7 @@ impl Default for Limits {
             page_size: 1000,
             max_rounds: 10,
             max_open_questions: 2048,
+            max_open_questions_per_caller: 256,
             max_streams: 8000,
             max_streams_per_caller: 64,
             max_subscriptions: 256,
@@ -76,6 +79,7 @@ impl Limits {
             ("max_concurrent_calls", self.max_concurrent_calls),
             ("max_queued_bytes", self.max_queued_bytes),
             ("max_open_questions", self.max_open_questions),
+            ("max_open_questions_per_caller", self.max_open_questions_per_caller),
             ("max_streams", self.max_streams),
             ("max_streams_per_caller", self.max_streams_per_caller),
             ("max_subscriptions", self.max_subscriptions),

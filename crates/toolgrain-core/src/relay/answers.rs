@@ -1,6 +1,6 @@
 //! The way of a session's answer, from the request that brings it to the call that asked.
 
-use std::{collections::BTreeMap, convert::Infallible, time::Duration};
+use std::{collections::BTreeMap, convert::Infallible, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
@@ -18,7 +18,10 @@ const MAX_ID_BYTES: usize = 32;
 const PROBE_INTERVAL: Duration = Duration::from_secs(2);
 
 /// The questions that this replica's calls wait on.
-pub(super) type OpenQuestions = BTreeMap<Address, oneshot::Sender<Message>>;
+pub(super) type OpenQuestions = BTreeMap<Address, (Settles, oneshot::Sender<Message>)>;
+
+/// Whether a response ends a question. A malformed one does not.
+type Settles = Arc<dyn Fn(&Message) -> bool + Send + Sync>;
 
 /// The client's whole response.
 #[derive(Serialize, Deserialize)]
@@ -32,9 +35,10 @@ impl Record for Answer {
 pub(crate) struct OpenQuestion<'r> {
     relay: &'r Relay,
     address: Address,
-    from_here: oneshot::Receiver<Message>,
+    settles: Settles,
+    direct: oneshot::Receiver<Message>,
     /// `None` if there is no other replica.
-    from_others: Option<Subscription<Answer>>,
+    from_store: Option<Subscription<Answer>>,
 }
 
 pub(crate) fn new_question_id() -> RequestId {
@@ -45,14 +49,15 @@ impl Relay {
     pub(crate) async fn open_question(
         &self,
         address: Address,
+        settles: Settles,
     ) -> Result<OpenQuestion<'_>, StoreError> {
-        let from_others = match self.is_shared() {
+        let from_store = match self.is_shared() {
             true => Some(self.answers.subscribe(&address.to_channel()).await?),
             false => None,
         };
-        let (sender, from_here) = oneshot::channel();
-        self.questions.lock().insert(address, sender);
-        Ok(OpenQuestion { relay: self, address, from_here, from_others })
+        let (sender, direct) = oneshot::channel();
+        self.questions.lock().insert(address, (settles.clone(), sender));
+        Ok(OpenQuestion { relay: self, address, settles, direct, from_store })
     }
 
     /// Passes a response to the call that waits for it. If none does, nothing happens.
@@ -61,13 +66,28 @@ impl Relay {
         address: Address,
         response: Message,
     ) -> Result<(), StoreError> {
-        if let Some(call) = self.questions.lock().remove(&address) {
-            _ = call.send(response);
-            return Ok(());
+        // Even for a call on this replica, or a repeated answer could overtake the first.
+        if self.is_shared() {
+            match self.publish_answer(address, &response).await {
+                // No other replica could have passed this one on.
+                Err(StoreError::MessageTooLarge { .. })
+                    if self.questions.lock().contains_key(&address) => {}
+                published => return published,
+            }
         }
+        let mut questions = self.questions.lock();
+        if questions.get(&address).is_some_and(|(settles, _)| settles(&response))
+            && let Some((_, call)) = questions.remove(&address)
+        {
+            _ = call.send(response);
+        }
+        Ok(())
+    }
+
+    async fn publish_answer(&self, address: Address, response: &Message) -> Result<(), StoreError> {
         let is_ours = |id: &str| id.starts_with(ID_PREFIX) && id.len() <= MAX_ID_BYTES;
         match (response.id(), str::from_utf8(response.text())) {
-            (Some(RequestId::String(id)), Ok(answer)) if self.is_shared() && is_ours(id) => {
+            (Some(RequestId::String(id)), Ok(answer)) if is_ours(id) => {
                 self.answers.publish(&address.to_channel(), &Answer(answer.to_owned())).await
             }
             _ => Ok(()),
@@ -76,20 +96,16 @@ impl Relay {
 }
 
 impl OpenQuestion<'_> {
-    /// Waits for the first answer. It fails as soon as one may have been lost.
+    /// Waits for the first response that settles it. It fails as soon as one may have been lost.
     pub(crate) async fn answer(&mut self) -> Result<Option<Message>, StoreError> {
-        let Some(from_others) = &mut self.from_others else {
-            return Ok((&mut self.from_here).await.ok());
+        let Some(from_store) = &mut self.from_store else {
+            return Ok((&mut self.direct).await.ok());
         };
-        let delivery = tokio::select! {
+        tokio::select! {
             biased;
-            answer = &mut self.from_here => return Ok(answer.ok()),
-            delivery = from_others.recv() => delivery,
-            Err(outage) = Box::pin(watch_for_outage(self.relay)) => return Err(outage),
-        };
-        match delivery {
-            Delivery::Message(Answer(text)) => Ok(Message::parse(text).ok()),
-            Delivery::Missed => Err(StoreError::Unavailable("an answer may have been lost".into())),
+            answer = first_answer(from_store, &self.settles) => answer.map(Some),
+            answer = &mut self.direct => Ok(answer.ok()),
+            Err(outage) = Box::pin(watch_for_outage(self.relay)) => Err(outage),
         }
     }
 }
@@ -98,6 +114,18 @@ impl Drop for OpenQuestion<'_> {
     fn drop(&mut self) {
         self.relay.questions.lock().remove(&self.address);
     }
+}
+
+async fn first_answer(
+    responses: &mut Subscription<Answer>,
+    settles: &Settles,
+) -> Result<Message, StoreError> {
+    while let Delivery::Message(Answer(text)) = responses.recv().await {
+        if let Some(answer) = Message::parse(text).ok().filter(|response| settles(response)) {
+            return Ok(answer);
+        }
+    }
+    Err(StoreError::Unavailable("an answer may have been lost".into()))
 }
 
 async fn watch_for_outage(relay: &Relay) -> Result<Infallible, StoreError> {

@@ -6,15 +6,29 @@ use std::{
     time::Duration,
 };
 
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Relay, address::Address, link::Link};
-use crate::store::StoreError;
+use super::{Relay, address::Address};
+use crate::store::{Quota, Record, StoreError};
 
 /// A cancellation has a connection of its own, and can overtake its call. It waits this long for it.
 const EARLY_LIFETIME: Duration = Duration::from_secs(5);
 const MAX_EARLY: usize = 4096;
+
+/// A cancellation that crosses the store also stays there this long, for a replica that misses it.
+const RECORD_LIFETIME: Duration = Duration::from_secs(60);
+pub(super) const QUOTA: Quota = Quota { records: 20_000, bytes: 2 << 20 };
+const LOOK_UPS_AT_ONCE: usize = 32;
+
+#[derive(Serialize, Deserialize)]
+struct Cancelled;
+
+impl Record for Cancelled {
+    const VERSION: u32 = 1;
+}
 
 #[derive(Default)]
 pub(super) struct Cancellations {
@@ -71,17 +85,31 @@ impl Relay {
         address: Address,
         call: &CancellationToken,
     ) -> Cancellable {
-        self.link.iter().for_each(Link::listen);
+        self.listen();
         Cancellable { relay: self.clone(), key: self.cancellations.lock().enter(address, call) }
     }
 
     /// Cancels a session's call, on whichever replica runs it.
     pub(crate) async fn cancel(&self, address: Address) -> Result<(), StoreError> {
         let is_here = self.cancellations.lock().cancel(address);
-        match &self.link {
-            Some(link) if !is_here => link.send_cancellation(address).await,
-            _ => Ok(()),
+        let Some(link) = self.link.as_ref().filter(|_| !is_here) else { return Ok(()) };
+        match self.cancelled.insert(&address.to_channel(), &Cancelled, RECORD_LIFETIME).await {
+            Err(outage @ StoreError::Unavailable(_)) => Err(outage),
+            // With no room for its record, it still reaches every replica that listens.
+            _ => link.send_cancellation(address).await,
         }
+    }
+
+    /// Cancels each running call whose cancellation is in the store.
+    pub(super) async fn look_up_cancellations(&self) -> Result<(), StoreError> {
+        let running = self.cancellations.lock().running.clone();
+        let look_up = |((address, _), call): ((Address, u64), CancellationToken)| async move {
+            if self.cancelled.get::<Cancelled>(&address.to_channel()).await?.is_some() {
+                call.cancel();
+            }
+            Ok(())
+        };
+        stream::iter(running).map(Ok).try_for_each_concurrent(LOOK_UPS_AT_ONCE, look_up).await
     }
 }
 

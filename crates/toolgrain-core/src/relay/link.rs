@@ -8,10 +8,7 @@ use std::{
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio::{
-    runtime,
-    time::{Instant, sleep},
-};
+use tokio::{runtime, sync::Notify, time::sleep};
 use tokio_util::{
     sync::CancellationToken,
     task::{AbortOnDropHandle, TaskTracker, task_tracker::TaskTrackerToken},
@@ -20,7 +17,8 @@ use tokio_util::{
 use super::{
     Relay,
     address::Address,
-    signal::{LATELY, Signal, unique_number},
+    list_changes,
+    signal::{Signal, unique_number},
 };
 use crate::store::{Delivery, Record, Space, StoreError};
 
@@ -51,7 +49,7 @@ impl Record for Cancellation {
 }
 
 pub(super) struct Link {
-    space: Space,
+    pub(super) space: Space,
     replica: u64,
     relay: Weak<Relay>,
     /// A notifier may be used on a thread that has no runtime, such as a file watcher's.
@@ -70,7 +68,6 @@ struct Outbox {
 }
 
 struct Listener {
-    since: Instant,
     has_tried: CancellationToken,
     _task: AbortOnDropHandle<()>,
 }
@@ -95,6 +92,14 @@ impl Link {
     }
 
     pub(super) async fn send(&self, signals: Vec<Signal>) -> Result<(), StoreError> {
+        let changed_list = |signal: &Signal| match signal {
+            Signal::ListChanged { list, .. } => Some(*list),
+            _ => None,
+        };
+        let lists: Vec<_> = signals.iter().filter_map(changed_list).collect();
+        if !lists.is_empty() {
+            list_changes::record(&self.space, &lists).await?;
+        }
         self.space.publish(SIGNALS, &Signals { replica: self.replica, signals }).await
     }
 
@@ -139,18 +144,13 @@ impl Link {
         self.listener().has_tried.cancelled().await;
     }
 
-    /// Whether it has listened only lately, and so may not have heard all that was said.
-    pub(super) fn is_new(&self) -> bool {
-        self.listener().since.elapsed() < LATELY
-    }
-
     fn listener(&self) -> &Listener {
         self.listener.get_or_init(|| {
             let has_tried = CancellationToken::new();
             let task =
                 listen(self.space.clone(), self.replica, self.relay.clone(), has_tried.clone());
             let _task = AbortOnDropHandle::new(tokio::spawn(task));
-            Listener { since: Instant::now(), has_tried, _task }
+            Listener { has_tried, _task }
         })
     }
 }
@@ -173,22 +173,40 @@ async fn empty_outbox(relay: Weak<Relay>, in_flight: TaskTrackerToken) {
 
 async fn listen(space: Space, replica: u64, relay: Weak<Relay>, has_tried: CancellationToken) {
     let on_signals = |delivery: Delivery<Signals>| {
-        let signals = match delivery {
-            Delivery::Message(heard) if heard.replica == replica => return,
-            Delivery::Message(heard) => heard.signals,
-            Delivery::Missed => vec![Signal::Missed],
-        };
-        relay.upgrade().inspect(|relay| signals.iter().for_each(|signal| relay.apply(signal)));
-    };
-    let on_cancellation = |delivery| {
-        if let (Delivery::Message(Cancellation(call)), Some(relay)) = (delivery, relay.upgrade()) {
-            relay.cancellations.lock().cancel(call);
+        let Some(relay) = relay.upgrade() else { return };
+        match delivery {
+            Delivery::Message(heard) => {
+                heard.signals.iter().for_each(|it| relay.hear(it, heard.replica == replica));
+            }
+            Delivery::Missed => relay.apply(&Signal::Missed),
         }
     };
+    let missed = Notify::new();
+    let on_cancellation = |delivery| match delivery {
+        Delivery::Message(Cancellation(call)) => {
+            relay.upgrade().inspect(|relay| _ = relay.cancellations.lock().cancel(call));
+        }
+        Delivery::Missed => missed.notify_one(),
+    };
     tokio::join!(
-        follow(&space, CANCELLATIONS, || {}, on_cancellation),
+        // A call may have begun, and been cancelled, before the subscription did.
+        follow(&space, CANCELLATIONS, || missed.notify_one(), on_cancellation),
         follow(&space, SIGNALS, || has_tried.cancel(), on_signals),
+        recover_cancellations(&relay, &missed),
     );
+}
+
+/// Looks for the cancellations that were `missed`, each time, but at a bounded rate.
+async fn recover_cancellations(relay: &Weak<Relay>, missed: &Notify) {
+    loop {
+        missed.notified().await;
+        if let Some(relay) = relay.upgrade()
+            && relay.look_up_cancellations().await.is_err()
+        {
+            missed.notify_one();
+        }
+        sleep(RETRY_INTERVAL).await;
+    }
 }
 
 /// Gives `act` each delivery of a channel, which it subscribes to as soon as the store is up.

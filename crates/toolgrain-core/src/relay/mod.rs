@@ -7,6 +7,7 @@ pub(crate) mod address;
 pub(crate) mod answers;
 pub(crate) mod cancellations;
 mod link;
+mod list_changes;
 pub(crate) mod notifier;
 pub(crate) mod preferences;
 pub(crate) mod session;
@@ -34,7 +35,7 @@ use streams::Streams;
 /// Thousands of streams can check at once, and get this part of `max_running_calls`.
 const CHECKS_PART: usize = 4;
 
-/// For the spaces that hold only channels.
+/// For a space that holds only channels.
 const NO_RECORDS: Quota = Quota { records: 0, bytes: 0 };
 
 /// One for a server and its forks.
@@ -45,6 +46,8 @@ pub(crate) struct Relay {
     cancellations: Mutex<Cancellations>,
     questions: Mutex<OpenQuestions>,
     answers: Space,
+    /// The cancellations that crossed the store lately.
+    cancelled: Space,
     preferences: Space,
     limits: Limits,
     /// `None` if no store is set, since there is then no other replica to reach.
@@ -70,10 +73,12 @@ impl Relay {
             cancellations: Mutex::default(),
             questions: Mutex::default(),
             answers: space("answers", NO_RECORDS),
+            cancelled: space("cancelled", cancellations::QUOTA),
             preferences: space("sessions", preferences::quota(limits)),
             limits: limits.clone(),
-            link: is_shared
-                .then(|| Link::new(space("signals", NO_RECORDS), relay.clone(), in_flight)),
+            link: is_shared.then(|| {
+                Link::new(space("signals", list_changes::QUOTA), relay.clone(), in_flight)
+            }),
         })
     }
 
@@ -108,9 +113,24 @@ impl Relay {
         }
     }
 
-    /// Whether a list may have changed in the last minute, for any caller.
-    pub(crate) fn lists_changed_lately(&self) -> bool {
-        self.streams.lists_changed_lately() || self.link.as_ref().is_some_and(Link::is_new)
+    /// Begins to listen to the other replicas, unless it has.
+    pub(crate) fn listen(&self) {
+        self.link.iter().for_each(Link::listen);
+    }
+
+    /// Acts on a signal that the store brings, in the order in which all replicas sent theirs.
+    ///
+    /// An update made here is applied at once, and so can overtake a subscription that another replica
+    /// has acknowledged. Its echo comes behind that subscription, and makes up for it.
+    fn hear(&self, signal: &Signal, is_echo: bool) {
+        match (signal, is_echo) {
+            (Signal::Updated { uri, only }, true) => self.streams.echoed(uri, only.as_deref()),
+            (_, true) => {}
+            (Signal::Subscribed { session, uri }, false) => {
+                self.streams.subscribed(session, uri, true);
+            }
+            (_, false) => self.apply(signal),
+        }
     }
 
     fn apply(&self, signal: &Signal) {
@@ -120,7 +140,7 @@ impl Relay {
                 only.as_ref().is_none_or(|only| caller.is_some_and(|it| it.subject() == only))
             }),
             Signal::Opened { session, stream } => self.streams.supersede(session, *stream),
-            Signal::Subscribed { session, uri } => self.streams.subscribed(session, uri),
+            Signal::Subscribed { session, uri } => self.streams.subscribed(session, uri, false),
             Signal::Unsubscribed { session, uri } => self.streams.unsubscribed(session, uri),
             Signal::Missed => self.streams.refresh_all(),
         }

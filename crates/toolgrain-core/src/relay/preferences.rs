@@ -17,7 +17,7 @@ use crate::{
         limits::Limits,
         log_level::LogLevel,
     },
-    store::{self, Change, Quota, Record, Space, StoreError},
+    store::{self, Change, Count, Quota, Record, Space, StoreError},
 };
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -133,7 +133,24 @@ impl CallersSession<'_> {
     }
 
     async fn change(&self, edit: impl Fn(&mut Preferences)) -> Result<(), Unchanged> {
-        self.count_growth(&edit).await?;
+        let growth = self.growth(&edit).await?;
+        if growth == 0 {
+            return self.write(edit).await;
+        }
+        let counter = store::key(self.caller.map(Identity::subject));
+        let count = self.space().add(&counter, growth, HOUR).await;
+        let changed = match self.check_share(count.map_err(|error| self.explain(error))?) {
+            Ok(()) => self.write(edit).await,
+            Err(refusal) => Err(refusal),
+        };
+        // What was refused takes nothing of the caller's share.
+        if matches!(changed, Err(Unchanged::Limit(_))) {
+            _ = self.space().add(&counter, -growth, HOUR).await;
+        }
+        changed
+    }
+
+    async fn write(&self, edit: impl Fn(&mut Preferences)) -> Result<(), Unchanged> {
         let limits = &self.relay.limits;
         let decide = |found: Option<Preferences>| {
             let was_stored = found.is_some();
@@ -152,26 +169,25 @@ impl CallersSession<'_> {
         self.space().update(&self.key(), decide).await.map_err(|error| self.explain(error))?
     }
 
-    /// Keeps one caller, who can make up any number of ids, from using up the quota of all.
-    async fn count_growth(&self, edit: impl Fn(&mut Preferences)) -> Result<(), Unchanged> {
+    /// What `edit` would take of the caller's share, where callers have shares.
+    async fn growth(&self, edit: impl Fn(&mut Preferences)) -> Result<i32, Unchanged> {
         if !self.is_server_protected || self.session.is_connection() {
-            return Ok(());
+            return Ok(0);
         }
         let mut preferences = self.preferences().await.map_err(Unchanged::Store)?;
         let before = preferences.weight();
         edit(&mut preferences);
-        let Ok(growth @ 1..) = i32::try_from(preferences.weight().saturating_sub(before)) else {
-            return Ok(());
-        };
+        Ok(i32::try_from(preferences.weight().saturating_sub(before)).unwrap_or(i32::MAX))
+    }
+
+    /// Keeps one caller, who can make up any number of ids, from using up the quota of all.
+    fn check_share(&self, count: Count) -> Result<(), Unchanged> {
         let (who, part) = match self.caller {
             Some(_) => ("A caller", CALLERS_PART),
             None => ("Anonymous callers", ANONYMOUS_PART),
         };
-        let counter = store::key(self.caller.map(Identity::subject));
-        let count =
-            self.space().add(&counter, growth, HOUR).await.map_err(|error| self.explain(error))?;
         let most = self.relay.limits.max_stored_sessions.div_ceil(part);
-        if usize::try_from(count.total).is_ok_and(|total| total <= most) {
+        if count.total <= i64::try_from(most).unwrap_or(i64::MAX) {
             return Ok(());
         }
         let text = format!(

@@ -1,6 +1,6 @@
 //! A client that made a handshake, and that later requests can reach again.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use super::{
     session_id::{Capabilities, SessionId},
@@ -11,9 +11,6 @@ use crate::{
     protocol::{handshake::Handshake, message::Message, method, revision::Revision},
     store::{self, MemoryStore, Quota, Space},
 };
-
-/// A client opens its first stream within this long of its handshake.
-const NEW_FOR_SECONDS: u64 = 10;
 
 /// A client that made a handshake. Pass it with each of its messages, through
 /// [`HandleOptions::session`](crate::HandleOptions::session). It is cheap to clone.
@@ -84,9 +81,9 @@ impl Session {
         self.own_space.is_some()
     }
 
-    /// Whether it began so lately that a stream which opens now may be its first.
-    pub(crate) fn is_new(&self) -> bool {
-        SessionId::read(&self.text).is_none_or(|id| id.age_in_seconds() < NEW_FOR_SECONDS)
+    /// Since the Unix epoch. `None` for a connection's, whose stream begins with it.
+    pub(super) fn began_at(&self) -> Option<Duration> {
+        SessionId::read(&self.text).map(|id| id.began_at)
     }
 
     /// What its id tells of the handshake.

@@ -1,17 +1,14 @@
 //! The text of `Mcp-Session-Id`. It holds all that is known of a session, so no table does.
 //!
-//! Its parts are joined by dots: the format's version, 128 random bits, the revision, the second at
-//! which it began, a letter for each capability, and the client's name and version in base64.
+//! Its parts are joined by dots: the format's version, 128 random bits, the revision, the microsecond
+//! at which it began, a letter for each capability, and the client's name and version in base64.
 
-use std::{
-    sync::Arc,
-    time::{SystemTime, UNIX_EPOCH},
-};
+use std::{sync::Arc, time::Duration};
 
 use base64_simd::URL_SAFE_NO_PAD;
 use serde_json::json;
 
-use super::signal::unique_text;
+use super::signal::{now, unique_text};
 use crate::protocol::{
     handshake::{Client, ClientInfo, Handshake},
     json::char_boundary,
@@ -51,7 +48,8 @@ impl Capabilities {
 
 pub(super) struct SessionId<'a> {
     pub(super) revision: Revision,
-    began_at: u64,
+    /// Since the Unix epoch.
+    pub(super) began_at: Duration,
     pub(super) capabilities: Capabilities,
     name: &'a str,
     version: &'a str,
@@ -67,7 +65,8 @@ impl<'a> SessionId<'a> {
         };
         let (name, version) = client.info.as_ref().map_or(("", ""), |it| (&it.name, &it.version));
         let (name, version) = (encode(name, MAX_NAME_BYTES), encode(version, MAX_VERSION_BYTES));
-        format!("{FORMAT}{}.{revision}.{}.{capabilities}.{name}.{version}", unique_text(), now())
+        let (random, began_at) = (unique_text(), now().as_micros());
+        format!("{FORMAT}{random}.{revision}.{began_at}.{capabilities}.{name}.{version}")
     }
 
     pub(super) fn read(text: &'a str) -> Option<Self> {
@@ -75,7 +74,7 @@ impl<'a> SessionId<'a> {
         let mut parts = rest.strip_prefix('.')?.split(['.']);
         let id = Self {
             revision: parts.next()?.parse().ok().filter(|it: &Revision| it.has_handshake())?,
-            began_at: parts.next()?.parse().ok()?,
+            began_at: Duration::from_micros(parts.next()?.parse().ok()?),
             capabilities: Capabilities::read(parts.next()?),
             name: parts.next()?,
             version: parts.next()?,
@@ -86,10 +85,6 @@ impl<'a> SessionId<'a> {
     /// An id's random part, and what follows it.
     pub(super) fn split_random(text: &str) -> Option<(&str, &str)> {
         text.strip_prefix(FORMAT)?.split_at_checked(RANDOM_LENGTH)
-    }
-
-    pub(super) fn age_in_seconds(&self) -> u64 {
-        now().abs_diff(self.began_at)
     }
 
     pub(super) fn handshake(&self) -> Handshake {
@@ -105,8 +100,4 @@ impl<'a> SessionId<'a> {
         });
         Handshake { revision: self.revision, client: Arc::new(Client { info, capabilities }) }
     }
-}
-
-fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }

@@ -1,15 +1,12 @@
 //! What replicas tell each other.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use chacha20poly1305::aead::Generate;
 use serde::{Deserialize, Serialize};
 
 /// The most that a followed URI, or the id of a subscription, may take.
 pub(crate) const MAX_NAME_BYTES: usize = 2048;
-
-/// How long "lately" lasts. It outlasts a new session by more than replicas' clocks differ.
-pub(super) const LATELY: Duration = Duration::from_secs(60);
 
 /// Each `session` is a [`Session::key`](super::session::Session::key).
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -51,6 +48,8 @@ pub(crate) enum List {
 }
 
 impl List {
+    pub(super) const ALL: [Self; 3] = [Self::Tools, Self::Prompts, Self::Resources];
+
     pub(crate) fn capability(self) -> &'static str {
         match self {
             Self::Tools => "tools",
@@ -58,6 +57,11 @@ impl List {
             Self::Resources => "resources",
         }
     }
+}
+
+/// The time since the Unix epoch, which replicas can compare.
+pub(super) fn now() -> Duration {
+    UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 /// A number that no other replica chooses.

@@ -20,7 +20,7 @@ pub(crate) struct Refused {
 }
 
 impl Refused {
-    pub(crate) fn for_now(error: ProtocolError) -> Self {
+    fn for_now(error: ProtocolError) -> Self {
         Self { error, may_pass: true }
     }
 

@@ -244,6 +244,8 @@ impl ServerBuilder {
         /// Sets how many questions running calls can wait on, on the server and its forks. A call
         /// that would ask another fails. In 2026-07-28 no call waits. The default is 2,048.
         max_open_questions: usize,
+        /// Limits the open questions of one signed-in caller, on one replica. The default is 256.
+        max_open_questions_per_caller: usize,
         /// Limits the streams of notices that are open on the server and its forks. The default is
         /// 8,000, which leaves some of the managed listener's connections to calls.
         max_streams: usize,

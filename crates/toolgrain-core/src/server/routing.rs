@@ -22,6 +22,10 @@ impl Server {
         let (session, caller) = (options.session.as_ref()?, caller.as_ref().ok()?);
         let address = |id: &_| Address::of(session, caller.identity.as_ref(), id);
         let relay = &self.settings().relay;
+        // A session's `notifications/initialized` comes here, ahead of its calls.
+        if !session.is_connection() {
+            relay.listen();
+        }
         let routed = match message.kind() {
             MessageKind::Response if message.check_size(self.limits()).is_ok() => {
                 relay.answer(address(message.id()?)?, message).await

@@ -42,11 +42,14 @@ pub(super) fn accept(incoming: Incoming<'_>, offer: &Offer) -> Result<Plan, Prot
     if request.id.to_json().len() > MAX_NAME_BYTES {
         return Err(ProtocolError::invalid_request("The id of a subscription is at most 2 KiB."));
     }
-    let mut sender = Sender::open(request, offer, lists.clone(), &uris)?;
+    let sender = Sender::open(request, offer, lists.clone(), &uris)?;
     let response = async move {
         let mut honoured: Map<_, _> =
             lists.iter().map(|it| (filter_key(*it), json!(true))).collect();
-        let allowed = Box::pin(sender.allow_or_drop(uris)).await;
+        let allowed = match Box::pin(sender.allow_or_drop(uris)).await? {
+            Ok(allowed) => allowed,
+            Err(error) => return Some(sender.request().refuse(error)),
+        };
         if !allowed.is_empty() {
             honoured.insert(URIS.into(), allowed.into());
         }

@@ -1,5 +1,6 @@
 //! The methods by which a client hears of changes and chooses its log level.
 
+mod access;
 mod listen;
 mod outgoing;
 mod session;

@@ -47,10 +47,9 @@ pub(super) fn open_stream(incoming: Incoming<'_>, offer: &Offer) -> Result<Plan,
     if !message.envelope.is_ours {
         return Err(ProtocolError::method_not_found(request.method.name));
     }
-    let mut sender = Sender::open(request, offer, offer.lists.clone(), &[])?;
+    let sender = Sender::open(request, offer, offer.lists.clone(), &[])?;
     let response = async move {
-        Box::pin(sender.resume_session()).await;
-        sender.run().await?;
+        sender.run_session().await?;
         Some(sender.request().reply(|_| {}))
     };
     Ok(Plan::Run { entry: None, response: Box::pin(response) })

@@ -1,48 +1,38 @@
 //! Sending one stream's notices, for as long as its caller may have them.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     future::pending,
     sync::Arc,
     time::{Duration, SystemTime},
 };
 
-use tokio::time::{Instant, sleep, sleep_until};
+use futures_util::future::BoxFuture;
+use tokio::time::{Instant, sleep};
 
-use super::{LiveResources, Offer, outgoing};
+use super::{Offer, access::Access, outgoing};
 use crate::{
     auth::identity::Identity,
-    call::{admission::Admission, peer::Peer, request::Request},
-    protocol::{error::ProtocolError, json::Writer},
-    registry::gate::Gates,
+    call::{peer::Peer, request::Request},
+    protocol::{
+        error::{ErrorCode, ProtocolError},
+        json::Writer,
+    },
     relay::{
-        preferences::{Preferences, RENEWAL_INTERVAL},
+        preferences::RENEWAL_INTERVAL,
         signal::List,
         streams::{Opening, Stream, inbox::Task},
     },
-    resource::follow::{self, Refused},
 };
 
 /// The client must then be authorized anew, which bounds the time that a revocation takes.
 const MAX_AGE: Duration = Duration::from_secs(3600);
-/// After a review that met a passing failure, of the store or of a read.
-const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) struct Sender {
-    request: Request,
+    access: Access,
     peer: Arc<dyn Peer>,
-    stream: Arc<Stream>,
-    resources: LiveResources,
-    gates: Gates,
-    next_review: Instant,
-}
-
-/// What a stream is meant to follow.
-struct Wanted {
-    /// Each URI, and whether its notices went out until now.
-    uris: Vec<(String, bool)>,
-    /// False if the store could not be asked.
-    is_current: bool,
+    opened_at: Instant,
+    lifetime: Duration,
 }
 
 impl Sender {
@@ -68,50 +58,99 @@ impl Sender {
             uris,
         };
         let stream = Arc::new(Stream::open(&request.settings().relay, opening)?);
-        let (resources, next_review) = (offer.resources.clone(), Instant::now() + RENEWAL_INTERVAL);
-        Ok(Self { request, peer, stream, resources, gates: offer.gates.clone(), next_review })
+        let lifetime = lifetime(&request, &*peer);
+        let (resources, gates) = (offer.resources.clone(), offer.gates.clone());
+        let access = Access { request, stream, resources, gates };
+        Ok(Self { access, peer, opened_at: Instant::now(), lifetime })
     }
 
     pub(super) fn request(&self) -> &Request {
-        &self.request
+        &self.access.request
     }
 
-    /// Follows those of `uris` that the caller can read, and gives them.
-    pub(super) async fn allow_or_drop(&mut self, uris: Vec<String>) -> Vec<String> {
-        self.request.settings().relay.hear_others().await;
-        let mut allowed = Vec::new();
-        for uri in uris {
-            if self.check(&uri).await.is_ok() {
-                self.stream.allow(&uri, false);
-                allowed.push(uri);
-            } else {
-                self.stream.unfollow(&uri);
-            }
+    /// Follows those of `uris` that the caller can read, and gives them. `None` if it is cancelled.
+    pub(super) async fn allow_or_drop(
+        &self,
+        uris: Vec<String>,
+    ) -> Option<Result<Vec<String>, ProtocolError>> {
+        tokio::select! {
+            biased;
+            ended = self.ended() => ended.map(|()| {
+                let text = "The server closed, or the token expired, before the stream began.";
+                Err(ProtocolError::new(ErrorCode::UNAVAILABLE, text))
+            }),
+            allowed = self.access.allow_or_drop(uris) => Some(allowed),
         }
-        allowed
     }
 
-    /// Takes over from the session's earlier stream, and makes up for what happened in between.
-    pub(super) async fn resume_session(&mut self) {
-        let Some(session) = self.request.callers_session() else { return };
-        session.supersede_streams(self.stream.id);
-        session.relay.hear_others().await;
-        let may_have_missed = !session.session.is_new() || session.relay.lists_changed_lately();
-        if may_have_missed && !session.session.is_connection() {
-            self.stream.refresh_lists();
-        }
-        let wanted = self.load().await;
+    /// Sends a session's notices, in place of its earlier stream. As [`run`](Self::run) otherwise.
+    pub(super) async fn run_session(&self) -> Option<()> {
+        let is_loaded = tokio::select! {
+            biased;
+            is_loaded = Box::pin(self.resume_session()) => is_loaded,
+            ended = self.ended() => return ended.inspect(|()| self.peer.begin_stream()),
+        };
         // Before the reads, which can take longer than a proxy waits for a response.
         self.peer.begin_stream();
-        self.verify(wanted).await;
+        self.send_during(Box::pin(self.access.verify(is_loaded))).await
     }
 
     /// Sends until the stream ends. `None` if its client has cancelled it.
-    pub(super) async fn run(&mut self) -> Option<()> {
-        let (peer, cancel) = (self.peer.clone(), self.request.cancel.clone());
-        let (lifecycle, time_left) = (self.request.lifecycle().clone(), self.time_left());
+    pub(super) async fn run(&self) -> Option<()> {
+        self.send_during(Box::pin(async {})).await
+    }
+
+    pub(super) fn notify(&self, method: &str, write_params: impl FnOnce(&mut Writer)) {
+        let subscription = outgoing::subscription_id(self.request());
+        self.peer.send(outgoing::notification(subscription, method, write_params));
+    }
+
+    /// Makes up for the time with no stream. False if the subscriptions could not be read.
+    async fn resume_session(&self) -> bool {
+        if let Some(session) = self.request().callers_session() {
+            session.supersede_streams(self.access.stream.id);
+            session.relay.hear_others().await;
+            let lists = session.relay.lists_to_refresh(session.session).await;
+            self.access.stream.refresh_lists(&lists);
+        }
+        self.access.load().await
+    }
+
+    /// What is allowed goes out while `checks` decide about the rest, and afterwards.
+    async fn send_during<'a>(&'a self, checks: BoxFuture<'a, ()>) -> Option<()> {
+        let Access { request, stream, resources, .. } = &self.access;
+        tokio::select! {
+            biased;
+            ended = self.ended() => ended,
+            () = self.peer.input_ended() => Some(()),
+            () = self.review_until_superseded(checks) => Some(()),
+            () = self.peer.forward(outgoing::notices(stream, request, resources)) => Some(()),
+        }
+    }
+
+    /// A review replaces the `checks` that still run, whose verdicts would be out of date.
+    async fn review_until_superseded<'a>(&'a self, mut checks: BoxFuture<'a, ()>) {
+        loop {
+            let checking = async move {
+                checks.await;
+                pending().await
+            };
+            let task = tokio::select! {
+                biased;
+                task = self.access.stream.next_task() => task,
+                () = sleep(RENEWAL_INTERVAL) => Task::Review,
+                never = checking => never,
+            };
+            let Task::Review = task else { return };
+            self.access.stream.suspend();
+            checks = Box::pin(async { self.access.verify(self.access.load().await).await });
+        }
+    }
+
+    /// Waits until the stream must end. `None` if its client has cancelled it.
+    async fn ended(&self) -> Option<()> {
         let cancelled = async {
-            match &cancel {
+            match &self.request().cancel {
                 Some(cancel) => cancel.cancelled().await,
                 None => pending().await,
             }
@@ -119,85 +158,16 @@ impl Sender {
         tokio::select! {
             biased;
             () = cancelled => None,
-            () = lifecycle.closing() => Some(()),
-            () = peer.input_ended() => Some(()),
-            () = sleep(time_left) => Some(()),
-            () = self.send_all() => Some(()),
+            () = self.request().lifecycle().closing() => Some(()),
+            () = sleep(self.lifetime.saturating_sub(self.opened_at.elapsed())) => Some(()),
         }
     }
+}
 
-    fn time_left(&self) -> Duration {
-        let expiry = self.request.caller.identity.as_ref().and_then(Identity::expiry);
-        let left =
-            expiry.map(|expiry| expiry.duration_since(SystemTime::now()).unwrap_or_default());
-        // Nothing could authorize a connection's caller anew.
-        let most = if self.peer.is_two_way() { Duration::MAX } else { MAX_AGE };
-        left.map_or(most, |left| left.min(most))
-    }
-
-    async fn send_all(&mut self) {
-        loop {
-            let notices = outgoing::notices(&self.stream, &self.request, &self.resources);
-            let task = tokio::select! {
-                biased;
-                task = self.stream.next_task() => task,
-                () = sleep_until(self.next_review) => Task::Review,
-                () = self.peer.forward(notices) => Task::End,
-            };
-            match task {
-                Task::End => return,
-                Task::Review => Box::pin(self.review()).await,
-            }
-        }
-    }
-
-    pub(super) fn notify(&self, method: &str, write_params: impl FnOnce(&mut Writer)) {
-        let subscription = outgoing::subscription_id(&self.request);
-        self.peer.send(outgoing::notification(subscription, method, write_params));
-    }
-
-    /// Reads a session's subscriptions anew, and checks that the caller can still read each URI.
-    async fn review(&mut self) {
-        let wanted = self.load().await;
-        self.verify(wanted).await;
-    }
-
-    async fn load(&self) -> Wanted {
-        let known = self.stream.suspend();
-        let Some(session) = self.request.callers_session() else {
-            return Wanted { uris: known, is_current: true };
-        };
-        let known: BTreeMap<_, _> = known.into_iter().collect();
-        let Ok(Preferences { uris, .. }) = session.renew(&known.keys().cloned().collect()).await
-        else {
-            return Wanted { uris: known.into_iter().collect(), is_current: false };
-        };
-        known.keys().filter(|uri| !uris.contains(*uri)).for_each(|uri| self.stream.unfollow(uri));
-        uris.iter().for_each(|uri| self.stream.follow(uri));
-        let with_past = |uri: String| {
-            let was_allowed = known.get(&uri) == Some(&true);
-            (uri, was_allowed)
-        };
-        Wanted { uris: uris.into_iter().map(with_past).collect(), is_current: true }
-    }
-
-    async fn verify(&mut self, wanted: Wanted) {
-        let mut is_complete = wanted.is_current;
-        for (uri, was_allowed) in wanted.uris {
-            match self.check(&uri).await {
-                Ok(()) => self.stream.allow(&uri, !was_allowed),
-                Err(refused) => is_complete &= !refused.may_pass,
-            }
-        }
-        self.next_review =
-            Instant::now() + if is_complete { RENEWAL_INTERVAL } else { RETRY_INTERVAL };
-    }
-
-    async fn check(&self, uri: &str) -> Result<(), Refused> {
-        let _turn = self.request.settings().relay.checks.acquire().await;
-        let admission =
-            Admission::for_own_work(self.request.lifecycle()).map_err(Refused::for_now)?;
-        let resources = self.resources.read().clone();
-        follow::check(&resources, &self.gates, &self.request, uri, &admission).await
-    }
+fn lifetime(request: &Request, peer: &dyn Peer) -> Duration {
+    let expiry = request.caller.identity.as_ref().and_then(Identity::expiry);
+    let left = expiry.map(|expiry| expiry.duration_since(SystemTime::now()).unwrap_or_default());
+    // Nothing could authorize a connection's caller anew.
+    let most = if peer.is_two_way() { Duration::MAX } else { MAX_AGE };
+    left.map_or(most, |left| left.min(most))
 }

@@ -11,7 +11,11 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{client::Client, exchange::parse, transport::Transport};
 use crate::{
     call::peer::Peer,
-    protocol::{error::ProtocolError, message::Message, response::Response},
+    protocol::{
+        error::{ErrorCode, ProtocolError},
+        message::Message,
+        response::Response,
+    },
     relay::session::Session,
 };
 
@@ -53,6 +57,11 @@ impl Client {
             let listen =
                 self.message("subscriptions/listen", json!({ "notifications": filter }))?;
             return self.open_stream(listen).await;
+        }
+        if self.transport == Transport::Http {
+            let text = "Before 2026-07-28, `listen` needs a session: give the test client \
+                        `over_http_with_sessions()` or `over_stdio()`.";
+            return Err(ProtocolError::new(ErrorCode::METHOD_NOT_FOUND, text));
         }
         let mut notices = self.open_stream(Session::stream_request()).await?;
         for uri in uris {

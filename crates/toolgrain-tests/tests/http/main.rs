@@ -23,4 +23,5 @@ mod sessions;
 mod shutdown;
 #[cfg(unix)]
 mod signals;
+mod stalls;
 mod support;

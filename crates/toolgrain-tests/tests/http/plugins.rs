@@ -30,7 +30,7 @@ async fn it_has_the_checks_of_a_built_in_method_on_every_mount() {
 async fn a_client_that_reads_late_gets_every_notification() {
     let server = Server::builder("test", "1.0.0").plugin(Countdown).build().unwrap();
     let response = handler(&server).build().unwrap().handle(run(60).into_request()).await;
-    tokio::time::sleep(std::time::Duration::from_secs(100)).await;
+    tokio::time::sleep(std::time::Duration::from_secs(25)).await;
     let mut messages = Events::new(response).rest().await;
     assert_eq!(messages.pop().unwrap()["result"]["finished"], "launch");
     let left: Vec<_> =

@@ -91,10 +91,10 @@ async fn a_message_with_line_breaks_stays_in_its_event() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_client_that_does_not_read_stops_no_call_and_gets_the_newest_reports() {
+async fn a_client_that_pauses_stops_no_call_and_gets_the_newest_reports() {
     let (finished, mut has_finished) = mpsc::unbounded_channel();
     let mcp = serving(Tool::new("count", |context: Context| async move {
-        for step in 1..=500 {
+        for step in 1..=250 {
             context.progress(Progress::new(step.into()));
             sleep(Duration::from_millis(100)).await;
         }
@@ -107,7 +107,7 @@ async fn a_client_that_does_not_read_stops_no_call_and_gets_the_newest_reports()
     assert_eq!(messages.pop().unwrap()["result"]["content"][0]["text"], "counted");
     let steps: Vec<_> =
         messages.iter().map(|report| report["params"]["progress"].as_f64().unwrap()).collect();
-    assert!(steps.len() < 50 && steps.is_sorted() && steps.last() == Some(&500.0), "{steps:?}");
+    assert!(steps.len() < 50 && steps.is_sorted() && steps.last() == Some(&250.0), "{steps:?}");
 }
 
 #[tokio::test]

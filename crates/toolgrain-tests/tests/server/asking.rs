@@ -175,8 +175,12 @@ async fn an_answer_that_breaks_the_form_is_asked_for_again_up_to_the_cap() {
             let client = client.clone().answer("who", Answer::Accepted(content));
             let reply = run(&client, "ask").await.unwrap();
             assert!(reply.is_error());
-            assert_contains(reply.text(), "`max_rounds`");
+            assert_contains(reply.text(), "`max_rounds`. The last answer did not fit:\n- `name`");
             assert_eq!(asked(&reply), ["who"; 3]);
+            let message = |round: usize| reply.questions[round].1["params"]["message"].as_str();
+            assert_eq!(message(0), Some("Who are you?"));
+            assert_contains(message(1).unwrap(), "you?\n\nThe last answer did not fit:\n- `name`");
+            assert_eq!(message(1), message(2));
         }
     }
 }

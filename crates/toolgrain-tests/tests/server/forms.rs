@@ -206,7 +206,7 @@ async fn only_a_choice_that_is_on_offer_is_an_answer() {
     for revision in CURRENT {
         let answer = json!({ "titled": ["l", "s"], "plain": ["A"], "named": ["N"] });
         assert_eq!(taken::<Multiple>(revision, answer.clone()).await, Some(answer));
-        for wrong in [json!([]), json!(["s", "m", "l"]), json!(["Small"])] {
+        for wrong in [json!([]), json!(["s", "m", "l"]), json!(["Small"]), json!(["s", "s"])] {
             assert_eq!(taken::<Multiple>(revision, json!({ "titled": wrong })).await, None);
         }
     }
@@ -258,6 +258,12 @@ async fn a_default_that_the_field_cannot_hold_is_not_shown() {
         #[serde(deserialize_with = "seconds")]
         #[schemars(with = "u64")]
         wait: Duration,
+        #[schemars(length(min = 1))]
+        days: Vec<Plain>,
+        #[schemars(length(min = 1))]
+        label: String,
+        #[schemars(range(min = 1))]
+        repeats: u8,
     }
     assert_eq!(defaults_in(&shown::<Timer>(LATEST).await), json!({}));
 }

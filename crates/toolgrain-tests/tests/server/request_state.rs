@@ -252,6 +252,17 @@ async fn only_what_is_unanswered_is_asked_again_and_an_answer_cannot_be_changed(
 }
 
 #[tokio::test]
+async fn a_question_that_says_what_was_wrong_takes_the_mended_answer() {
+    let server = server_of(Tool::new("ask", |_: Args<Value>, context: Context| ask_name(context)));
+    let first = post(&server, first_round()).await;
+    let blank = json!({ "who": { "action": "accept", "content": { "name": "" } } });
+    let second = post(&server, continued(first_round(), &first, blank)).await;
+    assert_contains(second["result"]["inputRequests"]["who"].to_string(), "`name`");
+    let third = post(&server, continued(first_round(), &second, json!({ "who": ann() }))).await;
+    assert_eq!(text(&third), "Ann");
+}
+
+#[tokio::test]
 async fn state_too_large_to_come_back_fails_before_the_user_is_asked() {
     let hoard = Tool::new("ask", |context: Context| async move {
         context.once("rows", async { Ok::<_, ToolError>("x".repeat(2000)) }).await?;

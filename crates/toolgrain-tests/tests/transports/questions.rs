@@ -153,3 +153,13 @@ async fn an_answer_that_cannot_be_read_cancels_its_question_at_once() {
     assert_eq!(replies[0]["error"]["code"], -32700);
     assert_eq!((replies[0].get("id"), &replies[1]["id"]), (None, &1.into()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_malformed_answer_leaves_its_question_open() {
+    let (mut rig, question) = asking(builder()).await;
+    for (member, value) in [("result", json!(null)), ("result", json!({})), ("error", json!(5))] {
+        rig.send(json!({ "jsonrpc": "2.0", "id": question, member: value })).await;
+        rig.assert_silent().await;
+    }
+    assert_eq!(rig.exchange(answer(question, "one")).await, said(1, "one"));
+}

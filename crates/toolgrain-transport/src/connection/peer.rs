@@ -19,15 +19,19 @@ pub(super) struct OpenQuestions(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    open: HashMap<RequestId, oneshot::Sender<Message>>,
+    open: HashMap<RequestId, (PeerRequest, oneshot::Sender<Message>)>,
     asked: i128,
     has_ended: bool,
 }
 
 impl OpenQuestions {
-    /// An answer to no open question is dropped: a response is never answered.
+    /// A malformed answer, or one to no open question, is dropped: a response is never answered.
     pub(super) fn answer(&self, response: Message) {
-        if let Some(asker) = response.id().and_then(|id| self.take(id)) {
+        let Some(id) = response.id() else { return };
+        let mut state = self.0.lock();
+        if state.open.get(id).is_some_and(|(question, _)| question.is_settled_by(&response))
+            && let Some((_, asker)) = state.open.remove(id)
+        {
             _ = asker.send(response);
         }
     }
@@ -44,7 +48,11 @@ impl OpenQuestions {
         state.open.clear();
     }
 
-    fn open(&self) -> Option<(RequestId, oneshot::Receiver<Message>)> {
+    /// Gives the question's id, its text and its answer.
+    fn open(
+        &self,
+        question: PeerRequest,
+    ) -> Option<(RequestId, Bytes, oneshot::Receiver<Message>)> {
         let mut state = self.0.lock();
         if state.has_ended {
             return None;
@@ -52,12 +60,13 @@ impl OpenQuestions {
         state.asked += 1;
         let id = RequestId::Number(state.asked);
         let (sender, answer) = oneshot::channel();
-        state.open.insert(id.clone(), sender);
-        Some((id, answer))
+        let text = question.to_bytes(&id);
+        state.open.insert(id.clone(), (question, sender));
+        Some((id, text, answer))
     }
 
     fn take(&self, id: &RequestId) -> Option<oneshot::Sender<Message>> {
-        self.0.lock().open.remove(id)
+        self.0.lock().open.remove(id).map(|(_, asker)| asker)
     }
 }
 
@@ -84,8 +93,8 @@ impl Peer for Driver {
 
     fn ask(&self, request: PeerRequest) -> BoxFuture<'_, Option<Message>> {
         Box::pin(async move {
-            let (id, answer) = self.questions.open()?;
-            self.outbox.push(request.to_bytes(&id));
+            let (id, text, answer) = self.questions.open(request)?;
+            self.outbox.push(text);
             let _withdraws_on_drop = Asked { driver: self, id };
             answer.await.ok()
         })

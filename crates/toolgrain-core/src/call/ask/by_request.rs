@@ -4,14 +4,18 @@ use std::fmt;
 
 use bytes::Bytes;
 use futures_util::future::try_join_all;
-use jsonschema::json::Node as _;
+use jsonschema::{JsonType, json::Node as _};
 use serde_json::{Map, Value, json};
 
 use super::{QuestionKind, in_session, question::Wording};
 use crate::{
     call::{admission::Admission, context::Context, error::ToolError, peer::Peer},
     protocol::{
-        id::RequestId, json, message::Message, response::server_message, revision::Feature,
+        id::RequestId,
+        json::{self, Node},
+        message::Message,
+        response::server_message,
+        revision::Feature,
     },
     relay::signal::unique_text,
 };
@@ -37,6 +41,16 @@ impl PeerRequest {
         })
     }
 
+    /// Whether `response` is a well-formed answer to it, or a well-formed error. Any other leaves
+    /// the question open.
+    pub fn is_settled_by(&self, response: &Message) -> bool {
+        settles(self.question.kind, response)
+    }
+
+    pub(super) fn kind(&self) -> QuestionKind {
+        self.question.kind
+    }
+
     /// The notification that withdraws the request with this id.
     pub fn withdrawal(id: &RequestId) -> Bytes {
         server_message(None, "notifications/cancelled", |out| id.write(out.key("requestId")))
@@ -56,17 +70,13 @@ pub(crate) async fn ask_all(
     admission: &Admission,
 ) -> Result<(), ToolError> {
     let questions = context.dialogue().take_questions();
-    let count = u32::try_from(questions.len()).unwrap_or(u32::MAX);
-    let _open = context.request().lifecycle().questions().try_acquire_many(count).map_err(|_| {
-        ToolError::new(format!(
-            "The call stopped before its question: the server has its `max_open_questions`, {}. Try again later.",
-            context.request().limits().max_open_questions
-        ))
-    })?;
+    let _open =
+        context.request().lifecycle().questions().add(context.request(), questions.len())?;
     let patience = context.request().limits().answer_timeout;
     let asks = questions.into_iter().map(|(name, question)| async move {
+        let kind = question.kind;
         let needs_id =
-            question.kind == QuestionKind::Visit && context.revision().has(Feature::ElicitationIds);
+            kind == QuestionKind::Visit && context.revision().has(Feature::ElicitationIds);
         let elicitation_id =
             needs_id.then(unique_text);
         let request = PeerRequest { name: name.clone(), question, elicitation_id };
@@ -85,18 +95,42 @@ pub(crate) async fn ask_all(
                 )
             })?;
         }
-        Ok::<_, ToolError>((name, read(response)))
+        Ok::<_, ToolError>((name, read(response.as_ref(), kind)))
     });
     let mut responses: Map<_, _> = try_join_all(asks).await?.into_iter().collect();
     context.dialogue().receive(|name| responses.remove(name));
     Ok(())
 }
 
-fn read(response: Option<Message>) -> Value {
-    let member = |key| json::member(response.as_ref()?.root(), key);
-    let code = member("error").and_then(|error| json::member(error, "code")?.as_number()?.as_i64());
-    match member("result").and_then(json::small_tree) {
-        Some(result) => result,
-        None => json!({ "action": if code == Some(USER_REJECTED) { "decline" } else { "cancel" } }),
-    }
+pub(super) fn settles(kind: QuestionKind, response: &Message) -> bool {
+    answer_in(response, kind).is_some() || error_code(response).is_some()
+}
+
+/// The response's result, if it has the shape that the protocol gives to an answer of this kind.
+fn answer_in(response: &Message, kind: QuestionKind) -> Option<Node<'_>> {
+    let result = json::member(response.root(), "result")?;
+    let type_of = |key| json::member(result, key).map(|member| member.json_type());
+    let action = json::member(result, "action").and_then(|action| action.as_string());
+    let is_answer = match (kind, action.as_deref()) {
+        (_, Some("decline" | "cancel")) => true,
+        (QuestionKind::Sample, _) => {
+            type_of("model") == Some(JsonType::String)
+                && matches!(type_of("content"), Some(JsonType::Object | JsonType::Array))
+        }
+        (QuestionKind::Roots, _) => type_of("roots") == Some(JsonType::Array),
+        (_, action) => action == Some("accept"),
+    };
+    is_answer.then_some(result)
+}
+
+fn error_code(response: &Message) -> Option<i64> {
+    json::member(json::member(response.root(), "error")?, "code")?.as_number()?.as_i64()
+}
+
+fn read(response: Option<&Message>, kind: QuestionKind) -> Value {
+    let answer = response.and_then(|it| answer_in(it, kind)).and_then(json::small_tree);
+    answer.unwrap_or_else(|| {
+        let is_rejected = response.and_then(error_code) == Some(USER_REJECTED);
+        json!({ "action": if is_rejected { "decline" } else { "cancel" } })
+    })
 }

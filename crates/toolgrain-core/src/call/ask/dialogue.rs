@@ -47,6 +47,8 @@ pub(crate) struct Dialogue {
     open: Questions,
     /// A question of this run that the client cannot be asked.
     unsupported: Option<QuestionKind>,
+    /// What was wrong with an answer that this run could not use.
+    problems: Option<String>,
     /// Set when the handler has stopped at a question. No layer can undo that.
     is_interrupted: bool,
 }
@@ -111,8 +113,9 @@ impl Dialogue {
     pub(super) fn ask<A>(
         &mut self,
         name: &str,
-        question: Wording,
-        read: impl FnOnce(&Value) -> Option<A>,
+        mut question: Wording,
+        read: impl FnOnce(&Value) -> Result<A, String>,
+        reword: impl FnOnce(&str) -> Option<Wording>,
         can_ask: impl FnOnce(QuestionKind) -> bool,
     ) -> Result<A, Unanswered> {
         let digest = Sha256::new()
@@ -123,10 +126,18 @@ impl Dialogue {
         let fingerprint = base64_simd::URL_SAFE_NO_PAD.encode_to_string(&digest[..18]);
         if let Some(response) =
             self.carried.answers.remove(&fingerprint).or_else(|| self.take_unbound(name))
-            && let Some(answer) = read(&response)
         {
-            self.carried.answers.insert(fingerprint, response);
-            return Ok(answer);
+            match read(&response) {
+                Ok(answer) => {
+                    self.carried.answers.insert(fingerprint, response);
+                    return Ok(answer);
+                }
+                // It keeps the fingerprint of its first words, which the next run asks again.
+                Err(problems) => {
+                    question = reword(&problems).unwrap_or(question);
+                    self.problems = Some(problems);
+                }
+            }
         }
         if !can_ask(question.kind) {
             self.unsupported = Some(question.kind);
@@ -173,7 +184,12 @@ impl Dialogue {
             return Err(DeadEnd::NothingAsked);
         }
         self.carried.rounds += 1;
-        if self.carried.rounds > max_rounds { Err(DeadEnd::TooManyRounds) } else { Ok(()) }
+        let problems = self.problems.take();
+        if self.carried.rounds > max_rounds {
+            Err(DeadEnd::TooManyRounds { problems })
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn take_questions(&mut self) -> Questions {
@@ -189,7 +205,10 @@ fn response_to(name: &str, responses: Node<'_>) -> Option<Value> {
 pub(crate) enum DeadEnd {
     Unsupported(QuestionKind),
     NothingAsked,
-    TooManyRounds,
+    /// `problems` are those of the last answer, if it did not fit.
+    TooManyRounds {
+        problems: Option<String>,
+    },
 }
 
 /// The reply that has the client answer the open questions and call again.

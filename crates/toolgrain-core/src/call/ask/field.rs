@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::schema::{Keywords, simplify::add_description, strings};
+use crate::schema::{Keywords, input::InputSchema, simplify::add_description, strings};
 
 const NOT_FLAT: &str = "is not a string, number, boolean, enum or list of enums";
 
@@ -39,8 +39,8 @@ impl Field {
         if !matches!(schema["format"].as_str(), Some("email" | "uri" | "date" | "date-time")) {
             field.remove("format");
         }
-        // A type may write itself in another way than it reads, and schemars has the written value.
-        if !can_show(schema, &schema["default"]) {
+        // A default may break the field's bounds, or be written in another way than it is read.
+        if field.get("default").is_some_and(|default| !accepts(schema, default)) {
             field.remove("default");
         }
         Ok(Self(field))
@@ -95,19 +95,9 @@ fn names_fit(schema: &Value) -> bool {
     schema["enumNames"].is_null() || count("enumNames").is_some_and(|n| count("enum") == Some(n))
 }
 
-/// Whether a client can fill the field with `value`: it has the field's type, and is on offer.
-fn can_show(schema: &Value, value: &Value) -> bool {
-    if let Some(options) = schema.as_object().and_then(titled_options) {
-        return options.iter().any(|option| *value == option.value);
-    }
-    match (schema["type"].as_str(), value) {
-        (Some("array"), Value::Array(chosen)) => {
-            chosen.iter().all(|one| can_show(&schema["items"], one))
-        }
-        (Some("string"), Value::String(_)) => {
-            schema["enum"].as_array().is_none_or(|offered| offered.contains(value))
-        }
-        (Some("number" | "integer"), Value::Number(_)) | (Some("boolean"), Value::Bool(_)) => true,
-        _ => false,
-    }
+/// Whether a client can fill the field with `value`.
+fn accepts(field: &Value, value: &Value) -> bool {
+    let form = json!({ "type": "object", "properties": { "field": field } });
+    InputSchema::given(form, false)
+        .is_ok_and(|form| form.check_text(json!({ "field": value }).to_string()).is_ok())
 }

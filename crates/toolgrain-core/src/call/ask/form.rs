@@ -2,7 +2,7 @@
 
 use std::{
     any::{TypeId, type_name},
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     fmt,
     marker::PhantomData,
     sync::Arc,
@@ -17,7 +17,7 @@ use serde_json::Value;
 use super::{
     choices,
     field::Field,
-    question::{Ask, Question, QuestionKind, Wording},
+    question::{Ask, Question, QuestionKind, Wording, check_accepted},
 };
 use crate::{
     protocol::{
@@ -27,7 +27,7 @@ use crate::{
     },
     schema::{
         derive::Derived,
-        input::{InputRules, InputSchema},
+        input::{InputRules, InputSchema, ReadError},
     },
 };
 
@@ -42,7 +42,7 @@ static COMPILED: Mutex<BTreeMap<TypeId, Arc<Compiled>>> = Mutex::new(BTreeMap::n
 /// fills a field that the user leaves out, and is shown beforehand if its type is `Serialize`.
 ///
 /// The fields are shown in the order of the struct. An answer that breaks the schema of `T` is no
-/// answer, and the user is asked again.
+/// answer: the user is asked again, and told what was wrong.
 pub struct Form<T> {
     message: String,
     fields: PhantomData<fn() -> T>,
@@ -53,7 +53,37 @@ struct Compiled {
     requested: Bytes,
     /// The same form in the shapes of 2025-06-18.
     requested_legacy: Bytes,
-    kind: QuestionKind,
+    /// The names of the fields that are lists of choices.
+    multiple_choices: Vec<String>,
+}
+
+impl Compiled {
+    fn wording(&self, message: &str, revision: Revision) -> Wording {
+        let has_lists = !self.multiple_choices.is_empty();
+        let kind = if has_lists { QuestionKind::MultipleChoiceForm } else { QuestionKind::Form };
+        // Today's titles and defaults came in the same revision as multiple choice.
+        let is_current = revision.has(Feature::MultipleChoice);
+        let requested = if is_current { &self.requested } else { &self.requested_legacy };
+        Wording::new(kind, |out| {
+            out.key("message").string(message).key("requestedSchema").raw(requested);
+        })
+    }
+
+    /// The schema of a `Vec` admits a choice twice, which would count twice toward its `minItems`.
+    fn refuse_repeats(&self, content: &[u8]) -> Result<(), String> {
+        if self.multiple_choices.is_empty() {
+            return Ok(());
+        }
+        let content: Value = serde_json::from_slice(content).unwrap_or_default();
+        let has_repeat = |name: &&String| {
+            let mut seen = HashSet::new();
+            content[*name].as_array().into_iter().flatten().any(|choice| !seen.insert(choice))
+        };
+        match self.multiple_choices.iter().find(has_repeat) {
+            Some(name) => Err(format!("- `{name}` must not have a choice twice")),
+            None => Ok(()),
+        }
+    }
 }
 
 impl<T: DeserializeOwned + JsonSchema + 'static> Form<T> {
@@ -81,11 +111,11 @@ fn compile(derived: Derived, prepare: fn(&mut Value)) -> Result<Compiled, String
     // publish, which changes with what model APIs accept.
     let schema = derived.form(prepare);
     let mut fields = Vec::new();
-    let mut kind = QuestionKind::Form;
+    let mut multiple_choices = Vec::new();
     for (name, _) in input.fields() {
         let field = Field::new(name, &schema["properties"][name])?;
         if field.is_multiple_choice() {
-            kind = QuestionKind::MultipleChoiceForm;
+            multiple_choices.push(name.clone());
         }
         fields.push((name, field));
     }
@@ -103,7 +133,7 @@ fn compile(derived: Derived, prepare: fn(&mut Value)) -> Result<Compiled, String
         out.into_bytes()
     };
     let (requested, requested_legacy) = (write(Field::current), write(Field::legacy));
-    Ok(Compiled { input, requested, requested_legacy, kind })
+    Ok(Compiled { input, requested, requested_legacy, multiple_choices })
 }
 
 impl<T: DeserializeOwned + JsonSchema + 'static> Question for Form<T> {
@@ -112,22 +142,29 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Question for Form<T> {
 
 impl<T: DeserializeOwned + JsonSchema + 'static> Ask<T> for Form<T> {
     fn wording(&self, revision: Revision) -> Result<Wording, BoxError> {
-        let form = Self::compiled()?;
-        // Today's titles and defaults came in the same revision as multiple choice.
-        let is_current = revision.has(Feature::MultipleChoice);
-        let requested = if is_current { &form.requested } else { &form.requested_legacy };
-        Ok(Wording::new(form.kind, |out| {
-            out.key("message").string(&self.message).key("requestedSchema").raw(requested);
-        }))
+        Ok(Self::compiled()?.wording(&self.message, revision))
     }
 
-    fn read(&self, response: &Value) -> Option<T> {
-        let form = Self::compiled().ok().filter(|_| response["action"] == "accept")?;
+    fn read(&self, response: &Value) -> Result<T, String> {
+        check_accepted(response)?;
+        let form = Self::compiled()?;
         let content = Some(&response["content"]).filter(|content| !content.is_null());
-        let text =
-            form.input.check_text(content.map_or_else(|| "{}".into(), Value::to_string)).ok()?;
-        form.input.read_all(&text).ok()
+        let content = content.map_or_else(|| "{}".into(), Value::to_string);
+        let text = form.input.check_text(content).map_err(without_heading)?;
+        form.refuse_repeats(&text)?;
+        let read = form.input.read_all(&text);
+        read.map_err(|(ReadError::Arguments(why) | ReadError::Type(why))| without_heading(why))
     }
+
+    fn wording_after(&self, problems: &str, revision: Revision) -> Option<Wording> {
+        let message = format!("{}\n\nThe last answer did not fit:\n{problems}", self.message);
+        Some(Self::compiled().ok()?.wording(&message, revision))
+    }
+}
+
+/// The heading of a schema's problems is meant for a tool's caller.
+fn without_heading(problems: String) -> String {
+    problems.trim_start_matches("Invalid arguments:").trim_start().to_owned()
 }
 
 impl<T> fmt::Debug for Form<T> {

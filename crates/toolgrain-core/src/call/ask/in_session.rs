@@ -1,6 +1,8 @@
 //! Asking on a call's own stream, for an answer that another request brings.
 
-use super::by_request::PeerRequest;
+use std::sync::Arc;
+
+use super::by_request::{PeerRequest, settles};
 use crate::{
     call::{error::ToolError, peer::Peer, request::Request},
     protocol::{id::RequestId, message::Message},
@@ -22,7 +24,9 @@ pub(super) async fn ask(
     };
     let id = new_question_id();
     let Some(address) = call.address(&id) else { return Ok(None) };
-    let mut open = settings.relay.open_question(address).await.map_err(store_failed)?;
+    let kind = question.kind();
+    let settles = Arc::new(move |response: &Message| settles(kind, response));
+    let mut open = settings.relay.open_question(address, settles).await.map_err(store_failed)?;
     peer.send_question(&question, &id);
     let mut asked = Asked { peer, id: Some(id) };
     let answer = tokio::select! {

@@ -31,6 +31,7 @@ mod in_session;
 mod number;
 mod question;
 pub(crate) mod seal;
+pub(crate) mod tally;
 mod variant_order;
 
 use std::{cell::LazyCell, error::Error, fmt};
@@ -144,11 +145,12 @@ impl Context {
             ));
         }
         let read = |response: &Value| match response["action"].as_str() {
-            Some("decline") => Some(Answer::Declined),
-            Some("cancel") => Some(Answer::Cancelled),
+            Some("decline") => Ok(Answer::Declined),
+            Some("cancel") => Ok(Answer::Cancelled),
             _ => question.read(response).map(Answer::Accepted),
         };
-        self.dialogue().ask(name, wording, read, |kind| self.can_ask(kind))
+        let reword = |problems: &str| question.wording_after(problems, self.revision());
+        self.dialogue().ask(name, wording, read, reword, |kind| self.can_ask(kind))
     }
 
     /// Whether the client, its revision and the transport allow this kind of question.

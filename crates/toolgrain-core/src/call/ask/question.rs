@@ -24,8 +24,13 @@ mod sealed {
     pub trait Ask<A> {
         fn wording(&self, revision: Revision) -> Result<Wording, BoxError>;
 
-        /// The answer in a client's response, if it is a valid one.
-        fn read(&self, response: &Value) -> Option<A>;
+        /// The answer in a client's response, or a line for each thing that is wrong with it.
+        fn read(&self, response: &Value) -> Result<A, String>;
+
+        /// Other words for asking again, if the user can mend the `problems` of the last answer.
+        fn wording_after(&self, _problems: &str, _revision: Revision) -> Option<Wording> {
+            None
+        }
     }
 
     #[derive(Debug)]
@@ -128,9 +133,14 @@ impl Ask<()> for Visit {
         }))
     }
 
-    fn read(&self, response: &Value) -> Option<()> {
-        (response["action"] == "accept").then_some(())
+    fn read(&self, response: &Value) -> Result<(), String> {
+        check_accepted(response)
     }
+}
+
+pub(super) fn check_accepted(response: &Value) -> Result<(), String> {
+    let is_accepted = response["action"] == "accept";
+    is_accepted.then_some(()).ok_or_else(|| "- `action` must be accept, decline or cancel".into())
 }
 
 /// Asks the client's model to continue a conversation.
@@ -201,16 +211,16 @@ impl Ask<Sampled> for Sample {
         }))
     }
 
-    fn read(&self, response: &Value) -> Option<Sampled> {
+    fn read(&self, response: &Value) -> Result<Sampled, String> {
         let content = match &response["content"] {
             Value::Array(blocks) => blocks.clone(),
             block @ Value::Object(_) => vec![block.clone()],
-            _ => return None,
+            _ => return Err("- `content` must be a block or a list of blocks".into()),
         };
-        Some(Sampled {
+        Ok(Sampled {
             text: content.iter().filter_map(|block| block["text"].as_str()).collect(),
             content,
-            model: response["model"].as_str()?.to_owned(),
+            model: response["model"].as_str().ok_or("- `model` must be a string")?.to_owned(),
             stop_reason: response["stopReason"].as_str().map(str::to_owned),
         })
     }
@@ -239,7 +249,8 @@ impl Ask<Vec<Root>> for Roots {
         Ok(Wording::new(QuestionKind::Roots, |_| {}))
     }
 
-    fn read(&self, response: &Value) -> Option<Vec<Root>> {
-        Vec::deserialize(&response["roots"]).ok()
+    fn read(&self, response: &Value) -> Result<Vec<Root>, String> {
+        Vec::deserialize(&response["roots"])
+            .map_err(|_| "- `roots` must be a list of objects that have a `uri`".into())
     }
 }

@@ -31,6 +31,12 @@ pub(super) struct Followed {
     is_allowed: bool,
     /// Whether a notice of it is queued.
     is_waiting: bool,
+    /// Whether a notice of it must go out as soon as it is allowed.
+    is_owed: bool,
+    /// Whether another replica took the subscription, and no update has been applied since.
+    may_be_overtaken: bool,
+    /// Told of each update, from its first check until it is allowed.
+    checker: Option<Arc<Notify>>,
 }
 
 pub(super) struct Inbox {
@@ -44,6 +50,8 @@ pub(super) struct Inbox {
     updated: VecDeque<Arc<str>>,
     needs_review: bool,
     is_superseded: bool,
+    /// How often its session has subscribed or unsubscribed.
+    pub(super) edits: u64,
     /// For a [`Task`].
     wake: Arc<Notify>,
     /// For a [`Notice`].
@@ -67,9 +75,14 @@ impl Inbox {
             updated,
             needs_review,
             is_superseded,
+            edits: 0,
             wake,
             reader: Waker::noop().clone(),
         }
+    }
+
+    pub(super) fn known_uris(&self) -> BTreeSet<String> {
+        self.uris.keys().map(ToString::to_string).collect()
     }
 
     pub(super) fn task(&self) -> Option<Task> {
@@ -95,13 +108,32 @@ impl Inbox {
             if followed.is_allowed {
                 return Some(Notice::Updated(uri));
             }
+            followed.is_owed = true;
         }
     }
 
     pub(super) fn resource_updated(&mut self, uri: &Arc<str>) {
-        if self.uris.get_mut(uri).is_some_and(|it| !mem::replace(&mut it.is_waiting, true)) {
+        let Some(followed) = self.uris.get_mut(uri) else { return };
+        followed.may_be_overtaken = false;
+        followed.checker.iter().for_each(|checker| checker.notify_one());
+        if !mem::replace(&mut followed.is_waiting, true) {
             self.updated.push_back(uri.clone());
             self.reader.wake_by_ref();
+        }
+    }
+
+    /// An update that was applied here has come back through the store.
+    pub(super) fn echoed(&mut self, uri: &Arc<str>) {
+        if self.uris.get(uri).is_some_and(|followed| followed.may_be_overtaken) {
+            self.resource_updated(uri);
+        }
+    }
+
+    pub(super) fn subscribed(&mut self, uri: &str, is_from_elsewhere: bool) {
+        self.edits += 1;
+        self.allow(uri);
+        if let Some(followed) = self.uris.get_mut(uri) {
+            followed.may_be_overtaken |= is_from_elsewhere;
         }
     }
 
@@ -110,8 +142,8 @@ impl Inbox {
         self.reader.wake_by_ref();
     }
 
-    pub(super) fn refresh_lists(&mut self) {
-        self.changed_lists = self.lists.clone();
+    pub(super) fn refresh_lists(&mut self, lists: &BTreeSet<List>) {
+        self.changed_lists.extend(self.lists.intersection(lists));
         self.reader.wake_by_ref();
     }
 
@@ -131,20 +163,39 @@ impl Inbox {
         self.wake.notify_one();
     }
 
-    pub(super) fn suspend(&mut self) -> Vec<(String, bool)> {
+    pub(super) fn suspend(&mut self) {
         self.needs_review = false;
-        self.uris
-            .iter_mut()
-            .map(|(uri, followed)| (uri.to_string(), mem::take(&mut followed.is_allowed)))
+        for followed in self.uris.values_mut() {
+            (followed.is_allowed, followed.checker) = (false, None);
+        }
+        self.reader.wake_by_ref();
+    }
+
+    pub(super) fn take_unchecked(&mut self) -> Vec<(Arc<str>, Arc<Notify>)> {
+        let unchecked =
+            self.uris.iter_mut().filter(|(_, it)| !it.is_allowed && it.checker.is_none());
+        unchecked
+            .map(|(uri, it)| (uri.clone(), it.checker.insert(Arc::default()).clone()))
             .collect()
     }
 
-    pub(super) fn allow(&mut self, uri: &str, may_have_changed: bool) {
+    pub(super) fn is_held_back(&self, uri: &str) -> bool {
+        self.uris.get(uri).is_some_and(|followed| !followed.is_allowed)
+    }
+
+    pub(super) fn owe(&mut self, uri: &str) {
+        if let Some(followed) = self.uris.get_mut(uri).filter(|it| !it.is_allowed) {
+            followed.is_owed = true;
+        }
+    }
+
+    pub(super) fn allow(&mut self, uri: &str) {
         let Some(uri) = self.uris.get_key_value(uri).map(|(uri, _)| uri.clone()) else { return };
-        if may_have_changed {
+        let followed = self.uris.entry(uri.clone()).or_default();
+        (followed.is_allowed, followed.checker) = (true, None);
+        if mem::take(&mut followed.is_owed) {
             self.resource_updated(&uri);
         }
-        self.uris.entry(uri).or_default().is_allowed = true;
     }
 
     /// Removes `uri`, and gives it back if it was there.

@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
-    time::UNIX_EPOCH,
 };
 
 use super::inbox::{Followed, Inbox};
@@ -15,7 +14,7 @@ use crate::{
         limits::Limits,
         uri::normal_key,
     },
-    relay::signal::List,
+    relay::signal::{List, now},
 };
 
 /// What an idle stream holds: its task, its request and its inbox.
@@ -77,8 +76,7 @@ impl Index {
             return Err(refusal("Anonymous callers have half of the server's `max_streams`."));
         }
         self.check_room()?;
-        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
-        let id = u64::try_from(now).unwrap_or_default().max(self.last_id + 1);
+        let id = u64::try_from(now().as_micros()).unwrap_or_default().max(self.last_id + 1);
         self.last_id = id;
         self.held.add(STREAM_BYTES);
         self.counts.insert(subject, count + 1);
@@ -117,6 +115,16 @@ impl Index {
         followers.remove(&(id, uri));
         if followers.is_empty() {
             self.followers.remove(&key);
+        }
+    }
+
+    /// Follows `uris` and no others. A new one may have changed unseen, so it is owed a notice.
+    pub(super) fn follow_only(&mut self, id: u64, uris: &BTreeSet<String>) {
+        let known = self.inbox(id).map(|inbox| inbox.known_uris()).unwrap_or_default();
+        known.difference(uris).for_each(|uri| self.unfollow(id, uri));
+        for uri in uris.difference(&known) {
+            self.follow(id, uri);
+            self.inbox(id).into_iter().for_each(|inbox| inbox.owe(uri));
         }
     }
 

@@ -10,12 +10,9 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::{sync::Notify, time::Instant};
+use tokio::sync::Notify;
 
-use super::{
-    Relay,
-    signal::{LATELY, List},
-};
+use super::{Relay, list_changes::ListChanges, signal::List};
 use crate::{
     auth::identity::Identity,
     memory::Reservation,
@@ -26,7 +23,7 @@ use index::Index;
 
 pub(crate) struct Streams {
     index: Mutex<Index>,
-    list_changed_at: Mutex<Option<Instant>>,
+    list_changes: Mutex<ListChanges>,
 }
 
 /// Who opens a stream, and for what.
@@ -42,7 +39,7 @@ pub(crate) struct Opening<'a> {
 
 impl Streams {
     pub(super) fn new(limits: Limits, held: Reservation) -> Self {
-        Self { index: Mutex::new(Index::new(limits, held)), list_changed_at: Mutex::default() }
+        Self { index: Mutex::new(Index::new(limits, held)), list_changes: Mutex::default() }
     }
 
     pub(super) fn check_room(&self) -> Result<(), ProtocolError> {
@@ -50,17 +47,25 @@ impl Streams {
     }
 
     pub(super) fn resource_updated(&self, key: &str, only: Option<&str>) {
+        self.for_followers(key, only, Inbox::resource_updated);
+    }
+
+    pub(super) fn echoed(&self, key: &str, only: Option<&str>) {
+        self.for_followers(key, only, Inbox::echoed);
+    }
+
+    fn for_followers(&self, key: &str, only: Option<&str>, act: impl Fn(&mut Inbox, &Arc<str>)) {
         self.index.lock().for_followers(key, |inbox, uri| {
             if only.is_none_or(|only| inbox.caller.as_ref().is_some_and(|it| it.subject() == only))
             {
-                inbox.resource_updated(uri);
+                act(inbox, uri);
             }
         });
     }
 
     /// Tells the streams on this replica whose caller it `concerns`.
     pub(crate) fn list_changed(&self, list: List, concerns: impl Fn(Option<&Identity>) -> bool) {
-        *self.list_changed_at.lock() = Some(Instant::now());
+        self.list_changes.lock().note(list);
         // `concerns` runs users' rules, which may be slow, panic, or use a notifier.
         let mut callers = self.index.lock().callers_following(list);
         callers.retain(|(_, caller)| catch(|| concerns(caller.as_ref())).unwrap_or(false));
@@ -70,8 +75,8 @@ impl Streams {
         }
     }
 
-    pub(super) fn lists_changed_lately(&self) -> bool {
-        self.list_changed_at.lock().is_some_and(|at| at.elapsed() < LATELY)
+    pub(super) fn list_changes(&self) -> ListChanges {
+        self.list_changes.lock().clone()
     }
 
     /// Has every stream check again what its caller may read.
@@ -80,10 +85,11 @@ impl Streams {
     }
 
     pub(super) fn refresh_all(&self) {
-        *self.list_changed_at.lock() = Some(Instant::now());
+        let lists = BTreeSet::from(List::ALL);
+        lists.iter().for_each(|list| self.list_changes.lock().note(*list));
         for inbox in self.index.lock().inboxes() {
             inbox.ask_for_review();
-            inbox.refresh_lists();
+            inbox.refresh_lists(&lists);
             inbox.refresh_resources();
         }
     }
@@ -96,11 +102,11 @@ impl Streams {
         }
     }
 
-    pub(super) fn subscribed(&self, session: &str, uri: &str) {
+    pub(super) fn subscribed(&self, session: &str, uri: &str, is_from_elsewhere: bool) {
         let mut index = self.index.lock();
         for id in index.of_session(session) {
             index.follow(id, uri);
-            index.inbox(id).into_iter().for_each(|inbox| inbox.allow(uri, false));
+            index.inbox(id).into_iter().for_each(|inbox| inbox.subscribed(uri, is_from_elsewhere));
         }
     }
 
@@ -108,6 +114,7 @@ impl Streams {
         let mut index = self.index.lock();
         for id in index.of_session(session) {
             index.unfollow(id, uri);
+            index.inbox(id).into_iter().for_each(|inbox| inbox.edits += 1);
         }
     }
 }
@@ -143,27 +150,51 @@ impl Stream {
         }
     }
 
-    /// Holds back the notices of all resources, and gives each URI with whether it was allowed.
-    pub(crate) fn suspend(&self) -> Vec<(String, bool)> {
-        self.with(Inbox::suspend)
+    /// Holds back the notices of all resources, until each is allowed again.
+    pub(crate) fn suspend(&self) {
+        self.with(Inbox::suspend);
     }
 
-    /// Keeps track of the updates of `uri`, which go out once it is allowed.
-    pub(crate) fn follow(&self, uri: &str) {
-        self.relay.streams.index.lock().follow(self.id, uri);
+    /// What it follows, and how often its session has changed that.
+    pub(crate) fn following(&self) -> (BTreeSet<String>, u64) {
+        self.with(|inbox| (inbox.known_uris(), inbox.edits))
+    }
+
+    /// Follows `uris` and no others. False, and nothing changes, if the session has made more `edits`.
+    pub(crate) fn follow_only(&self, uris: &BTreeSet<String>, edits: u64) -> bool {
+        let mut index = self.relay.streams.index.lock();
+        let is_current = index.inbox(self.id).is_some_and(|inbox| inbox.edits == edits);
+        if is_current {
+            index.follow_only(self.id, uris);
+        }
+        is_current
     }
 
     pub(crate) fn unfollow(&self, uri: &str) {
         self.relay.streams.index.lock().unfollow(self.id, uri);
     }
 
-    /// Lets the notices of `uri` go out, beginning with one now if it `may_have_changed`.
-    pub(crate) fn allow(&self, uri: &str, may_have_changed: bool) {
-        self.with(|inbox| inbox.allow(uri, may_have_changed));
+    /// Each URI that is held back and that nobody checks yet, with what tells of its updates.
+    pub(crate) fn take_unchecked(&self) -> Vec<(Arc<str>, Arc<Notify>)> {
+        self.with(Inbox::take_unchecked)
     }
 
-    pub(crate) fn refresh_lists(&self) {
-        self.with(Inbox::refresh_lists);
+    pub(crate) fn is_held_back(&self, uri: &str) -> bool {
+        self.with(|inbox| inbox.is_held_back(uri))
+    }
+
+    /// Has a notice of `uri` go out when it is allowed.
+    pub(crate) fn owe(&self, uri: &str) {
+        self.with(|inbox| inbox.owe(uri));
+    }
+
+    /// Lets the notices of `uri` go out, beginning with any that was held back.
+    pub(crate) fn allow(&self, uri: &str) {
+        self.with(|inbox| inbox.allow(uri));
+    }
+
+    pub(crate) fn refresh_lists(&self, lists: &BTreeSet<List>) {
+        self.with(|inbox| inbox.refresh_lists(lists));
     }
 
     fn with<T>(&self, act: impl FnOnce(&mut Inbox) -> T) -> T {

@@ -72,22 +72,31 @@ async fn a_repeated_or_late_answer_changes_nothing() {
 #[tokio::test(start_paused = true)]
 async fn a_malformed_answer_leaves_the_question_open() {
     let probe = Probe::new();
-    let (_, mcp) = serve(open_server(&probe));
-    let host = Host::join(&mcp).await;
-    let (mut call, question) = host.ask(&mcp).await;
-    let id = &question["id"];
-    for body in [
-        format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"action":"#),
-        format!(r#"{{"jsonrpc":"2.0","id":{id}}}"#),
-        r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"?"}}"#.to_owned(),
-        format!(r#"{{"jsonrpc":"2.0","id":"ask-{}","result":{{}}}}"#, "a".repeat(100_000)),
-        r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":[1]}}"#.into(),
-    ] {
-        assert!(matches!(answer(&mcp, host.post(body)).await.status, 202 | 400));
-        assert_silent(&mut call).await;
+    let [(_, with_store), _] = replicas(&probe);
+    for mcp in [serve(open_server(&probe)).1, with_store] {
+        let host = Host::join(&mcp).await;
+        let (mut call, question) = host.ask(&mcp).await;
+        let id = &question["id"];
+        for body in [
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"action":"#),
+            format!(r#"{{"jsonrpc":"2.0","id":{id}}}"#),
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"result":null}}"#),
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"result":5}}"#),
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#),
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"action":"maybe"}}}}"#),
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"error":5}}"#),
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{{}}}}"#),
+            r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"?"}}"#.to_owned(),
+            format!(r#"{{"jsonrpc":"2.0","id":"ask-{}","result":{{}}}}"#, "a".repeat(100_000)),
+            r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":[1]}}"#
+                .into(),
+        ] {
+            assert!(matches!(answer(&mcp, host.post(body)).await.status, 202 | 400));
+            assert_silent(&mut call).await;
+        }
+        answer(&mcp, host.reply(&question, "Ada")).await;
+        assert_eq!(last_text(call).await, "Ada");
     }
-    answer(&mcp, host.reply(&question, "Ada")).await;
-    assert_eq!(last_text(call).await, "Ada");
     assert_eq!(probe.reports.take(), []);
 }
 
@@ -180,4 +189,17 @@ async fn a_replica_that_shuts_down_takes_an_answer_from_another_until_its_timeou
     assert_eq!(last_text(answered).await, "Ada");
     in_time(server.shutdown()).await;
     assert!(unanswered.rest().await.last().unwrap()["error"].is_object());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancelled_call_is_answered_in_json_if_its_client_takes_nothing_else() {
+    let probe = Probe::new();
+    let (_, mcp) = serve(open_server(&probe));
+    let host = Host::join(&mcp).await;
+    let cancel = async {
+        probe.started().await;
+        answer(&mcp, host.cancel(1)).await;
+    };
+    let call = answer(&mcp, host.tool("wait").with("accept", "application/json"));
+    tokio::join!(call, cancel).0.assert_refused(200, "cancelled");
 }

@@ -78,6 +78,13 @@ impl Host {
         Self { token, ..self.clone() }
     }
 
+    /// The same session, had it begun a minute earlier. Its time does not follow a paused clock.
+    pub(super) fn a_minute_older(&self) -> Self {
+        let began_at = self.id.split('.').nth(3).unwrap();
+        let earlier = began_at.parse::<u64>().unwrap() - 60_000_000;
+        Self { id: self.id.replace(began_at, &earlier.to_string()), ..self.clone() }
+    }
+
     pub(super) fn sign(&self, call: Call) -> Call {
         call.with(ID, &self.id).token(self.token)
     }

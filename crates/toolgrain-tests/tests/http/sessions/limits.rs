@@ -1,7 +1,7 @@
 //! Each limit refuses by its name, and frees its room again.
 
 use serde_json::json;
-use toolgrain_core::Resource;
+use toolgrain_core::{Context, Resource, Tool, ToolError, ask::Roots};
 
 use super::host::*;
 use crate::support::*;
@@ -97,4 +97,40 @@ async fn no_caller_can_fill_the_store_for_the_others() {
         let bob = Host::join(&mcp).await.as_caller("bob+read");
         assert_eq!(answer(&mcp, bob.subscribe(INBOX)).await.outcome(), (200, None));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_caller_can_take_the_open_questions_of_the_others() {
+    let roots = |context: Context| async move {
+        Ok::<_, ToolError>(format!("{:?}", context.ask("roots", Roots)?))
+    };
+    let builder = protected_server(&Probe::new()).tool(Tool::new("roots", roots).public());
+    let (_, mcp) = serve(builder.max_open_questions(4).max_open_questions_per_caller(1));
+    let (ann, also_ann) = (Host::join(&mcp).await, Host::join(&mcp).await);
+    let (first, question) = ann.ask(&mcp).await;
+    let refusal = answer(&mcp, also_ann.tool("ask_name")).await.json();
+    assert!(text(&refusal).contains("`max_open_questions_per_caller`, 1"), "{refusal}");
+
+    let anonymous = || ann.tool("roots").without("authorization");
+    let _open = (stream(&mcp, anonymous()).await, stream(&mcp, anonymous()).await);
+    let refusal = answer(&mcp, anonymous()).await.json();
+    assert!(text(&refusal).contains("half of the server's `max_open_questions`"), "{refusal}");
+
+    let _bobs = ann.as_caller("bob+read").ask(&mcp).await;
+    answer(&mcp, ann.reply(&question, "Ada")).await;
+    assert_eq!(last_text(first).await, "Ada");
+    also_ann.ask(&mcp).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_subscription_takes_nothing_of_the_callers_share() {
+    let builder = protected_server(&Probe::new()).max_subscriptions(1).max_stored_sessions(500);
+    let (_, mcp) = serve(builder);
+    let host = Host::join(&mcp).await;
+    answer(&mcp, host.subscribe(INBOX)).await;
+    for _ in 0..10 {
+        let long = host.subscribe(&format!("notes://ann/{:a>2000}", ""));
+        answer(&mcp, long).await.assert_refused(200, "`max_subscriptions`");
+    }
+    assert_eq!(answer(&mcp, Host::join(&mcp).await.subscribe(INBOX)).await.outcome(), (200, None));
 }

@@ -1,100 +1,22 @@
 //! A store that goes down, and comes back.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::SeqCst},
-    },
-    time::Duration,
-};
+use std::time::Duration;
 
-use bytes::Bytes;
 use serde_json::json;
 use tokio::time::sleep;
-use toolgrain_core::store::{
-    Count, Key, MemoryStore, Quota, Store, StoreError, StoreFuture, Subscriber, Subscribers, Write,
+use toolgrain_tests::{
+    talkative::gist,
+    test_store::{Condition, TestStore},
 };
 
 use super::host::*;
 use crate::support::*;
 
-#[derive(Clone, Default)]
-struct Flaky {
-    memory: MemoryStore,
-    subscribers: Subscribers,
-    is_down: Arc<AtomicBool>,
-}
-
-impl Flaky {
-    fn stop(&self) {
-        self.is_down.store(true, SeqCst);
-    }
-
-    async fn restart(&self) {
-        self.is_down.store(false, SeqCst);
-        self.subscribers.report_missed();
-        sleep(Duration::from_secs(1)).await;
-    }
-
-    fn if_up<'a, T>(&self, work: StoreFuture<'a, T>) -> StoreFuture<'a, T> {
-        match self.is_down.load(SeqCst) {
-            true => Box::pin(async { Err(StoreError::Unavailable("unplugged".into())) }),
-            false => work,
-        }
-    }
-}
-
-impl Store for Flaky {
-    fn get<'a>(&'a self, key: Key<'a>) -> StoreFuture<'a, Option<Bytes>> {
-        self.if_up(self.memory.get(key))
-    }
-
-    fn swap<'a>(
-        &'a self,
-        key: Key<'a>,
-        expected: Option<Bytes>,
-        write: Write,
-        quota: Quota,
-    ) -> StoreFuture<'a, bool> {
-        self.if_up(self.memory.swap(key, expected, write, quota))
-    }
-
-    fn add<'a>(
-        &'a self,
-        key: Key<'a>,
-        amount: i32,
-        ttl: Duration,
-        quota: Quota,
-    ) -> StoreFuture<'a, Count> {
-        self.if_up(self.memory.add(key, amount, ttl, quota))
-    }
-
-    fn claim<'a>(
-        &'a self,
-        space: &'a str,
-        limit: u32,
-        lease: Duration,
-    ) -> StoreFuture<'a, Vec<String>> {
-        self.if_up(self.memory.claim(space, limit, lease))
-    }
-
-    fn publish<'a>(&'a self, channel: Key<'a>, message: Bytes) -> StoreFuture<'a, ()> {
-        self.if_up(Box::pin(async move {
-            self.subscribers.deliver(channel, &message);
-            Ok(())
-        }))
-    }
-
-    fn subscribe<'a>(&'a self, channel: Key<'a>) -> StoreFuture<'a, Subscriber> {
-        self.if_up(Box::pin(async move { Ok(self.subscribers.subscribe(channel)) }))
-    }
-}
-
 #[tokio::test(start_paused = true)]
 async fn plain_calls_go_on_and_the_rest_fails_clearly() {
-    let (probe, store) = (Probe::new(), Flaky::default());
+    let (probe, store) = (Probe::new(), TestStore::default());
     let [(_, here), (_, there)] = replicas_on(&probe, store.clone());
-    store.stop();
+    store.set(Condition::Down);
     let host = Host::join(&here).await;
     assert_eq!(answer(&here, host.tool("echo")).await.text(), "");
     assert_eq!(last_text(stream(&here, host.tool("log")).await).await, "logged");
@@ -122,10 +44,10 @@ async fn plain_calls_go_on_and_the_rest_fails_clearly() {
 
 #[tokio::test(start_paused = true)]
 async fn an_open_question_is_withdrawn_and_its_call_fails() {
-    let store = Flaky::default();
+    let store = TestStore::default();
     let [(_, mcp), _] = replicas_on(&Probe::new(), store.clone());
     let (call, question) = Host::join(&mcp).await.ask(&mcp).await;
-    store.stop();
+    store.set(Condition::Down);
     let rest = in_time(call.rest()).await;
     assert_eq!(rest[0]["params"]["requestId"], question["id"]);
     assert!(text(&rest[1]).contains("store"));
@@ -133,10 +55,10 @@ async fn an_open_question_is_withdrawn_and_its_call_fails() {
 
 #[tokio::test(start_paused = true)]
 async fn a_stream_hears_its_own_replica_and_refreshes_afterwards() {
-    let store = Flaky::default();
+    let store = TestStore::default();
     let [(near, here), (far, _)] = replicas_on(&Probe::new(), store.clone());
     let mut notices = Host::join(&here).await.follow(&here, INBOX).await;
-    store.stop();
+    store.set(Condition::Down);
     far.notifier().resource_updated(INBOX);
     assert_silent(&mut notices).await;
     near.notifier().resource_updated(INBOX);
@@ -147,11 +69,11 @@ async fn a_stream_hears_its_own_replica_and_refreshes_afterwards() {
 
 #[tokio::test(start_paused = true)]
 async fn a_stream_that_opens_in_an_outage_gets_its_subscriptions_afterwards() {
-    let store = Flaky::default();
+    let store = TestStore::default();
     let [(_, here), (far, there)] = replicas_on(&Probe::new(), store.clone());
     let host = Host::join(&there).await;
     answer(&there, host.subscribe(INBOX)).await;
-    store.stop();
+    store.set(Condition::Down);
     let mut notices = host.listen(&here).await;
     assert_eq!(heard(&mut notices).await, LISTS);
     store.restart().await;
@@ -162,14 +84,24 @@ async fn a_stream_that_opens_in_an_outage_gets_its_subscriptions_afterwards() {
 
 #[tokio::test(start_paused = true)]
 async fn of_the_streams_that_a_session_opens_in_an_outage_the_last_stays() {
-    let store = Flaky::default();
+    let store = TestStore::default();
     let [(_, here), (_, there)] = replicas_on(&Probe::new(), store.clone());
     let host = Host::join(&here).await;
     drop((host.follow(&there, INBOX).await, host.follow(&here, INBOX).await));
-    store.stop();
+    store.set(Condition::Down);
     drop(host.listen(&here).await);
     let mut last = host.listen(&there).await;
     sleep(Duration::from_secs(5)).await;
     store.restart().await;
     assert_eq!(heard(&mut last).await.last().unwrap(), INBOX);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_session_whose_level_cannot_be_read_gets_nothing_below_a_warning() {
+    let store = TestStore::default();
+    let [(_, mcp), _] = replicas_on(&Probe::new(), store.clone());
+    let host = Host::join(&mcp).await;
+    answer(&mcp, host.request("logging/setLevel", json!({ "level": "error" }))).await;
+    store.set(Condition::Down);
+    assert_eq!(gist(&stream(&mcp, host.tool("log")).await.rest().await), ["error", "response"]);
 }

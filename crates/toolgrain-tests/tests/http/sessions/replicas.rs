@@ -61,6 +61,7 @@ async fn a_session_outlives_its_replica() {
     answer(&here, host.subscribe(INBOX)).await;
     answer(&here, host.request("logging/setLevel", json!({ "level": "error" }))).await;
     first.shutdown().await;
+    let host = host.a_minute_older();
     assert_eq!(heard(&mut host.listen(&there).await).await, [&LISTS[..], &[INBOX]].concat());
     assert_eq!(gist(&stream(&there, host.tool("log")).await.rest().await), ["error", "response"]);
 }

@@ -15,7 +15,24 @@ const MINUTE: Duration = Duration::from_secs(60);
 #[tokio::test(start_paused = true)]
 async fn a_server_with_nothing_to_announce_has_no_stream() {
     let (_, mcp) = serve(Probe::new().builder());
-    assert_eq!(answer(&mcp, Host::join(&mcp).await.get()).await.status, 405);
+    answer(&mcp, Host::join(&mcp).await.get()).await.assert_refused(405, "nothing to announce");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_get_or_a_question_is_told_which_header_it_lacks() {
+    let (_, mcp) = serve(open_server(&Probe::new()));
+    let host = Host::join(&mcp).await;
+    for (get, naming) in [
+        (host.get().with("accept", "*/*"), "text/event-stream"),
+        (host.get().without(ID), "Mcp-Session-Id"),
+        (host.get().with(ID, "stale"), "Mcp-Session-Id"),
+    ] {
+        let refusal = answer(&mcp, get).await;
+        refusal.assert_refused(405, naming);
+        assert_eq!(refusal.header("allow"), Some("POST"));
+    }
+    let failure = answer(&mcp, host.tool("ask_name").without(ID)).await.json();
+    assert!(text(&failure).contains("`Mcp-Session-Id`"), "{failure}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -25,7 +42,9 @@ async fn a_stream_that_reopens_is_told_to_refresh() {
     assert_silent(&mut host.listen(&mcp).await).await;
     answer(&mcp, host.subscribe(INBOX)).await;
     server.replace_group("extras", extra_tool()).unwrap();
-    assert_eq!(heard(&mut host.listen(&mcp).await).await, [&LISTS[..], &[INBOX]].concat());
+    assert_eq!(heard(&mut host.listen(&mcp).await).await, [LISTS[0], INBOX]);
+    let later = host.a_minute_older();
+    assert_eq!(heard(&mut later.listen(&mcp).await).await, [&LISTS[..], &[INBOX]].concat());
 }
 
 #[tokio::test(start_paused = true)]

@@ -3,12 +3,12 @@
 use tokio::time::advance;
 use toolgrain_core::{Identity, testing::Client};
 use toolgrain_plugins::RateLimit;
-use toolgrain_tests::direct::Reports;
-
-use super::{
-    support::*,
+use toolgrain_tests::{
+    direct::Reports,
     test_store::{Condition, TestStore},
 };
+
+use super::support::*;
 
 #[tokio::test]
 async fn a_subject_has_one_allowance_with_any_client() {

@@ -4,5 +4,4 @@ mod only;
 mod outages;
 mod redis;
 mod support;
-mod test_store;
 mod transports;

@@ -4,12 +4,12 @@ use futures_util::{FutureExt, future::join_all};
 use tokio::time::advance;
 use toolgrain_core::Server;
 use toolgrain_plugins::RateLimit;
-use toolgrain_tests::direct::Reports;
-
-use super::{
-    support::*,
+use toolgrain_tests::{
+    direct::Reports,
     test_store::{Condition, TestStore},
 };
+
+use super::support::*;
 
 fn replica(store: &TestStore, reports: &Reports) -> Server {
     protected(RateLimit::per_hour(4)).store(store.clone()).on_error(reports.sink()).build().unwrap()

@@ -31,7 +31,11 @@ async fn it_listens_in_every_revision() {
         }
     }
     let plain = client(talkative(builder())).revision(OLD).over_http();
-    assert_refused(plain.listen([]).await, ErrorCode::METHOD_NOT_FOUND, "`sessions()`");
+    assert_refused(
+        plain.listen([]).await,
+        ErrorCode::METHOD_NOT_FOUND,
+        "`over_http_with_sessions()`",
+    );
 }
 
 #[tokio::test]
