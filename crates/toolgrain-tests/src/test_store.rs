@@ -26,13 +26,13 @@ pub enum Condition {
 /// Clones share their records, their subscribers and their condition.
 #[derive(Clone, Debug, Default)]
 pub struct TestStore {
-    memory: MemoryStore,
     subscribers: Subscribers,
     state: Arc<Mutex<State>>,
 }
 
 #[derive(Debug, Default)]
 struct State {
+    memory: MemoryStore,
     condition: Condition,
     tries: Vec<String>,
     /// The space, the channel and the text of each message, while they are held.
@@ -53,6 +53,11 @@ impl TestStore {
         sleep(Duration::from_secs(1)).await;
     }
 
+    /// As a store that restarts empty.
+    pub fn lose_records(&self) {
+        self.state.lock().memory = MemoryStore::new();
+    }
+
     /// From now on it takes messages, but they do not arrive.
     pub fn hold_messages(&self) {
         self.state.lock().held = Some(Vec::new());
@@ -68,6 +73,10 @@ impl TestStore {
     /// Removes and gives the counter's name of each addition that was tried.
     pub fn take_tries(&self) -> Vec<String> {
         mem::take(&mut self.state.lock().tries)
+    }
+
+    fn memory(&self) -> MemoryStore {
+        self.state.lock().memory.clone()
     }
 
     fn if_up<'a, T: 'a>(
@@ -92,7 +101,7 @@ impl TestStore {
 impl Store for TestStore {
     fn get<'a>(&'a self, key: Key<'a>) -> StoreFuture<'a, Option<Bytes>> {
         self.if_up(async move {
-            let found = self.memory.get(key).await;
+            let found = self.memory().get(key).await;
             self.lag().await;
             found
         })
@@ -106,7 +115,7 @@ impl Store for TestStore {
         quota: Quota,
     ) -> StoreFuture<'a, bool> {
         self.if_up(async move {
-            let swapped = self.memory.swap(key, expected, write, quota).await;
+            let swapped = self.memory().swap(key, expected, write, quota).await;
             self.lag().await;
             swapped
         })
@@ -120,7 +129,7 @@ impl Store for TestStore {
         quota: Quota,
     ) -> StoreFuture<'a, Count> {
         self.state.lock().tries.push(key.name.into());
-        self.if_up(async move { self.memory.add(key, amount, ttl, quota).await })
+        self.if_up(async move { self.memory().add(key, amount, ttl, quota).await })
     }
 
     fn claim<'a>(
@@ -129,7 +138,7 @@ impl Store for TestStore {
         limit: u32,
         lease: Duration,
     ) -> StoreFuture<'a, Vec<String>> {
-        self.if_up(async move { self.memory.claim(space, limit, lease).await })
+        self.if_up(async move { self.memory().claim(space, limit, lease).await })
     }
 
     fn publish<'a>(&'a self, channel: Key<'a>, message: Bytes) -> StoreFuture<'a, ()> {

@@ -45,6 +45,8 @@ pub(crate) struct Preferences {
     /// As the client spelled them.
     pub(crate) uris: BTreeSet<String>,
     pub(crate) log_level: Option<LogLevel>,
+    /// Until it has, a URI that the stream follows and the record lacks was lost by the store.
+    has_unsubscribed: bool,
 }
 
 impl Preferences {
@@ -88,12 +90,15 @@ impl CallersSession<'_> {
         &self,
         follows: &BTreeSet<String>,
     ) -> Result<Preferences, StoreError> {
-        let restored = || {
-            (!follows.is_empty()).then(|| Preferences { uris: follows.clone(), log_level: None })
-        };
-        let renew = |found: Option<Preferences>| match found.or_else(restored) {
-            Some(found) => (Change::Put(found.clone(), self.lifetime().into()), found),
-            None => (Change::Keep, Preferences::default()),
+        let renew = |found: Option<Preferences>| {
+            let mut preferences = found.unwrap_or_default();
+            if !preferences.has_unsubscribed {
+                preferences.uris.extend(follows.iter().cloned());
+            }
+            match preferences == Preferences::default() {
+                true => (Change::Keep, preferences),
+                false => (Change::Put(preferences.clone(), self.lifetime().into()), preferences),
+            }
         };
         self.space().update(&self.key(), renew).await
     }
@@ -110,7 +115,7 @@ impl CallersSession<'_> {
     }
 
     pub(crate) async fn unsubscribe(&self, uri: &str) -> Result<(), Unchanged> {
-        self.change(|preferences| _ = preferences.uris.remove(uri)).await?;
+        self.change(|it| it.has_unsubscribed |= it.uris.remove(uri)).await?;
         self.tell_stream(Signal::Unsubscribed { session: self.key(), uri: uri.to_owned() }).await
     }
 

@@ -113,3 +113,22 @@ async fn a_flood_of_cancellations_does_not_crowd_out_a_real_one() {
     tokio::task::unconstrained(flood).await;
     probe.cancelled().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_restores_what_the_store_lost_but_not_what_was_unsubscribed() {
+    let store = TestStore::default();
+    let [(_, here), (_, there)] = replicas_on(&Probe::new(), store.clone());
+    let host = Host::join(&here).await;
+    let mut notices = host.follow(&here, INBOX).await;
+    store.lose_records();
+    store.hold_messages();
+    answer(&there, host.subscribe("notes://ann/1")).await;
+    store.restart().await;
+    let refreshed = heard(&mut notices).await;
+    assert!([INBOX, "notes://ann/1"].iter().all(|uri| refreshed.iter().any(|it| it == uri)));
+
+    store.hold_messages();
+    answer(&there, host.request("resources/unsubscribe", json!({ "uri": INBOX }))).await;
+    store.restart().await;
+    assert_eq!(heard(&mut notices).await, [&LISTS[..], &["notes://ann/1"]].concat());
+}
