@@ -13,13 +13,11 @@ use parking_lot::Mutex;
 use tokio::{sync::Notify, time::timeout};
 use toolgrain_core::adapter::{Lifecycle, Peer};
 
-use crate::unsent::counted;
+use crate::unsent::{counted, patience};
 
 /// While this many events or bytes are unsent, a call's progress is skipped and its other messages wait.
 const MAX_UNSENT: usize = 32;
 const MAX_UNSENT_BYTES: usize = 64 << 10;
-/// Past this much, sockets hide a slow reader's progress, so it gets twice the `write_timeout`.
-const BUFFERED_BYTES: usize = 1 << 20;
 
 pub(crate) enum Event {
     /// A session's stream is open.
@@ -79,8 +77,8 @@ impl Peer for EventQueue {
                 if self.has_room() {
                     return;
                 }
-                let factor = if self.taken_bytes.load(Relaxed) > BUFFERED_BYTES { 2 } else { 1 };
-                if timeout(self.write_timeout.saturating_mul(factor), taken).await.is_err() {
+                let patience = patience(self.write_timeout, self.taken_bytes.load(Relaxed));
+                if timeout(patience, taken).await.is_err() {
                     self.stalled.notify_one();
                 }
             }

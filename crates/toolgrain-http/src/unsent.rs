@@ -27,6 +27,11 @@ const CHUNK_BYTES: usize = 96 << 10;
 /// this much, a client that reads slowly looks like one that has stopped, so it gets twice the time.
 const BUFFERED_BYTES: usize = 1 << 20;
 
+/// How long a client that has `taken` so many bytes may take no more.
+pub(crate) fn patience(write_timeout: Duration, taken: usize) -> Duration {
+    write_timeout.saturating_mul(if taken > BUFFERED_BYTES { 2 } else { 1 })
+}
+
 pub(crate) struct Unsent(Arc<Mutex<State>>);
 
 struct State {
@@ -98,7 +103,7 @@ impl State {
 
     /// Drops the reply if its time is up, and otherwise gives the time that it has left.
     fn drop_if_stalled(&mut self, write_timeout: Duration) -> Option<Duration> {
-        let allowed = write_timeout.saturating_mul(if self.taken > BUFFERED_BYTES { 2 } else { 1 });
+        let allowed = patience(write_timeout, self.taken);
         let left = allowed.saturating_sub(self.last_taken.elapsed());
         if !left.is_zero() {
             return Some(left);

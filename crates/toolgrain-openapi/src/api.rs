@@ -9,7 +9,7 @@ use toolgrain_core::{Group, Identity, ToolError};
 
 use crate::{
     ApiCredentials, ApiError, ApiService, Operation, Skipped, Tools,
-    backend::{RequestSettings, copy_extension},
+    backend::{BaseUrl, RequestSettings, copy_extension},
     document::{Document, server},
     operation::{Withheld, withholding_methods},
     reply::ReplySettings,
@@ -121,7 +121,7 @@ impl Api {
     pub fn adjust(mut self, id: &str, mut change: impl FnMut(Operation) -> Operation) -> Self {
         let is_meant = |it: &Operation| it.id() == Some(id) || it.to_string() == id;
         if !self.operations.iter().any(is_meant) {
-            self.mistakes.push(format!("`adjust` names `{id}`, which is no operation"));
+            self.mistakes.push(format!("`adjust` names `{id}`, which is no `operationId` of the document, nor a method and a path"));
         }
         self.adjust_all(|it| if is_meant(&it) { change(it) } else { it })
     }
@@ -134,7 +134,15 @@ impl Api {
 
     withholding_methods!(withheld);
 
-    /// Sends a header with every request, such as an API's key or version. The model cannot set it.
+    /// Sends a secret header with every request. The model cannot set it, and where a response repeats
+    /// its value, neither the model nor the log is shown that.
+    pub fn api_key(mut self, header: &str, value: &str) -> Self {
+        self.requests.secrets.add(value);
+        self.header(header, value)
+    }
+
+    /// Sends a header that is no secret with every request, such as an API's version. The model cannot
+    /// set it.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         match (self.header_name(name), HeaderValue::from_str(value.trim())) {
             (Some(name), Ok(mut value)) => {
@@ -205,33 +213,50 @@ impl Api {
         self
     }
 
-    /// Works out the tools, for a program that wants to see what is served and what is skipped.
+    /// The tools, as requests to `app` with no network between. Only the layers of `app` run, so
+    /// pass an [`AppLink`](crate::AppLink), which stands for the finished app.
+    ///
+    /// A request has its caller's `Host`, `Authorization` and `Cookie`, its `ConnectInfo`, and the
+    /// [`VerifiedCaller`](toolgrain_core::VerifiedCaller). Operations that are skipped are logged.
     ///
     /// # Errors
     ///
     /// When no operation can be served, or a setting names what the document lacks.
-    pub fn tools(self) -> Result<Tools, ApiError> {
-        Tools::plan(self)
-    }
-
-    /// The tools, as requests to `app` in this process. See [`Tools::in_process`]. Operations that
-    /// are skipped are logged.
-    ///
-    /// # Errors
-    ///
-    /// As [`tools`](Self::tools).
     pub fn in_process(self, app: impl ApiService) -> Result<Group, ApiError> {
-        Ok(self.tools()?.with_skipped_logged().in_process(app))
+        Ok(self.tools()?.with_skipped_logged().into_group(app))
     }
 
-    /// The tools, as requests through `client`. See [`Tools::remote`]. Operations that are skipped
-    /// are logged.
+    /// The tools, as requests through `client`, such as hyper's. The caller's token and cookies are
+    /// never sent. Operations that are skipped are logged.
+    ///
+    /// `base_url` takes the place of the document's whole server URL, so it includes any base path.
     ///
     /// # Errors
     ///
-    /// As [`tools`](Self::tools) and [`Tools::remote`].
+    /// As [`in_process`](Self::in_process), and when `base_url` is no plain HTTP or HTTPS URL.
     pub fn remote(self, base_url: &str, client: impl ApiService) -> Result<Group, ApiError> {
-        self.tools()?.with_skipped_logged().remote(base_url, client)
+        Ok(self.remote_tools(base_url)?.with_skipped_logged().into_group(client))
+    }
+
+    /// The first step of [`in_process`](Self::in_process), for a program that wants to see what is
+    /// served and what is skipped.
+    ///
+    /// # Errors
+    ///
+    /// As `in_process`.
+    pub fn tools(self) -> Result<Tools, ApiError> {
+        let base = BaseUrl::in_process(&self);
+        Tools::plan(self, base)
+    }
+
+    /// The first step of [`remote`](Self::remote), as [`tools`](Self::tools) is of `in_process`.
+    ///
+    /// # Errors
+    ///
+    /// As `remote`.
+    pub fn remote_tools(self, base_url: &str) -> Result<Tools, ApiError> {
+        let base = BaseUrl::remote(&self, base_url)?;
+        Tools::plan(self, base)
     }
 
     fn header_name(&mut self, name: &str) -> Option<HeaderName> {

@@ -42,7 +42,7 @@ mod plan;
 mod tools;
 
 // From a call to its result.
-mod call;
+mod exchange;
 
 mod request;
 

@@ -111,7 +111,7 @@ impl Operation {
 
     /// Whether its method is GET, HEAD or OPTIONS.
     pub fn is_read_only(&self) -> bool {
-        self.method.is_safe()
+        self.method.is_safe() && self.method != Method::TRACE
     }
 
     /// Whether the document marks it as deprecated.
@@ -149,7 +149,8 @@ impl Operation {
     /// The operations of one path.
     pub(crate) fn read_all(document: &Document, path: &str, item: &Object<'_>) -> Vec<Self> {
         let read = |name: &str| {
-            let operation = document.object(Some(item.get(name)?));
+            let operation =
+                document.object(Some(item.get(name).filter(|it| document.is_object(*it))?));
             let server_of = |it: &Object<'_>| ServerUrl::first_of(document, it.get("servers"));
             Some(Self {
                 method: name.to_ascii_uppercase().parse().ok()?,

@@ -1,8 +1,9 @@
-//! Measuring and shortening text.
+//! Measuring, shortening and digesting text.
 
 use std::io;
 
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
 /// The bytes that `value` takes as JSON.
 pub(crate) fn json_size(value: &impl Serialize) -> usize {
@@ -32,4 +33,10 @@ pub(crate) fn shortened(text: &str, max_bytes: usize) -> String {
     let end =
         text[..end].rfind(char::is_whitespace).filter(|space| *space > end / 2).unwrap_or(end);
     format!("{}…", text[..end].trim_end())
+}
+
+/// The first `digits` of the SHA-256 of `pieces`.
+pub(crate) fn hex_digest<'a>(pieces: impl IntoIterator<Item = &'a [u8]>, digits: usize) -> String {
+    let digest = pieces.into_iter().fold(Sha256::new(), Sha256::chain_update).finalize();
+    digest[..digits / 2].iter().map(|byte| format!("{byte:02x}")).collect()
 }

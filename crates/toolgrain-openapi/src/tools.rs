@@ -1,6 +1,11 @@
 //! The selected operations as tools, before they are tied to a service.
 
-use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashSet},
+    fmt,
+    sync::Arc,
+    time::Duration,
+};
 
 use http::Method;
 use serde_json::Value;
@@ -12,8 +17,7 @@ use toolgrain_core::{
 use crate::{
     Api, ApiError, ApiService, Operation,
     backend::{Backend, BaseUrl, RequestSettings},
-    call::Call,
-    document::server::ServerUrl,
+    exchange::Exchange,
     plan::{Planned, Planner, Unplanned, names},
     reply::ReplySettings,
     request::siblings::Paths,
@@ -52,46 +56,37 @@ impl fmt::Display for Skipped {
     }
 }
 
-/// The tools of an [`Api`], from [`Api::tools`].
-///
-/// The group that they become has a `timeout` of 30 s and a `max_result_text` of 64 KiB. Set others
-/// on it, or on one tool.
+/// The tools of an [`Api`], from [`Api::tools`] or [`Api::remote_tools`].
 #[must_use]
 pub struct Tools {
     served: Vec<Served>,
     skipped: Vec<Skipped>,
-    planned: Vec<(Operation, Planned)>,
+    /// Each with all of its URL before its path.
+    planned: Vec<(Operation, (Planned, String))>,
     schemas: SchemaSet,
     paths: Paths,
-    /// That of most operations, and the one that the user has set in its place.
-    base_path: (String, Option<String>),
+    base: BaseUrl,
     requests: RequestSettings,
     replies: ReplySettings,
 }
 
 impl Tools {
-    pub(crate) fn plan(api: Api) -> Result<Self, ApiError> {
+    pub(crate) fn plan(api: Api, base: BaseUrl) -> Result<Self, ApiError> {
         let selected: Vec<_> = api.operations.iter().filter(|it| it.is_selected).collect();
-        let server = main_server(&api, &selected).clone();
         let (mut mistakes, mut skipped) = (api.mistakes.clone(), api.unreadable_paths.clone());
         let (mut planner, mut served, mut plans) = (Planner::new(&api), Vec::new(), Vec::new());
         for (operation, name) in selected.iter().zip(names::of_tools(&selected)) {
-            let plan = check_host(operation, &server).and_then(|()| planner.plan(operation, &name));
+            let prefix = base.prefix(&api, operation).map_err(Unplanned::Skipped);
+            let plan = prefix.and_then(|prefix| Ok((planner.plan(operation, &name)?, prefix)));
             let operation = operation.to_string();
-            plans.push(match plan {
-                Ok(plan) => {
-                    served.push(Served { name, operation });
-                    Some(plan)
-                }
+            match &plan {
+                Ok(_) => served.push(Served { name, operation }),
                 Err(Unplanned::Skipped(reason)) => {
-                    skipped.push(Skipped { operation, reason });
-                    None
+                    skipped.push(Skipped { operation, reason: reason.clone() })
                 }
-                Err(Unplanned::Mistake(mistake)) => {
-                    mistakes.push(mistake);
-                    None
-                }
-            });
+                Err(Unplanned::Mistake(mistake)) => mistakes.push(mistake.clone()),
+            }
+            plans.push(plan.ok());
         }
         if mistakes.is_empty() {
             mistakes = overall_mistakes(&api, &planner.withheld_names, &served, &skipped);
@@ -101,11 +96,10 @@ impl Tools {
         }
 
         let (schemas, paths) = (planner.schemas.into_set(), Paths::of(&api.operations));
-        let selected = api.operations.into_iter().filter(|it| it.is_selected);
+        let Api { operations, requests, replies, .. } = api;
+        let selected = operations.into_iter().filter(|it| it.is_selected);
         let planned = selected.zip(plans).filter_map(|(it, plan)| Some((it, plan?))).collect();
-        let (base_path, requests, replies) =
-            ((server.base_path, api.base_path), api.requests, api.replies);
-        Ok(Self { served, skipped, planned, schemas, paths, base_path, requests, replies })
+        Ok(Self { served, skipped, planned, schemas, paths, base, requests, replies })
     }
 
     /// The operations that have become tools.
@@ -120,30 +114,15 @@ impl Tools {
 
     /// The path of the document's server, such as `/api/v3`. It is empty if there is none.
     pub fn base_path(&self) -> &str {
-        &self.base_path.0
+        &self.base.replaced.base_path
     }
 
-    /// The tools, as requests to `app` with no network between. Only the layers of `app` run, so
-    /// pass an [`AppLink`](crate::AppLink), which stands for the finished app.
+    /// The tools, as requests to `service`: the app, or for a remote API a client.
     ///
-    /// A request has its caller's `Host`, `Authorization` and `Cookie`, its `ConnectInfo`, and the
-    /// [`VerifiedCaller`](toolgrain_core::VerifiedCaller).
-    pub fn in_process(self, app: impl ApiService) -> Group {
-        let (of_document, given) = &self.base_path;
-        let base = BaseUrl::in_process(given.as_ref().unwrap_or(of_document));
-        self.into_group(&base, Arc::new(app))
-    }
-
-    /// The tools, as requests through `client`, such as hyper's. The caller's token and cookies are
-    /// never sent.
-    ///
-    /// `base_url` takes the place of the document's whole server URL, so it includes any base path.
-    ///
-    /// # Errors
-    ///
-    /// When `base_url` is no plain HTTP or HTTPS URL.
-    pub fn remote(self, base_url: &str, client: impl ApiService) -> Result<Group, ApiError> {
-        Ok(self.into_group(&BaseUrl::remote(base_url)?, Arc::new(client)))
+    /// The group has a `timeout` of 30 s and a `max_result_text` of 64 KiB. Set others on it, or on one
+    /// tool.
+    pub fn into_group(self, service: impl ApiService) -> Group {
+        self.into_group_of(Arc::new(service))
     }
 
     pub(crate) fn with_skipped_logged(self) -> Self {
@@ -151,32 +130,29 @@ impl Tools {
         self
     }
 
-    fn into_group(self, base: &BaseUrl, service: Arc<dyn ApiService>) -> Group {
-        let backend = Arc::new(Backend::new(service, base, self.requests));
+    fn into_group_of(self, service: Arc<dyn ApiService>) -> Group {
+        let backend = Arc::new(Backend::new(service, &self.base, self.requests));
         let (paths, replies) = (Arc::new(self.paths), Arc::new(self.replies));
         let mut group = Group::new().timeout(TIMEOUT).max_result_text(MAX_RESULT_TEXT);
-        for (Served { name, .. }, (operation, planned)) in self.served.into_iter().zip(self.planned)
-        {
-            let own_base_path = operation.server.as_ref().map(|it| it.base_path.as_str());
-            let call = Arc::new(Call {
+        for (served, (operation, (planned, prefix))) in self.served.into_iter().zip(self.planned) {
+            let exchange = Arc::new(Exchange {
                 route: planned.route,
-                prefix: base.prefix(&self.base_path.0, own_base_path),
+                prefix,
                 has_output_schema: planned.output.is_some(),
                 paths: paths.clone(),
                 backend: backend.clone(),
                 replies: replies.clone(),
             });
             let handler = move |context: Context, Args(arguments): Args<Value>| {
-                call.clone().run(context, arguments)
+                exchange.clone().run(context, arguments)
             };
-            let mut tool =
-                Tool::in_set(name, planned.listed, (&self.schemas, planned.enforced), handler);
+            let enforced = (&self.schemas, planned.enforced);
+            let mut tool = Tool::in_set(served.name, planned.listed, enforced, handler);
             tool = with_hints(tool, &operation.method).description(planned.description);
             tool = planned.title.into_iter().fold(tool, Tool::title);
             tool = planned.output.into_iter().fold(tool, Tool::output_schema);
-            group = group.tool(
-                operation.changes.to_tool.into_iter().fold(tool, |tool, change| change(tool)),
-            );
+            tool = operation.changes.to_tool.into_iter().fold(tool, |tool, change| change(tool));
+            group = group.tool(tool);
         }
         group
     }
@@ -201,23 +177,6 @@ fn with_hints(tool: Tool, method: &Method) -> Tool {
     }
 }
 
-/// The document's server, unless none of the selected operations is there.
-fn main_server<'a>(api: &'a Api, selected: &[&'a Operation]) -> &'a ServerUrl {
-    let mut servers = selected.iter().map(|it| it.server.as_ref().unwrap_or(&api.server));
-    match servers.clone().any(|server| server.host == api.server.host) {
-        true => &api.server,
-        false => servers.next().unwrap_or(&api.server),
-    }
-}
-
-fn check_host(operation: &Operation, main: &ServerUrl) -> Result<(), Unplanned> {
-    let host = operation.server.as_ref().map_or("", |server| &server.host);
-    if host.is_empty() || main.host.is_empty() || host == main.host {
-        return Ok(());
-    }
-    Err(format!("it is served at another host, {host}: select it in an `Api` of its own").into())
-}
-
 fn overall_mistakes(
     api: &Api,
     withheld_names: &HashSet<String>,
@@ -229,7 +188,8 @@ fn overall_mistakes(
             Some(first) => format!("no selected operation can be served; the first is {first}"),
             None if api.operations.is_empty() => "the document has no operation".into(),
             None => {
-                format!("none of the document's {} operations is selected", api.operations.len())
+                let tags: BTreeSet<_> = api.operations.iter().flat_map(Operation::tags).collect();
+                format!("no operation is selected: call `select`; the document's tags are {tags:?}")
             }
         }];
     }

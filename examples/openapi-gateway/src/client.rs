@@ -21,12 +21,12 @@ pub fn connect(tools: Tools, base_url: &str) -> Result<Group, BoxError> {
     client.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
     // Plain HTTP must work on a machine that has no root certificates.
     if !base_url.trim().to_ascii_lowercase().starts_with("https:") {
-        return Ok(tools.remote(base_url, client.build(tcp))?);
+        return Ok(tools.into_group(client.build(tcp)));
     }
     tcp.enforce_http(false);
     let tls = HttpsConnectorBuilder::new()
         .with_provider_and_native_roots(aws_lc_rs::default_provider())?
         .https_only()
         .enable_http1();
-    Ok(tools.remote(base_url, client.build(tls.wrap_connector(tcp)))?)
+    Ok(tools.into_group(client.build(tls.wrap_connector(tcp))))
 }

@@ -55,6 +55,11 @@ impl Options {
     }
 }
 
+/// A shell leaves only the scheme of `Bearer $TOKEN` when that variable is not set.
+fn has_key(value: &str) -> bool {
+    !["", "basic", "bearer", "token"].contains(&&*value.trim().to_ascii_lowercase())
+}
+
 /// The name and the value of the header that carries the API's key. It is no option, since other users
 /// of a machine can read a command line.
 pub fn key_header() -> Result<Option<(String, String)>, BoxError> {
@@ -64,7 +69,9 @@ pub fn key_header() -> Result<Option<(String, String)>, BoxError> {
     let (name, value) = header
         .to_str()
         .and_then(|header| header.split_once(':'))
-        .filter(|(name, value)| !name.trim().contains(' ') && !value.trim().is_empty())
-        .ok_or(format!("{KEY_VARIABLE} must be a whole header, such as \"X-Api-Key: your-key\""))?;
+        .filter(|(name, value)| !name.trim().contains(' ') && has_key(value))
+        .ok_or(format!(
+            "{KEY_VARIABLE} must be a whole header with its key, such as \"X-Api-Key: your-key\""
+        ))?;
     Ok(Some((name.trim().to_owned(), value.to_owned())))
 }

@@ -28,10 +28,12 @@ async fn gateway(document: &NamedTempFile) -> Command {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_openapi-gateway"));
     command.arg(document.path()).arg(format!("http://{}/v1", listener.local_addr().unwrap()));
-    command.env("API_HEADER", "X-Key: open sesame").kill_on_drop(true);
+    command.env("API_HEADER", "X-Key: Key open-sesame").kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let echo =
-        async |request: Request| format!("{} {:?}", request.uri(), request.headers()["x-key"]);
+    let echo = async |request: Request| {
+        let key = &request.headers()["x-key"];
+        format!("{} {key:?} {}", request.uri(), key == "Key open-sesame")
+    };
     tokio::spawn(axum::serve(listener, Router::new().fallback(echo)).into_future());
     command
 }
@@ -68,9 +70,9 @@ async fn more_than_forty_tools_are_behind_a_search() {
 }
 
 #[tokio::test]
-async fn a_call_carries_the_key_and_the_report_does_not() {
+async fn only_the_api_sees_the_key() {
     let (result, report) = on_stdio(1, &[], "tools/call", json!({ "name": "get_0" })).await;
-    assert_eq!(result["content"][0]["text"], r#"/v1/0 "open sesame""#);
+    assert_eq!(result["content"][0]["text"], r#"/v1/0 "Key REDACTED" true"#);
     assert!(report.contains("  get_0\n") && report.contains("GET /broken: the reference #/lost"));
     assert!(!report.contains("sesame"), "{report}");
 }

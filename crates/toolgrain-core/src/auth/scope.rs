@@ -21,7 +21,7 @@ impl<'a> Credentials<'a> {
         Self::default()
     }
 
-    /// Puts a caller first. It counts only on the server that verified it, and that server's forks.
+    /// The server that verified `caller`, and its forks, take that in place of these credentials.
     #[must_use]
     pub fn or_verified(self, caller: Option<&'a VerifiedCaller>) -> Self {
         Self { verified: caller, ..self }

@@ -101,6 +101,10 @@ impl<'s> Expansion<'s, '_> {
             Value::Object(part) if self.steps <= MAX_STEPS => part,
             _ => return alternatives,
         };
+        // A variant may inherit from its own union, which adds nothing the second time.
+        if alternatives.iter().all(|it| it.parts.iter().any(|known| ptr::eq(*known, part))) {
+            return alternatives;
+        }
         alternatives.iter_mut().for_each(|alternative| alternative.push(part));
         for (keyword, value) in part {
             alternatives = match (keyword.as_str(), value) {

@@ -51,6 +51,16 @@ impl SchemaSet {
         Self(Arc::new(Schemas { root, whole, parts: Mutex::default() }))
     }
 
+    /// The `$ref` for the schema at `index`.
+    pub fn reference(index: usize) -> String {
+        format!("{REFERENCE_PREFIX}{index}")
+    }
+
+    /// The index that a [`reference`](Self::reference) stands for.
+    pub fn index_in(reference: &str) -> Option<usize> {
+        reference.strip_prefix(REFERENCE_PREFIX)?.parse().ok()
+    }
+
     /// Rewrites a schema that has no `$ref` in the keywords that hosts and model APIs accept, as a
     /// derived one is. What a keyword no longer says goes in a description.
     pub fn for_hosts(mut schema: Value) -> Value {
@@ -93,8 +103,7 @@ impl SchemaSet {
         rename_references(&mut schema);
         let set = Arc::downgrade(&self.0);
         let options = options(false).with_keyword(REFERENCE_KEYWORD, move |_, target, _| {
-            let index = target.as_str().and_then(|it| it.strip_prefix(REFERENCE_PREFIX));
-            let index = index.and_then(|index| index.parse().ok());
+            let index = target.as_str().and_then(Self::index_in);
             let index = index.ok_or_else(|| ValidationError::custom("it is not in the set"))?;
             Ok(Box::new(Reference { set: set.clone(), index }))
         });

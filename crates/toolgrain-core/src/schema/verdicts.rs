@@ -18,10 +18,19 @@ thread_local! {
 #[derive(Default)]
 struct Verdicts {
     depth: usize,
-    /// By the schema and the value. A value that is neither object nor array has no position here.
-    known: BTreeMap<(Option<Position>, usize), bool>,
-    /// How many of the open visits are to such a value. They are all to the same one.
+    /// By the value's position and the schema's index. A scalar may be a key, which has no lasting
+    /// position, so it has `None`, and its verdicts are dropped when its check ends.
+    known: BTreeMap<(Option<Position>, usize), Verdict>,
+    /// How many of the open visits check a scalar. Nothing is inside one, so it is always the same.
     scalar_depth: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Open,
+    /// It is open, and a schema that came back to it took it to fit.
+    Assumed,
+    Settled(bool),
 }
 
 /// The check of one value against one schema, while it lasts.
@@ -32,12 +41,16 @@ impl Visit {
     pub(super) fn begin(index: usize, node: Node<'_>) -> Result<Self, bool> {
         let is_scalar = node.as_object().is_none() && node.as_array().is_none();
         let key = ((!is_scalar).then(|| Position::of(node)), index);
-        VERDICTS.with_borrow_mut(|verdicts| match verdicts.known.get(&key) {
-            Some(known) => Err(*known),
+        VERDICTS.with_borrow_mut(|verdicts| match verdicts.known.get_mut(&key) {
+            Some(Verdict::Settled(known)) => Err(*known),
+            // A schema that comes back to itself adds nothing the second time.
+            Some(open) => {
+                *open = Verdict::Assumed;
+                Err(true)
+            }
             None if verdicts.depth == MAX_NESTED_REFERENCES => Err(false),
             None => {
-                // A schema that comes back to itself adds nothing the second time.
-                verdicts.known.insert(key, true);
+                verdicts.known.insert(key, Verdict::Open);
                 verdicts.depth += 1;
                 verdicts.scalar_depth += usize::from(is_scalar);
                 Ok(Self(key))
@@ -46,7 +59,18 @@ impl Visit {
     }
 
     pub(super) fn end(self, verdict: bool) -> bool {
-        VERDICTS.with_borrow_mut(|verdicts| verdicts.known.insert(self.0, verdict));
+        let (position, _) = self.0;
+        VERDICTS.with_borrow_mut(|Verdicts { known, .. }| {
+            let was_assumed =
+                known.insert(self.0, Verdict::Settled(verdict)) == Some(Verdict::Assumed);
+            // What fitted this value in the meantime may have rested on that assumption.
+            if was_assumed && !verdict {
+                let of_value = known.range((position, 0)..=(position, usize::MAX));
+                let fitted: Vec<_> =
+                    of_value.filter(|it| *it.1 == Verdict::Settled(true)).map(|it| *it.0).collect();
+                fitted.iter().for_each(|key| _ = known.remove(key));
+            }
+        });
         verdict
     }
 }

@@ -122,6 +122,15 @@ impl ToolOutput {
         self.fields.get("_meta")?.as_object()
     }
 
+    /// Whether a block is the structured output's own text, which then need not be added.
+    pub(super) fn has_structured_as_text(&self) -> bool {
+        let Some(json) = &self.structured else { return false };
+        // Structured output is kept on one line.
+        let on_one_line = |byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte };
+        let mut texts = self.content.iter().filter_map(Content::as_text);
+        texts.any(|text| text.trim().bytes().map(on_one_line).eq(json.bytes()))
+    }
+
     pub(crate) fn check(&self, schema: &OutputSchema) -> Result<(), ToolError> {
         let outcome = match &self.structured {
             Some(output) => schema.check(output),
@@ -142,9 +151,9 @@ impl ToolOutput {
         for block in &self.content {
             block.write(out.element(), revision);
         }
-        if let Some(output) =
-            self.structured.as_ref().filter(|_| self.content.is_empty() || !carries_structure)
-        {
+        if let Some(output) = self.structured.as_ref().filter(|_| {
+            self.content.is_empty() || (!carries_structure && !self.has_structured_as_text())
+        }) {
             out.element().raw(r#"{"type":"text","text":"#).string(output).raw("}");
         }
         // Bedrock refuses a result with no content.

@@ -9,10 +9,9 @@ pub(super) fn shorten(output: &mut ToolOutput, limit: usize, has_schema: bool) {
     let has_failed = output.is_error();
     // Clients throw at structured output that breaks its schema, and at none unless it is an error.
     if output.structured_json().is_some_and(|json| json.len() > limit) {
-        let json = output.take_structured();
-        let is_text_already =
-            output.blocks().iter().any(|block| block.as_text() == json.as_deref());
-        output.blocks_mut().extend(json.filter(|_| !is_text_already).map(Content::text));
+        let is_text_already = output.has_structured_as_text();
+        let json = output.take_structured().filter(|_| !is_text_already);
+        output.blocks_mut().extend(json.map(Content::text));
         output.set_error(has_failed || has_schema);
     }
     let size: usize = output.blocks_mut().iter_mut().map(Content::text_size).sum();

@@ -5,14 +5,17 @@ use std::fmt;
 use http::{HeaderName, HeaderValue};
 use toolgrain_core::ToolError;
 
-use crate::request::{Draft, style::encode};
+use super::Secrets;
+use crate::request::Draft;
 
 /// What one request gets to sign in at its API, from [`Api::credentials`](crate::Api::credentials).
-/// It replaces any parameter of the same name.
+/// It replaces any parameter of the same name. Where a response repeats a value, as a link to the next
+/// page or an error may, neither the model nor the log is shown it.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct ApiCredentials {
     headers: Vec<(String, String)>,
+    plain_headers: Vec<(String, String)>,
     query: Vec<(String, String)>,
 }
 
@@ -39,28 +42,29 @@ impl ApiCredentials {
         self
     }
 
-    /// Adds a parameter to the query. Where a response repeats its value, as a link to the next page
-    /// does, the model is not shown it.
+    /// Adds a parameter to the query.
     pub fn query(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.query.push((name.into(), value.into()));
         self
     }
 
-    /// Gives each spelling of the values that are now in the URL.
-    pub(super) fn apply(self, draft: &mut Draft) -> Result<Vec<String>, ToolError> {
-        for (name, value) in self.headers {
+    /// Adds a header that is no secret, such as the caller's account.
+    pub fn plain_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.plain_headers.push((name.into(), value.into()));
+        self
+    }
+
+    pub(super) fn apply(self, draft: &mut Draft, secrets: &mut Secrets) -> Result<(), ToolError> {
+        self.headers.iter().chain(&self.query).for_each(|(_, value)| secrets.add(value));
+        for (name, value) in self.plain_headers.into_iter().chain(self.headers) {
             let invalid =
                 || format!("the credentials' header {name:?} has an invalid name or value");
-            let mut value = HeaderValue::try_from(value).map_err(|_| invalid())?;
+            let mut value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| invalid())?;
             value.set_sensitive(true);
             draft.headers.insert(HeaderName::try_from(&name).map_err(|_| invalid())?, value);
         }
-        let mut secrets = Vec::new();
-        for (name, value) in self.query {
-            draft.query.set(&name, &value);
-            secrets.extend([encode(&value).into_owned(), value]);
-        }
-        Ok(secrets)
+        self.query.iter().for_each(|(name, value)| draft.query.set(name, value));
+        Ok(())
     }
 }
 

@@ -10,7 +10,7 @@ use http::{
 use toolgrain_core::{Context, FromContext, ToolError, VerifiedCaller};
 use toolgrain_http::HttpParts;
 
-use super::RequestSettings;
+use super::{RequestSettings, Secrets};
 use crate::request::Draft;
 
 pub(crate) type CopyExtension = fn(&Extensions, &mut Extensions);
@@ -26,6 +26,7 @@ pub(super) async fn forward(
     context: &Context,
     settings: &RequestSettings,
     draft: &mut Draft,
+    secrets: &mut Secrets,
 ) -> Result<(), ToolError> {
     let (headers, mcp_request) = (&mut draft.headers, context.extensions().get::<HttpParts>());
     if let Some(mcp_request) = mcp_request {
@@ -47,6 +48,7 @@ pub(super) async fn forward(
     // The endpoint takes a token that it has checked out of the headers.
     let caller = VerifiedCaller::from_context(context).await?;
     if let Some(token) = caller.token() {
+        secrets.add(token.expose());
         let mut value = HeaderValue::try_from(["Bearer ", token.expose()].concat())?;
         value.set_sensitive(true);
         headers.insert(AUTHORIZATION, value);

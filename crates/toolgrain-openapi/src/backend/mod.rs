@@ -4,8 +4,9 @@ mod base_url;
 mod credentials;
 mod forwarding;
 mod link;
-mod release;
+mod secrets;
 mod service;
+mod stall;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ pub use credentials::ApiCredentials;
 pub(crate) use forwarding::copy_extension;
 pub use link::AppLink;
 pub(crate) use link::NotConnected;
+pub(crate) use secrets::Secrets;
 pub use service::ApiService;
 
 use crate::request::Draft;
@@ -32,15 +34,18 @@ type FindCredentials =
 #[derive(Default)]
 pub(crate) struct RequestSettings {
     pub(crate) headers: HeaderMap,
+    /// Those among `headers`.
+    pub(crate) secrets: Secrets,
     pub(crate) credentials: Option<Arc<FindCredentials>>,
     pub(crate) forwarded_headers: Vec<HeaderName>,
     pub(crate) forwarded_extensions: Vec<forwarding::CopyExtension>,
 }
 
 impl RequestSettings {
+    /// `name` is in lower case, with `-` for each `_`.
     pub(crate) fn sets_header(&self, name: &str) -> bool {
         let mut names = self.headers.keys().chain(&self.forwarded_headers);
-        names.any(|own| own.as_str().eq_ignore_ascii_case(name))
+        names.any(|own| own.as_str().replace('_', "-") == name)
     }
 }
 
@@ -48,7 +53,7 @@ pub(crate) struct Backend {
     service: Arc<dyn ApiService>,
     pub(crate) is_in_process: bool,
     settings: RequestSettings,
-    release: release::Release,
+    stall_watch: stall::StallWatch,
 }
 
 impl Backend {
@@ -57,27 +62,33 @@ impl Backend {
         base: &BaseUrl,
         settings: RequestSettings,
     ) -> Self {
-        Self { service, is_in_process: base.is_in_process(), settings, release: Default::default() }
+        Self {
+            service,
+            is_in_process: base.is_in_process(),
+            settings,
+            stall_watch: Default::default(),
+        }
     }
 
-    /// Adds who calls. Gives the secrets that are now in the URL, which a response may repeat.
+    /// Adds the program's headers and all credentials, and gives the secrets among them.
     pub(crate) async fn complete(
         &self,
         draft: &mut Draft,
         context: &Context,
-    ) -> Result<Vec<String>, ToolError> {
+    ) -> Result<Secrets, ToolError> {
+        let mut secrets = self.settings.secrets.clone();
         if self.is_in_process {
-            forwarding::forward(context, &self.settings, draft).await?;
+            forwarding::forward(context, &self.settings, draft, &mut secrets).await?;
         } else {
             draft.headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(OWN_USER_AGENT));
         }
         for (name, value) in &self.settings.headers {
             draft.headers.insert(name, value.clone());
         }
-        match &self.settings.credentials {
-            Some(find) => find(context.identity().cloned()).await?.apply(draft),
-            None => Ok(Vec::new()),
+        if let Some(find) = &self.settings.credentials {
+            find(context.identity().cloned()).await?.apply(draft, &mut secrets)?;
         }
+        Ok(secrets)
     }
 
     pub(crate) async fn send(
@@ -87,7 +98,7 @@ impl Backend {
     ) -> Result<Response<Body>, BoxError> {
         let response = self.service.send(request);
         match context.extensions().get().filter(|_| self.is_in_process) {
-            Some(mcp_request) => self.release.while_waiting(response, mcp_request).await,
+            Some(mcp_request) => self.stall_watch.wait(response, mcp_request).await,
             None => response.await,
         }
     }

@@ -82,6 +82,14 @@ impl Document {
         items.unwrap_or_default().into_iter().map(|item| self.span_of(item)).collect()
     }
 
+    pub(crate) fn is_object(&self, span: Span) -> bool {
+        self.text(span).starts_with('{')
+    }
+
+    pub(crate) fn is_list(&self, span: Span) -> bool {
+        self.text(span).starts_with('[')
+    }
+
     /// The object at `span`, or the one that it refers to. Members beside a `$ref` win.
     pub(crate) fn resolved(&self, span: Span) -> Result<Object<'_>, String> {
         let read = |span| {

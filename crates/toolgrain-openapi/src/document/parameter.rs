@@ -96,6 +96,9 @@ impl Parameter {
         document: &Document,
         lists: [Option<Span>; 2],
     ) -> Result<Vec<Self>, String> {
+        if !lists.into_iter().flatten().all(|list| document.is_list(list)) {
+            return Err("its `parameters` are no list".into());
+        }
         let mut parameters = Vec::<Self>::new();
         for span in lists.into_iter().flat_map(|list| document.list(list)) {
             let parameter = Self::read(&document.resolved(span)?, document)?;

@@ -19,6 +19,7 @@ pub(super) fn to_json(bytes: &[u8]) -> Result<String, ApiError> {
     let most = text.len().max(1 << 20);
     let options = options! {
         strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
         duplicate_keys: DuplicateKeyPolicy::LastWins,
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         with_snippet: false,
@@ -29,13 +30,14 @@ pub(super) fn to_json(bytes: &[u8]) -> Result<String, ApiError> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    match serde_saphyr::from_str_with_options::<Value>(&text, options) {
-        Ok(document @ Value::Object(_)) => Ok(document.to_string()),
-        Ok(_) => {
-            Err(ApiError::new("the document is not OpenAPI: it is no JSON object or YAML mapping"))
-        }
-        Err(cause) => {
-            Err(ApiError::new(format!("the OpenAPI document is not valid YAML: {cause}")))
-        }
+    let documents: Vec<Value> = serde_saphyr::from_str_multiple_with_options(&text, options)
+        .map_err(|cause| {
+            ApiError::new(format!("the OpenAPI document is not valid YAML: {cause}"))
+        })?;
+    match &documents[..] {
+        [document @ Value::Object(_)] => Ok(document.to_string()),
+        _ => Err(ApiError::new(
+            "the document is not OpenAPI: it is not one JSON object or YAML mapping",
+        )),
     }
 }

@@ -24,6 +24,8 @@ impl Arguments {
         is_required: bool,
     ) {
         let mut schema = reference(schema);
+        // A parameter often shares its schema with a field that only responses have.
+        schema["readOnly"] = false.into();
         description.into_iter().for_each(|text| schema["description"] = text.into());
         self.properties.insert(name.to_owned(), schema);
         self.required.extend(is_required.then(|| name.to_owned()));

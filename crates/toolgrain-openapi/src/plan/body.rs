@@ -1,6 +1,4 @@
-//! Which of an operation's bodies is sent, and how it becomes arguments.
-
-use std::collections::HashMap;
+//! How an operation's body becomes arguments.
 
 use http::{HeaderValue, Method};
 use serde_json::json;
@@ -9,17 +7,13 @@ use super::{
     Planner, Withholding,
     arguments::Arguments,
     fields::{Field, is_file},
+    format::{encodings, format_of, rank},
 };
 use crate::{
-    Operation,
-    document::{
-        Object,
-        parameter::{Location, Style},
-    },
-    media,
+    Operation, media,
     request::{
         Source,
-        body::{Body, Encoding, Fields, Format, Origin},
+        body::{Body, Fields, Format, Origin},
         file,
     },
 };
@@ -45,14 +39,23 @@ impl Planner<'_> {
     ) -> Result<Option<Body>, String> {
         let Some(request_body) = operation.request_body else { return Ok(None) };
         let request_body = self.document.resolved(request_body)?;
+        if request_body.get("content").is_some_and(|it| !self.document.is_object(it)) {
+            return Err("its body's `content` is no object".into());
+        }
         let offered = request_body.object("content");
         let Some((media_type, content)) = offered.members().min_by_key(|it| rank(it.0)) else {
             return Ok(None);
         };
         let content = self.document.object(Some(content));
         let schema = self.schemas.load(content.get("schema"))?;
-        let schema = self.schemas.behind(schema);
-        let (format, content_type) = self.format_of(media_type, schema);
+        let schema = self.schemas.without_alias(schema);
+        let (format, content_type) =
+            format_of(media_type, &self.schemas.view([self.schemas.get(schema)]))?;
+        // Whatever charset the document names, the text that is sent is UTF-8.
+        let content_type = match content_type.contains("charset") && format != Format::File {
+            true => format!("{}; charset=utf-8", media::essence(content_type)),
+            false => content_type.to_owned(),
+        };
         let declared = Declared {
             format,
             schema,
@@ -60,41 +63,25 @@ impl Planner<'_> {
             is_required: request_body.flag("required"),
             is_update: matches!(operation.method, Method::PATCH | Method::PUT),
         };
-        let mut encodings = encodings(&content)?;
+        let (mut encodings, mut reserved) =
+            (encodings(&content)?, Vec::from_iter(withholding.names()));
         let origin = match format {
             Format::Text | Format::File => self.whole(&declared, media_type, arguments),
             _ => {
                 let fields = self.fields(schema, format == Format::Multipart);
-                for field in fields.iter().filter(|field| field.is_file) {
-                    encodings.entry(field.name.clone()).or_default().is_file = true;
+                for field in fields.iter().filter(|field| field.files.is_some()) {
+                    encodings.entry(field.name.clone()).or_default().files = field.files;
                 }
-                self.of_object(&declared, &fields, withholding, arguments)?
+                let origin = self.of_object(&declared, &fields, withholding, arguments)?;
+                if matches!(origin, Origin::Fields(_)) {
+                    reserved.extend(fields.iter().map(|field| field.name.clone()));
+                }
+                origin
             }
         };
-        let content_type = HeaderValue::from_str(content_type)
+        let content_type = HeaderValue::from_str(&content_type)
             .map_err(|_| format!("{media_type:?} is no media type"))?;
-        Ok(Some(Body { format, content_type, encodings, origin }))
-    }
-
-    fn format_of<'m>(&self, media_type: &'m str, schema: usize) -> (Format, &'m str) {
-        let view = self.schemas.view([self.schemas.get(schema)]);
-        let essence = media::essence(media_type);
-        let is_range = essence.contains('*');
-        let is_anything = view.types().is_empty() && view.unions.is_empty();
-        match essence.as_str() {
-            json if media::is_json(json) => {
-                (Format::Json, if is_range { media::JSON } else { media_type })
-            }
-            media::FORM => (Format::Form, media_type),
-            media::MULTIPART => (Format::Multipart, media::MULTIPART),
-            _ if is_range && (is_file(&view) || is_anything) => (Format::File, media::BYTES),
-            _ if is_range && view.is("string") => (Format::Text, media::TEXT),
-            _ if is_range => (Format::Json, media::JSON),
-            text if media::is_text(text) || (view.is("string") && !is_file(&view)) => {
-                (Format::Text, media_type)
-            }
-            _ => (Format::File, media_type),
-        }
+        Ok(Some(Body { format, content_type, encodings, origin, reserved }))
     }
 
     fn of_object(
@@ -106,10 +93,10 @@ impl Planner<'_> {
     ) -> Result<Origin, String> {
         let view = self.schemas.view([self.schemas.get(declared.schema)]);
         let others = view.get("additionalProperties").cloned();
-        let has_fields = !fields.is_empty() || others == Some(false.into());
+        let has_fields = !view.fields().is_empty() || others == Some(false.into());
         // A file's argument has a schema of ours, so its body cannot be checked as a whole.
-        let is_split =
-            has_fields && view.has_independent_fields() || fields.iter().any(|it| it.is_file);
+        let is_split = has_fields && view.has_independent_fields()
+            || fields.iter().any(|it| it.files.is_some());
         if !is_split {
             if let Some(field) =
                 fields.iter().find(|it| withholding.find(|name| name == it.name).is_some())
@@ -148,13 +135,13 @@ impl Planner<'_> {
                 (&mut *arguments, names)
             }
         };
-        // At the top level, nothing holds the fields that could be left out as a whole.
-        let is_loose = !collides && declared.is_required == Some(false);
+        // An optional body's required fields cannot be required arguments, or it could not be left out.
+        let is_all_or_none = !collides && declared.is_required == Some(false);
         let mut needed = Vec::new();
         for ((field, schema), name) in chosen.iter().zip(names) {
-            let description = describe(field, declared, is_loose);
-            holder.add(&name, *schema, description, field.is_required && !is_loose);
-            needed.extend((field.is_required && is_loose).then(|| name.clone()));
+            let description = describe(field, declared, is_all_or_none);
+            holder.add(&name, *schema, description, field.is_required && !is_all_or_none);
+            needed.extend((field.is_required && is_all_or_none).then(|| name.clone()));
             sources.push((field.name.clone(), Source::Argument(name)));
         }
         holder.others = others.filter(|others| *others != false);
@@ -168,9 +155,8 @@ impl Planner<'_> {
                 declared.is_required.unwrap_or(chosen.iter().any(|it| it.0.is_required));
             add_body(arguments, schema, declared.description.clone(), is_required)
         });
-        let reserved = fields.iter().map(|field| field.name.clone()).collect();
         let is_required = declared.is_required == Some(true);
-        Ok(Origin::Fields(Fields { under, sources, needed, reserved, is_required }))
+        Ok(Origin::Fields(Fields { under, sources, needed, is_required }))
     }
 
     fn whole(
@@ -210,47 +196,15 @@ fn add_body(
 }
 
 /// `None` leaves the description that the field's schema has.
-fn describe(field: &Field, declared: &Declared, is_loose: bool) -> Option<String> {
+fn describe(field: &Field, declared: &Declared, is_all_or_none: bool) -> Option<String> {
     let may_clear = declared.is_update && declared.format == Format::Json && field.is_nullable;
     let remark = match field.is_required {
-        true if is_loose => Some("Required if any field of the body is sent."),
+        true if is_all_or_none => Some("Required if any field of the body is sent."),
         // Hosts are shown an optional field's plain type.
         false if may_clear => Some("It can be `null`."),
-        _ if field.is_file => None,
+        _ if field.files.is_some() => None,
         _ => return None,
     };
-    let parts: Vec<_> = remark.into_iter().chain(field.description.as_deref()).collect();
+    let parts: Vec<_> = field.description.as_deref().into_iter().chain(remark).collect();
     Some(parts.join(" ")).filter(|text| !text.is_empty())
-}
-
-/// The media type of the lowest rank is sent.
-fn rank(media_type: &str) -> u8 {
-    match media::essence(media_type).as_str() {
-        media::JSON => 0,
-        range if range.contains('*') => 6,
-        json if media::is_json(json) => 1,
-        media::FORM => 2,
-        media::MULTIPART => 3,
-        text if media::is_text(text) => 4,
-        _ => 5,
-    }
-}
-
-fn encodings(content: &Object<'_>) -> Result<HashMap<String, Encoding>, String> {
-    let all = content.object("encoding");
-    let read = |(name, _): (&str, _)| {
-        let encoding = all.object(name);
-        let has_style =
-            ["style", "explode", "allowReserved"].iter().any(|it| encoding.get(it).is_some());
-        let style = has_style.then(|| Style::read(&encoding, Location::Query)).transpose()?;
-        // It may be a list, or a range.
-        let listed = encoding.text("contentType").unwrap_or_default();
-        let media_type =
-            listed.split(',').map(str::trim).find(|it| !it.is_empty() && !it.contains('*'));
-        Ok((
-            name.to_owned(),
-            Encoding { style, media_type: media_type.map(str::to_owned), is_file: false },
-        ))
-    };
-    all.members().map(read).collect()
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod body;
 mod fields;
+mod format;
 pub(crate) mod names;
 mod parameters;
 mod responses;
@@ -66,6 +67,10 @@ impl<'a> Withholding<'a> {
         let matching: Vec<_> = self.all.iter().copied().filter(|it| is_named(&it.name)).collect();
         self.found.extend(matching.iter().map(|it| it.name.as_str()));
         matching.first().copied()
+    }
+
+    fn names(&self) -> impl Iterator<Item = String> {
+        self.all.iter().map(|it| it.name.clone())
     }
 }
 

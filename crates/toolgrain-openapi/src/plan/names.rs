@@ -2,9 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sha2::{Digest, Sha256};
-
-use crate::Operation;
+use crate::{Operation, text::hex_digest};
 
 const MAX_LENGTH: usize = 64;
 
@@ -21,9 +19,11 @@ pub(crate) fn of_tools(operations: &[&Operation]) -> Vec<String> {
     ];
     for lengthen in longer {
         let mut counts = HashMap::<String, usize>::new();
-        names.iter().for_each(|name| *counts.entry(name.clone()).or_default() += 1);
+        // A name that the user gave never pushes another aside: `build()` refuses the two.
+        let derived = names.iter().zip(operations).filter(|it| it.1.changes.name.is_none());
+        derived.for_each(|(name, _)| *counts.entry(name.clone()).or_default() += 1);
         for (name, operation) in names.iter_mut().zip(operations) {
-            if counts[name] > 1 && operation.changes.name.is_none() {
+            if operation.changes.name.is_none() && counts[name] > 1 {
                 *name = within_length(lengthen(name, operation));
             }
         }
@@ -111,5 +111,5 @@ fn within_length(name: String) -> String {
 }
 
 fn digest(text: &str) -> String {
-    Sha256::digest(text)[..3].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex_digest([text.as_bytes()], 6)
 }

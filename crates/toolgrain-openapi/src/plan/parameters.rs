@@ -10,7 +10,7 @@ use crate::{
         Document,
         parameter::{Location, Parameter, Style},
     },
-    request::{Route, Sent, Source, path::Template},
+    request::{Binding, Route, Source, path::Template},
 };
 
 /// Credentials, the headers of a connection or a proxy, those that we write, and those by which a
@@ -62,11 +62,13 @@ impl Planner<'_> {
         withholding: &mut Withholding<'_>,
         arguments: &mut Arguments,
     ) -> Result<Route, String> {
-        let path = Template::parse(&operation.path)?;
         let mut declared = Parameter::read_all(self.document, operation.parameters)?;
+        let path = Template::parse(&with_braces(&operation.path, &declared))?;
         fit_to_path(&mut declared, &path);
-        let reserved = declared.iter().map(|it| (it.location, it.name.clone()));
-        let reserved = reserved.chain(self.keys.iter().cloned());
+        let places = declared.iter().map(|it| (it.location, &it.name));
+        let places = places.chain(self.keys.iter().map(|(location, name)| (*location, name)));
+        let in_pairs = places.filter(|it| matches!(it.0, Location::Query | Location::Cookie));
+        let reserved = in_pairs.map(|it| it.1.clone()).chain(withholding.names()).collect();
         let mut route = Route::new(operation.method.clone(), path, reserved);
 
         let mut chosen = Vec::new();
@@ -77,7 +79,7 @@ impl Planner<'_> {
             }
             match withholding.find(|name| parameter.is_named(name)).map(|it| &it.value) {
                 Some(Some(value)) => {
-                    route.parameters.push(Sent::new(parameter, Source::Fixed(value.clone())))
+                    route.parameters.push(Binding::new(parameter, Source::Fixed(value.clone())))
                 }
                 Some(None) if parameter.location == Location::Path => {
                     return Err(format!(
@@ -100,7 +102,7 @@ impl Planner<'_> {
                 schema = self.without_null(schema);
             }
             arguments.add(&name, schema, parameter.description.take(), parameter.is_required);
-            route.parameters.push(Sent::new(parameter, Source::Argument(name)));
+            route.parameters.push(Binding::new(parameter, Source::Argument(name)));
         }
         Ok(route)
     }
@@ -114,7 +116,7 @@ impl Planner<'_> {
             let name = parameter.name.to_ascii_lowercase().replace('_', "-");
             RESERVED_HEADERS.contains(&name.as_str())
                 || RESERVED_HEADER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-                || self.api.requests.sets_header(&parameter.name)
+                || self.api.requests.sets_header(&name)
         };
         self.keys.iter().any(is_key)
             || (parameter.location == Location::Header && is_reserved_header())
@@ -133,22 +135,50 @@ impl Planner<'_> {
     }
 }
 
-/// Documents leave a path's variables undeclared, and declare some that it does not have.
+/// Some generators leave their router's `/:id` in the path.
+fn with_braces(path: &str, declared: &[Parameter]) -> String {
+    let is_declared =
+        |name: &&str| declared.iter().any(|it| it.location == Location::Path && it.name == *name);
+    let segments =
+        path.split('/').map(|segment| match segment.strip_prefix(':').filter(is_declared) {
+            Some(name) => format!("{{{name}}}"),
+            None => segment.to_owned(),
+        });
+    segments.collect::<Vec<_>>().join("/")
+}
+
+/// Documents leave a path's variables undeclared, and declare some that it does not have. Where the
+/// path has a query, that has the last word.
 fn fit_to_path(declared: &mut Vec<Parameter>, path: &Template) {
-    declared
-        .retain(|it| it.location != Location::Path || path.variables().any(|name| name == it.name));
+    for (name, variable) in &path.query_variables {
+        match declared.iter_mut().find(|it| it.location <= Location::Query && it.name == *variable)
+        {
+            Some(found) if found.location == Location::Query && name == variable => {}
+            Some(found) => {
+                *found = Parameter {
+                    schema: found.schema,
+                    description: found.description.take(),
+                    ..undeclared(name, Location::Query)
+                };
+            }
+            None => declared.push(undeclared(name, Location::Query)),
+        }
+    }
+    declared.retain(|it| match it.location {
+        Location::Path => path.variables().any(|name| name == it.name),
+        Location::Query => path.query.names().all(|name| name != it.name),
+        _ => true,
+    });
     for name in path.variables() {
         if !declared.iter().any(|it| it.location == Location::Path && it.name == name) {
-            declared.push(Parameter {
-                name: name.to_owned(),
-                location: Location::Path,
-                style: Style::default_in(Location::Path),
-                schema: None,
-                description: None,
-                is_required: true,
-            });
+            declared.push(undeclared(name, Location::Path));
         }
     }
     // Where two share a name, the one in the path keeps it.
     declared.sort_by_key(|it| it.location);
+}
+
+fn undeclared(name: &str, location: Location) -> Parameter {
+    let (name, style) = (name.to_owned(), Style::default_in(location));
+    Parameter { name, location, style, schema: None, description: None, is_required: true }
 }

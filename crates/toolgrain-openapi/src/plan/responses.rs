@@ -34,7 +34,7 @@ impl<'a> Planner<'a> {
                 return Ok(None);
             };
             let index = self.schemas.load(Some(schema))?;
-            indices.push(self.schemas.behind(index));
+            indices.push(self.schemas.without_alias(index));
         }
         indices.dedup();
         let [only] = indices[..] else { return Ok(None) };

@@ -1,14 +1,19 @@
 //! A response's body as the content that suits its media type.
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use http::{HeaderMap, header::CONTENT_TYPE};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 use toolgrain_core::{Content, ResourceContents};
 
 use crate::media;
 
 /// Model APIs refuse a whole request over an image of any other type.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+/// A longer result is nearly always cut, and then loses its structured output anyway.
+const MAX_STRUCTURED_BYTES: usize = 256 << 10;
+/// serde_json, which some hosts use, reads 128 levels, and the message adds a few.
+const MAX_DEPTH: usize = 120;
 
 pub(super) enum Payload {
     Empty,
@@ -24,8 +29,7 @@ impl Payload {
             .iter()
             .any(|it| essence.starts_with(it));
         // Many APIs give text a type of their own, or none.
-        let looks_like_text =
-            || !is_surely_file && !bytes.contains(&0) && str::from_utf8(&bytes).is_ok();
+        let looks_like_text = || !is_surely_file && !bytes.contains(&0) && is_utf8(&bytes);
         if bytes.is_empty() {
             Self::Empty
         } else if media::is_text(&essence) || looks_like_text() {
@@ -45,8 +49,12 @@ impl Payload {
         matches!(self, Self::Empty)
     }
 
-    pub(super) fn is_json_object(&self) -> bool {
-        matches!(self, Self::Text { text, is_json: true } if text.trim_start().starts_with('{'))
+    /// Whether it is worth sending as structured output, where no schema asks for that.
+    pub(super) fn suits_structure(&self) -> bool {
+        let Self::Text { text, is_json: true } = self else { return false };
+        text.len() <= MAX_STRUCTURED_BYTES
+            && text.trim_start().starts_with('{')
+            && !may_break_clients(text)
     }
 
     /// `None` also if it only claims to be JSON. As text, its numbers keep every digit.
@@ -89,9 +97,29 @@ impl Payload {
     }
 }
 
+/// The limit on a body may have cut its last letter.
+fn is_utf8(bytes: &[u8]) -> bool {
+    str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none())
+}
+
+/// Whether clients' parsers could refuse this JSON, for its depth or for half of a surrogate pair.
+fn may_break_clients(json: &str) -> bool {
+    let mut depths = json.bytes().scan(0_usize, |depth, byte| {
+        *depth = (*depth + usize::from(matches!(byte, b'[' | b'{')))
+            .saturating_sub(usize::from(matches!(byte, b']' | b'}')));
+        Some(*depth)
+    });
+    depths.any(|depth| depth > MAX_DEPTH)
+        || ((json.contains("\\ud") || json.contains("\\uD"))
+            && serde_json::from_str::<Value>(json).is_err())
+}
+
 fn decode(bytes: &[u8], media_type: &str) -> String {
     let parsed = media_type.contains(';').then(|| media_type.parse::<mime::Mime>().ok()).flatten();
     let charset = parsed.as_ref().and_then(|it| it.get_param(mime::CHARSET));
     let encoding = charset.and_then(|it| Encoding::for_label(it.as_str().as_bytes()));
-    encoding.unwrap_or(UTF_8).decode(bytes).0.into_owned()
+    // Text with no charset was once Latin-1, and old servers still send that.
+    let is_latin = || media_type.starts_with("text/") && !is_utf8(bytes);
+    let encoding = encoding.unwrap_or_else(|| if is_latin() { WINDOWS_1252 } else { UTF_8 });
+    encoding.decode(bytes).0.into_owned()
 }

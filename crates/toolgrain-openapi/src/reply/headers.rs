@@ -2,7 +2,10 @@
 
 use http::{
     HeaderName, StatusCode,
-    header::{CONTENT_DISPOSITION, CONTENT_RANGE, LINK, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE},
+    header::{
+        CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_RANGE, LINK, LOCATION, RETRY_AFTER,
+        WWW_AUTHENTICATE,
+    },
     response::Parts,
 };
 
@@ -32,8 +35,10 @@ impl Shown {
     pub(super) fn of(head: &Parts, named: &[HeaderName]) -> Self {
         let mut shown = Self { lines: Vec::new(), has_paging: false };
         for (name, value) in &head.headers {
+            let words = || name.as_str().split(['-', '_']);
             let is_paging = matches!(*name, LINK | CONTENT_RANGE)
-                || name.as_str().split(['-', '_']).any(|word| PAGING_WORDS.contains(&word))
+                || (words().any(|word| PAGING_WORDS.contains(&word))
+                    && words().all(|word| word != "time"))
                 || named.contains(name);
             if is_paging || matches!(*name, LOCATION | RETRY_AFTER | CONTENT_DISPOSITION) {
                 shown.lines.push(format!("{name}: {}", String::from_utf8_lossy(value.as_bytes())));
@@ -48,6 +53,15 @@ impl Shown {
             format!("Response headers:\n{}", shortened(&self.lines.join("\n"), MAX_SHOWN_BYTES))
         })
     }
+}
+
+/// Some servers write `identity`, or a charset, as their encoding.
+pub(super) fn is_compressed(head: &Parts) -> bool {
+    let encoding =
+        head.headers.get(CONTENT_ENCODING).and_then(|it| it.to_str().ok()).unwrap_or_default();
+    ["br", "compress", "deflate", "gzip", "zstd"]
+        .iter()
+        .any(|it| encoding.to_ascii_lowercase().contains(it))
 }
 
 /// The scopes that an `insufficient_scope` challenge asks for.

@@ -1,44 +1,45 @@
 //! From an API's response to a tool's result.
 
+mod body;
 mod content;
 mod headers;
 
+use std::{error::Error, io, iter::successors};
+
 use axum::body::Body;
-use http::{HeaderName, Response, StatusCode, header::CONTENT_ENCODING, response::Parts};
-use http_body_util::BodyExt;
+use http::{HeaderName, Response, StatusCode, header::RETRY_AFTER, response::Parts};
 use toolgrain_core::{AuthError, BoxError, ToolError, ToolOutput};
 
-use crate::backend::NotConnected;
+use crate::backend::{NotConnected, Secrets};
+use body::BodyReader;
 use content::Payload;
 
 /// How much of a server error's body is reported.
 const MAX_REPORTED_BYTES: usize = 1024;
-/// A shorter value is no secret, and taking it out would only garble the text.
-const MIN_SECRET_BYTES: usize = 8;
 
 pub(crate) struct ReplySettings {
     pub(crate) max_bytes: usize,
     pub(crate) shown_headers: Vec<HeaderName>,
+    bodies: BodyReader,
 }
 
 impl Default for ReplySettings {
     fn default() -> Self {
-        Self { max_bytes: 4 << 20, shown_headers: Vec::new() }
+        Self { max_bytes: 4 << 20, shown_headers: Vec::new(), bodies: BodyReader::new() }
     }
 }
 
-pub(crate) struct Reply<'a> {
+pub(crate) struct ResponseReader<'a> {
     pub(crate) settings: &'a ReplySettings,
     pub(crate) tool: &'a str,
     pub(crate) is_read_only: bool,
     pub(crate) has_output_schema: bool,
     /// Whether the API's scopes are the MCP server's own.
     pub(crate) may_challenge: bool,
-    /// What the model and the log must not be shown.
-    pub(crate) secrets: &'a [String],
+    pub(crate) secrets: &'a Secrets,
 }
 
-impl Reply<'_> {
+impl ResponseReader<'_> {
     pub(crate) async fn read(&self, response: Response<Body>) -> Result<ToolOutput, ToolError> {
         let (head, body) = response.into_parts();
         let status = head.status;
@@ -48,29 +49,43 @@ impl Reply<'_> {
         if status.is_redirection() {
             return Ok(self.redirect(&head));
         }
+        let bodies = &self.settings.bodies;
         if !status.is_success() && !status.is_client_error() {
-            let (bytes, _) = read_up_to(body, MAX_REPORTED_BYTES).await.unwrap_or_default();
-            let body = self.without_secrets(String::from_utf8_lossy(&bytes).into_owned());
-            return Err(self.failure("failed", format!("the API answered {status}: {body}")));
+            let (bytes, _) = bodies.read(body, MAX_REPORTED_BYTES).await.unwrap_or_default();
+            let body = self.secrets.redact(String::from_utf8_lossy(&bytes).into_owned());
+            let wait =
+                head.headers.get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse::<u32>().ok());
+            let what =
+                wait.map_or("failed".into(), |seconds| format!("is unavailable for {seconds} s"));
+            return Err(self.failure(&what, format!("the API answered {status}: {body}")));
         }
-        let (bytes, is_cut) = read_up_to(body, self.settings.max_bytes)
-            .await
+        let (mut bytes, is_cut) = (bodies.read(body, self.settings.max_bytes).await)
             .map_err(|cause| self.failure("broke off its answer", cause))?;
-        let encoding = head.headers.get(CONTENT_ENCODING).filter(|it| *it != "identity");
-        if let Some(encoding) = encoding.filter(|_| !bytes.is_empty()) {
-            let cause = format!(
-                "the API answered {status} in {encoding:?}: give its client a decompression layer"
-            );
-            return Err(self.failure("gave an answer that cannot be read", cause));
+        if headers::is_compressed(&head) && !bytes.is_empty() {
+            if status.is_success() {
+                let cause = format!(
+                    "the API answered {status} with a compressed body, which no request asks for"
+                );
+                return Err(self.failure("gave an answer that cannot be read", cause));
+            }
+            bytes.clear();
         }
         self.output(&head, Payload::of(bytes, &head.headers, is_cut), is_cut)
     }
 
     pub(crate) fn unreachable(&self, cause: BoxError) -> ToolError {
-        match cause.is::<NotConnected>() {
-            true => ToolError::new(format!("Nothing was sent: {cause}.")).caused_by(cause),
-            false => self.failure("could not be reached, or gave no answer", cause),
-        }
+        let mut causes = successors(Some(&*cause as &dyn Error), |cause| (*cause).source());
+        let is_refusal = |cause: &(dyn Error + 'static)| {
+            cause
+                .downcast_ref()
+                .is_some_and(|it: &io::Error| it.kind() == io::ErrorKind::ConnectionRefused)
+        };
+        let why = match causes.any(is_refusal) {
+            true => "the API refused the connection".into(),
+            false if cause.is::<NotConnected>() => cause.to_string(),
+            false => return self.failure("could not be reached, or gave no answer", cause),
+        };
+        ToolError::new(format!("Nothing was sent: {why}.")).caused_by(cause)
     }
 
     fn output(
@@ -83,7 +98,7 @@ impl Reply<'_> {
         let shown = headers::Shown::of(head, &self.settings.shown_headers);
         let mut notes = Vec::new();
         let mut output = ToolOutput::new();
-        let mut payload = payload.map_text(|text| self.without_secrets(text));
+        let mut payload = payload.map_text(|text| self.secrets.redact(text));
         if status.is_client_error() {
             let body = payload.into_text().unwrap_or_default();
             output =
@@ -94,7 +109,7 @@ impl Reply<'_> {
             }
             // A host that shows its model only structured output would hide the way to the next page.
             let is_structured =
-                self.has_output_schema || (payload.is_json_object() && !shown.has_paging);
+                self.has_output_schema || (!shown.has_paging && payload.suits_structure());
             if is_structured && let Some(json) = payload.json() {
                 output = output.structured(&json)?;
             }
@@ -108,7 +123,7 @@ impl Reply<'_> {
             }
             output.blocks_mut().extend(payload.into_content(self.tool));
         }
-        notes.extend(shown.into_text().map(|text| self.without_secrets(text)));
+        notes.extend(shown.into_text().map(|text| self.secrets.redact(text)));
         Ok(if notes.is_empty() { output } else { output.content(notes.join("\n")) })
     }
 
@@ -123,10 +138,10 @@ impl Reply<'_> {
                 .into_text()
                 .map(|it| format!("\n{it}")),
         );
-        let mut output = ToolOutput::new().content(self.without_secrets(text));
-        // These tell a client to make its change elsewhere, so it has not been made.
-        let is_undone = matches!(status.as_u16(), 301 | 307 | 308) && !self.is_read_only;
-        output.set_error(is_undone || self.has_output_schema);
+        let mut output = ToolOutput::new().content(self.secrets.redact(text));
+        // Only a 303 says that a change was made. A 302 often leads to a login page.
+        let is_in_doubt = status != StatusCode::SEE_OTHER && !self.is_read_only;
+        output.set_error(is_in_doubt || self.has_output_schema);
         output
     }
 
@@ -138,23 +153,4 @@ impl Reply<'_> {
         };
         ToolError::new(format!("The API {what}.{warning}")).caused_by(cause)
     }
-
-    fn without_secrets(&self, text: String) -> String {
-        let secrets = self.secrets.iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES);
-        secrets.fold(text, |text, secret| text.replace(secret, "REDACTED"))
-    }
-}
-
-/// The body's first bytes, and whether it has more.
-async fn read_up_to(mut body: Body, max_bytes: usize) -> Result<(Vec<u8>, bool), axum::Error> {
-    let mut bytes = Vec::new();
-    while let Some(frame) = body.frame().await {
-        let Ok(chunk) = frame?.into_data() else { continue };
-        let room = max_bytes - bytes.len();
-        bytes.extend_from_slice(&chunk[..chunk.len().min(room)]);
-        if chunk.len() > room {
-            return Ok((bytes, true));
-        }
-    }
-    Ok((bytes, false))
 }

@@ -9,9 +9,10 @@ use toolgrain_core::{Context, ToolError};
 
 use super::{
     Arguments, Source,
-    file::File,
-    multipart, refuse,
-    style::{self, Pairs},
+    file::{File, Files},
+    multipart,
+    pairs::{self, Pairs},
+    refuse, style,
 };
 use crate::{
     document::parameter::{Location, Style},
@@ -32,7 +33,7 @@ pub(crate) enum Format {
 pub(crate) struct Encoding {
     pub(crate) style: Option<Style>,
     pub(crate) media_type: Option<String>,
-    pub(crate) is_file: bool,
+    pub(crate) files: Option<Files>,
 }
 
 pub(crate) struct Body {
@@ -40,6 +41,8 @@ pub(crate) struct Body {
     pub(crate) content_type: HeaderValue,
     pub(crate) encodings: HashMap<String, Encoding>,
     pub(crate) origin: Origin,
+    /// The names that no other key may stand for: those of its fields, and what is fixed or hidden.
+    pub(crate) reserved: Vec<String>,
 }
 
 pub(crate) enum Origin {
@@ -54,8 +57,6 @@ pub(crate) struct Fields {
     pub(crate) sources: Vec<(String, Source)>,
     /// The arguments that an optional body must have if it is sent.
     pub(crate) needed: Vec<String>,
-    /// The names of all fields, the hidden ones too.
-    pub(crate) reserved: Vec<String>,
     pub(crate) is_required: bool,
 }
 
@@ -66,9 +67,18 @@ impl Body {
         mut arguments: Arguments,
         context: &Context,
     ) -> Result<Option<(HeaderValue, Bytes)>, ToolError> {
-        let (value, reserved) = match &self.origin {
-            Origin::Whole(name) => (arguments.remove(name), &[][..]),
-            Origin::Fields(fields) => (fields.gather(arguments, context)?, &fields.reserved[..]),
+        let reserved = &self.reserved;
+        let value = match &self.origin {
+            Origin::Whole(name) => {
+                let value = arguments.remove(name);
+                let object = value
+                    .as_ref()
+                    .and_then(Value::as_object)
+                    .filter(|_| self.format != Format::File);
+                object.map_or(Ok(()), |object| check_other_keys(object, reserved))?;
+                value
+            }
+            Origin::Fields(fields) => fields.gather(arguments, reserved, context)?,
         };
         let bytes = match (self.format, value) {
             (_, None) => return Ok(None),
@@ -92,14 +102,13 @@ impl Body {
 
     fn form(&self, fields: &Arguments, reserved: &[String]) -> Result<String, ToolError> {
         let mut pairs = Pairs::default();
-        for (name, value) in fields {
+        for (name, value) in style::entries(fields) {
             let encoding = self.encodings.get(name);
             let style = encoding.and_then(|it| it.style);
             // With no style, a field is written in its media type, and an object's is JSON.
             let is_json =
                 style.is_none() && (value.is_object() || encoding.is_some_and(Encoding::is_json));
             let json = is_json.then(|| Value::String(value.to_string()));
-            // A form can say `null` only as an empty value.
             pairs
                 .add(
                     name,
@@ -123,6 +132,7 @@ impl Fields {
     fn gather(
         &self,
         mut arguments: Arguments,
+        reserved: &[String],
         context: &Context,
     ) -> Result<Option<Value>, ToolError> {
         let (mut given, is_given) = match self.under.as_ref().map(|name| arguments.remove(name)) {
@@ -141,10 +151,13 @@ impl Fields {
             body.extend(source.take(&mut given, context)?.map(|value| (name.clone(), value)));
         }
         // What is left are the keys that the body takes besides its fields.
-        for key in given.keys() {
-            style::check_key(key, "", &self.reserved).map_err(|why| refuse("body", &why))?;
-        }
+        check_other_keys(&given, reserved)?;
         body.extend(given);
         Ok((is_given || self.is_required || !body.is_empty()).then_some(body.into()))
     }
+}
+
+fn check_other_keys(object: &Arguments, reserved: &[String]) -> Result<(), ToolError> {
+    let checked = object.keys().try_for_each(|key| pairs::check_key(key, "", reserved));
+    checked.map_err(|why| refuse("body", &why))
 }

@@ -3,6 +3,7 @@
 pub(crate) mod body;
 pub(crate) mod file;
 mod multipart;
+pub(crate) mod pairs;
 pub(crate) mod path;
 pub(crate) mod siblings;
 pub(crate) mod style;
@@ -20,7 +21,7 @@ use crate::{
     document::parameter::{Location, Parameter, Style},
     operation::FixedValue,
 };
-use style::Pairs;
+use pairs::Pairs;
 
 type Arguments = Map<String, Value>;
 
@@ -41,31 +42,35 @@ impl Source {
             Self::Fixed(value) => value(context).map(Some),
         }
     }
-
-    /// The error for a value that cannot be sent. The model can do nothing about a fixed one.
-    fn refuse(&self, name: &str, why: &str) -> ToolError {
-        match self {
-            Self::Argument(name) => refuse(name, why),
-            Self::Fixed(_) => format!("the fixed value of `{name}` {why}").into(),
-        }
-    }
 }
 
 fn refuse(argument: &str, why: &str) -> ToolError {
     ToolError::new(format!("Nothing was sent: `{argument}` {why}."))
 }
 
-/// A parameter that requests have.
-pub(crate) struct Sent {
+/// A parameter, and where its value comes from.
+pub(crate) struct Binding {
     name: String,
     location: Location,
     style: Style,
     source: Source,
 }
 
-impl Sent {
+impl Binding {
     pub(crate) fn new(Parameter { name, location, style, .. }: Parameter, source: Source) -> Self {
         Self { name, location, style, source }
+    }
+
+    fn is_models(&self) -> bool {
+        matches!(self.source, Source::Argument(_))
+    }
+
+    /// The error for a value that cannot be sent. The model can do nothing about a fixed one.
+    fn refuse(&self, why: &str) -> ToolError {
+        match &self.source {
+            Source::Argument(name) => refuse(name, why),
+            Source::Fixed(_) => format!("the fixed value of `{}` {why}", self.name).into(),
+        }
     }
 }
 
@@ -73,7 +78,7 @@ impl Sent {
 pub(crate) struct Route {
     pub(crate) method: Method,
     path: path::Template,
-    pub(crate) parameters: Vec<Sent>,
+    pub(crate) parameters: Vec<Binding>,
     /// The names in a query or a cookie that no key of an object may stand in for.
     reserved: Vec<String>,
     pub(crate) body: Option<body::Body>,
@@ -92,14 +97,8 @@ pub(crate) struct Draft {
 }
 
 impl Route {
-    pub(crate) fn new(
-        method: Method,
-        path: path::Template,
-        declared: impl Iterator<Item = (Location, String)>,
-    ) -> Self {
-        let in_pairs = declared.filter(|it| matches!(it.0, Location::Query | Location::Cookie));
-        let reserved =
-            in_pairs.map(|(_, name)| name).chain(path.query.names().map(Into::into)).collect();
+    pub(crate) fn new(method: Method, path: path::Template, mut reserved: Vec<String>) -> Self {
+        reserved.extend(path.query.names().map(Into::into));
         Self { method, path, parameters: Vec::new(), reserved, body: None, accept: None }
     }
 
@@ -113,7 +112,7 @@ impl Route {
         let (mut query, mut cookies) = (self.path.query.clone(), Pairs::default());
         let (mut headers, mut in_path) = (HeaderMap::with_capacity(8), Vec::new());
         headers.insert(ACCEPT, self.accept.clone().unwrap_or(HeaderValue::from_static("*/*")));
-        for sent @ Sent { name, location, style, source } in &self.parameters {
+        for binding @ Binding { name, location, style, source } in &self.parameters {
             let value = match source.take(&mut arguments, context)? {
                 Some(value) if style.is_json => Value::String(value.to_string()),
                 Some(Value::Null) | None => continue,
@@ -121,7 +120,7 @@ impl Route {
             };
             let written = match location {
                 Location::Path => {
-                    style::in_path(name, &value, *style).map(|it| in_path.push((sent, it)))
+                    style::in_path(name, &value, *style).map(|it| in_path.push((binding, it)))
                 }
                 Location::Query => query.add(name, &value, *style, &self.reserved),
                 Location::Cookie => cookies.add(name, &value, *style, &self.reserved),
@@ -129,7 +128,7 @@ impl Route {
                     headers.extend(HeaderName::try_from(name).map(|name| (name, value)));
                 }),
             };
-            written.map_err(|why| source.refuse(name, &why))?;
+            written.map_err(|why| binding.refuse(&why))?;
         }
         let path = self.path.fill(&in_path, &self.method, paths)?;
         let body =

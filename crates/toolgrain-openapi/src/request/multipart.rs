@@ -6,11 +6,10 @@ use bytes::Bytes;
 use http::HeaderValue;
 use percent_encoding::percent_encode_byte;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use toolgrain_core::ToolError;
 
-use super::{Arguments, body::Encoding, file::File, refuse, style};
-use crate::media;
+use super::{Arguments, body::Encoding, file::File, pairs, refuse, style};
+use crate::{media, text::hex_digest};
 
 struct Part {
     /// Its headers, each with its line end.
@@ -26,19 +25,15 @@ pub(super) fn write(
 ) -> Result<(HeaderValue, Bytes), ToolError> {
     // Files go last, since a server that streams one may not read what follows it.
     let (mut parts, mut files, plain) = (Vec::new(), Vec::new(), Encoding::default());
-    for (name, value) in fields {
+    for (name, value) in style::entries(fields) {
         let encoding = encodings.get(name).unwrap_or(&plain);
-        let list = if encoding.is_file { &mut files } else { &mut parts };
+        let list = if encoding.files.is_some() { &mut files } else { &mut parts };
         list.extend(parts_of(name, value, encoding, reserved).map_err(|why| refuse(name, &why))?);
     }
     parts.append(&mut files);
 
     // No part can hold its own digest, so none can end early.
-    let digest = parts
-        .iter()
-        .fold(Sha256::new(), |all, it| all.chain_update(&it.head).chain_update(&it.bytes));
-    let boundary: String =
-        digest.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+    let boundary = hex_digest(parts.iter().flat_map(|it| [it.head.as_bytes(), &it.bytes]), 32);
     let mut body =
         Vec::with_capacity(parts.iter().map(|it| it.head.len() + it.bytes.len() + 80).sum());
     for Part { head, bytes } in parts {
@@ -57,17 +52,17 @@ fn parts_of(
     reserved: &[String],
 ) -> Result<Vec<Part>, String> {
     let stated = encoding.media_type.as_deref();
-    if let Some(style) = encoding.style.filter(|_| !encoding.is_file) {
+    if let Some(style) = encoding.style.filter(|_| encoding.files.is_none()) {
         let part = |(key, items): (String, Vec<_>)| {
-            style::check_key(&key, name, reserved)?;
-            Ok(Part::new(&key, None, None, items.join(style::delimiter(style)).into()))
+            pairs::check_key(&key, name, reserved)?;
+            Ok(Part::new(&key, None, None, items.join(pairs::delimiter(style)).into()))
         };
-        return style::split(name, value, style).into_iter().map(part).collect();
+        return pairs::split(name, value, style).into_iter().map(part).collect();
     }
-    let items = value.as_array().filter(|_| encoding.is_file || !encoding.is_json());
+    let items = value.as_array().filter(|_| encoding.files.is_some() || !encoding.is_json());
     let items = items.map_or(std::slice::from_ref(value), Vec::as_slice);
     let part = |item: &Value| {
-        Ok(if encoding.is_file {
+        Ok(if encoding.files.is_some_and(|files| files.include(item)) {
             let File { bytes, name: filename, media_type } = File::read(item)?;
             let media_type = media_type.or(stated).unwrap_or(media::BYTES);
             Part::new(name, Some(filename.unwrap_or(name)), Some(media_type), bytes)

@@ -1,13 +1,16 @@
 //! An operation's path, and filling in its variables.
 
+use std::borrow::Cow;
+
 use http::Method;
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use toolgrain_core::ToolError;
 
 use super::{
-    Sent, Source,
+    Binding,
+    pairs::Pairs,
+    refuse,
     siblings::{Paths, Step},
-    style::Pairs,
 };
 
 /// What a document may write in a path, and a URL cannot hold.
@@ -17,7 +20,9 @@ const ESCAPED: &AsciiSet =
 pub(crate) struct Template {
     pub(super) segments: Vec<Vec<Piece>>,
     /// Some documents tell operations apart by a query in the path.
-    pub(super) query: Pairs,
+    pub(crate) query: Pairs,
+    /// The name and the variable of each `name={variable}` in that query.
+    pub(crate) query_variables: Vec<(String, String)>,
 }
 
 pub(super) enum Piece {
@@ -33,9 +38,19 @@ impl Template {
         let segments = path.strip_prefix('/').unwrap_or(path).split('/').map(pieces);
         let segments =
             segments.collect::<Option<_>>().ok_or("the braces in its path do not match")?;
-        // A variable in the query is one of its parameters.
-        let fixed: Vec<_> = query.split('&').filter(|pair| !pair.contains(['{', '}'])).collect();
-        Ok(Self { segments, query: Pairs::parse(&fixed.join("&")) })
+        let (mut fixed, mut query_variables) = (Pairs::default(), Vec::new());
+        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+            let (name, value) = pair.split_once('=').map_or((pair, None), |it| (it.0, Some(it.1)));
+            let name = percent_decode_str(name).decode_utf8_lossy().into_owned();
+            match value.and_then(|it| it.strip_prefix('{')?.strip_suffix('}')) {
+                Some(variable) => query_variables.push((name, variable.to_owned())),
+                None => fixed.push_escaped(
+                    name,
+                    value.map(|it| utf8_percent_encode(it, ESCAPED).to_string()),
+                ),
+            }
+        }
+        Ok(Self { segments, query: fixed, query_variables })
     }
 
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
@@ -48,52 +63,49 @@ impl Template {
     /// `values` are escaped already.
     pub(super) fn fill(
         &self,
-        values: &[(&Sent, String)],
+        values: &[(&Binding, String)],
         method: &Method,
         paths: &Paths,
     ) -> Result<String, ToolError> {
-        let (mut path, mut choosers) =
-            (String::with_capacity(64), Vec::with_capacity(self.segments.len()));
+        let mut filled = Vec::with_capacity(self.segments.len());
         for segment in &self.segments {
-            path.push('/');
-            let (start, mut setter) = (path.len(), None);
-            for piece in segment {
-                match piece {
-                    Piece::Text(text) => path.push_str(text),
-                    Piece::Variable(name) => {
-                        let (sent, value) = values
-                            .iter()
-                            .find(|(sent, _)| sent.name == *name)
-                            .ok_or_else(|| {
-                                ToolError::new(format!(
-                                    "Nothing was sent: the path needs a value for `{name}`."
-                                ))
-                            })?;
-                        path.push_str(value);
-                        setter = setter
-                            .filter(|it: &&Sent| matches!(it.source, Source::Argument(_)))
-                            .or(Some(*sent));
-                    }
-                }
-            }
-            if let Some(sent) = setter.filter(|_| matches!(&path[start..], "." | "..")) {
-                return Err(sent
-                    .source
-                    .refuse(&sent.name, "is in the path, so it cannot be `.` or `..`"));
-            }
-            choosers.push(setter);
+            filled.push(fill_segment(segment, values)?);
         }
-        let steps = path.split('/').skip(1).zip(&choosers).map(|(text, setter)| match setter {
-            None => (text, Step::Text),
-            Some(Sent { source: Source::Fixed(_), .. }) => (text, Step::Fixed),
-            Some(_) => (text, Step::Chosen),
+        let steps = self.segments.iter().zip(&filled).map(|(template, (text, blamed))| Step {
+            template,
+            text,
+            is_models: blamed.is_some_and(Binding::is_models),
         });
-        match paths.find_rival(method, &steps.collect::<Vec<_>>()).and_then(|at| choosers[at]) {
-            Some(sent) => Err(sent
-                .source
-                .refuse(&sent.name, "has a value that makes the path another operation's")),
-            None => Ok(path),
+        if let Some(binding) =
+            paths.find_rival(method, &steps.collect::<Vec<_>>()).and_then(|at| filled[at].1)
+        {
+            return Err(binding.refuse("has a value that makes the path another operation's"));
         }
+        Ok(filled.iter().flat_map(|(text, _)| ["/", text]).collect())
+    }
+}
+
+/// Gives its text, and the parameter to blame if that is wrong: the model's, if it has one.
+fn fill_segment<'a>(
+    segment: &'a [Piece],
+    values: &'a [(&'a Binding, String)],
+) -> Result<(Cow<'a, str>, Option<&'a Binding>), ToolError> {
+    let (mut text, mut blamed) = (Cow::Borrowed(""), None::<&Binding>);
+    for piece in segment {
+        text += match piece {
+            Piece::Text(text) => text.as_str(),
+            Piece::Variable(name) => {
+                let found = values.iter().find(|(binding, _)| binding.name == *name);
+                let (binding, value) =
+                    found.ok_or_else(|| refuse(name, "is in the path, so it needs a value"))?;
+                blamed = blamed.filter(|it| it.is_models()).or(Some(binding));
+                value
+            }
+        };
+    }
+    match blamed.filter(|_| matches!(&*text, "." | "..")) {
+        Some(binding) => Err(binding.refuse("is in the path, so it cannot be `.` or `..`")),
+        None => Ok((text, blamed)),
     }
 }
 

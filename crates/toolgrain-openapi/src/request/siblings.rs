@@ -15,18 +15,16 @@ pub(crate) struct Paths(HashMap<Method, Node>);
 #[derive(Default)]
 struct Node {
     by_text: BTreeMap<String, Node>,
-    variable: Option<Box<Node>>,
+    /// Segments with a variable, by the text before and after it: `{id}.csv` is `("", ".csv")`.
+    by_ends: BTreeMap<(String, String), Node>,
     is_end: bool,
 }
 
-/// Where a segment of a request's path comes from.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Step {
-    Text,
-    /// The program's value.
-    Fixed,
-    /// The model's value.
-    Chosen,
+/// One segment of a request's path.
+pub(super) struct Step<'a> {
+    pub(super) template: &'a [Piece],
+    pub(super) text: &'a str,
+    pub(super) is_models: bool,
 }
 
 impl Paths {
@@ -35,41 +33,64 @@ impl Paths {
         for operation in operations {
             let Ok(template) = Template::parse(&operation.path) else { continue };
             let root = roots.entry(operation.method.clone()).or_default();
-            let end = template.segments.iter().fold(root, |node, segment| match &segment[..] {
-                [] => node.by_text.entry(String::new()).or_default(),
-                [Piece::Text(text)] => node
-                    .by_text
-                    .entry(percent_decode_str(text).decode_utf8_lossy().into())
-                    .or_default(),
-                _ => node.variable.get_or_insert_default(),
+            let end = template.segments.iter().fold(root, |node, segment| match ends(segment) {
+                Some(ends) => node.by_ends.entry(ends).or_default(),
+                None => node.by_text.entry(text_of(segment.first())).or_default(),
             });
             end.is_end = true;
         }
         Self(roots)
     }
 
-    /// The index of a chosen segment that a router would take as part of another operation's path.
-    pub(super) fn find_rival(&self, method: &Method, steps: &[(&str, Step)]) -> Option<usize> {
+    /// The index of a segment of the model's that a router would take as part of another operation's path.
+    pub(super) fn find_rival(&self, method: &Method, steps: &[Step<'_>]) -> Option<usize> {
         let mut node = self.0.get(method)?;
-        for (at, (text, step)) in steps.iter().enumerate() {
-            let by_text = node.child(text);
-            if *step == Step::Chosen && by_text.is_some_and(|rival| rival.matches(&steps[at + 1..]))
-            {
+        for (at, step) in steps.iter().enumerate() {
+            let text = as_routers_read(step.text);
+            let Some(own) = ends(step.template) else {
+                node = node.by_text.get(&text)?;
+                continue;
+            };
+            // A router prefers the route that has more text.
+            let mut rivals = node.children(&text, own.0.len() + own.1.len() + 1);
+            if step.is_models && rivals.any(|rival| rival.matches(&steps[at + 1..])) {
                 return Some(at);
             }
-            node = if *step == Step::Text { by_text? } else { node.variable.as_deref()? };
+            node = node.by_ends.get(&own)?;
         }
         None
     }
 }
 
 impl Node {
-    fn child(&self, escaped: &str) -> Option<&Self> {
-        self.by_text.get(&*percent_decode_str(escaped).decode_utf8_lossy())
+    /// Those that match `text`, with at least `min_text` bytes around any variable.
+    fn children<'n>(&'n self, text: &str, min_text: usize) -> impl Iterator<Item = &'n Self> {
+        let fits = move |(before, after): &(String, String)| {
+            (min_text..text.len()).contains(&(before.len() + after.len()))
+                && text.starts_with(before)
+                && text.ends_with(after)
+        };
+        let with_variable = self.by_ends.iter().filter(move |(ends, _)| fits(ends));
+        self.by_text.get(text).into_iter().chain(with_variable.map(|(_, node)| node))
     }
 
-    fn matches(&self, steps: &[(&str, Step)]) -> bool {
-        let Some(((text, _), rest)) = steps.split_first() else { return self.is_end };
-        self.child(text).into_iter().chain(self.variable.as_deref()).any(|next| next.matches(rest))
+    fn matches(&self, steps: &[Step<'_>]) -> bool {
+        let Some((step, rest)) = steps.split_first() else { return self.is_end };
+        self.children(&as_routers_read(step.text), 0).any(|next| next.matches(rest))
     }
+}
+
+/// `None` if the segment has no variable.
+fn ends(segment: &[Piece]) -> Option<(String, String)> {
+    let has_variable = segment.iter().any(|piece| matches!(piece, Piece::Variable(_)));
+    has_variable.then(|| (text_of(segment.first()), text_of(segment.last())))
+}
+
+fn text_of(piece: Option<&Piece>) -> String {
+    if let Some(Piece::Text(text)) = piece { as_routers_read(text) } else { String::new() }
+}
+
+/// Some routers decode a path before they match it, and some ignore its case.
+fn as_routers_read(escaped: &str) -> String {
+    percent_decode_str(escaped).decode_utf8_lossy().to_ascii_lowercase()
 }

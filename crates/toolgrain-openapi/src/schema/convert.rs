@@ -2,11 +2,18 @@
 //!
 //! A keyword that is unknown or malformed is dropped, which leaves its check to the API.
 
-use std::mem;
-
 use serde_json::{Number, Value, json};
 
-use super::{Keywords, REFERENCE_PREFIX, Schemas, add_sentence, type_value, types};
+use toolgrain_core::plugin::SchemaSet;
+
+use super::{
+    Keywords, Schemas, UNCHECKED_FORMAT,
+    old_forms::{
+        add_tags, fit_values_to_type, push, rewrite_old_forms, says_only_nullable, take_nullable,
+        with_null,
+    },
+    type_value,
+};
 
 const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
 
@@ -21,6 +28,12 @@ impl Schemas<'_> {
         let is_nullable = take_nullable(&mut written);
         rewrite_old_forms(&mut written);
         add_tags(&mut written);
+        // Under these two, a part that admits more would make the whole admit less.
+        for keyword in ["not", "if"] {
+            if !written.get(keyword).is_none_or(converts_exactly) {
+                written.remove(keyword);
+            }
+        }
         let mut schema = Keywords::new();
         for (keyword, value) in written {
             if let Some(value) = self.convert_keyword(&keyword, value, owner)? {
@@ -47,7 +60,7 @@ impl Schemas<'_> {
     ) -> Result<Option<Value>, String> {
         Ok(Some(match (keyword, value) {
             ("$ref", Value::String(target)) => {
-                format!("{REFERENCE_PREFIX}{}", self.follow(&target, owner)?).into()
+                SchemaSet::reference(self.follow(&target, owner)?).into()
             }
             ("additionalProperties", flag @ Value::Bool(_)) => flag,
             (
@@ -84,6 +97,22 @@ impl Schemas<'_> {
     }
 }
 
+/// Whether a schema has only keywords that conversion never loosens.
+fn converts_exactly(schema: &Value) -> bool {
+    schema.as_object().into_iter().flatten().all(|(keyword, value)| {
+        match (keyword.as_str(), value) {
+            ("properties", Value::Object(fields)) => fields.values().all(converts_exactly),
+            ("allOf" | "anyOf", Value::Array(parts)) => parts.iter().all(converts_exactly),
+            (
+                "type" | "const" | "enum" | "required" | "description" | "minimum" | "maximum"
+                | "minLength" | "maxLength",
+                _,
+            ) => plain_keyword(keyword, value.clone()).is_some(),
+            _ => false,
+        }
+    })
+}
+
 /// The value of a keyword that holds no schema.
 fn plain_keyword(keyword: &str, value: Value) -> Option<Value> {
     let number = |value: Value| match value {
@@ -99,7 +128,8 @@ fn plain_keyword(keyword: &str, value: Value) -> Option<Value> {
             let known = |name: Option<&str>| {
                 TYPES.into_iter().find(|it| name.is_some_and(|name| it.eq_ignore_ascii_case(name)))
             };
-            let names = distinct(names.map(known).collect::<Option<Vec<_>>>()?);
+            let known: Vec<_> = names.map(known).collect::<Option<_>>()?;
+            let names: Vec<_> = TYPES.into_iter().filter(|name| known.contains(name)).collect();
             (!names.is_empty() && !value.is_null()).then(|| type_value(&names))
         }
         ("required", Value::Array(names)) => Some(strings(names).into()),
@@ -111,7 +141,8 @@ fn plain_keyword(keyword: &str, value: Value) -> Option<Value> {
         ("enum", Value::Array(choices)) if !choices.is_empty() => Some(choices.into()),
         ("const" | "default", value) => Some(value),
         (
-            "description" | "title" | "format" | "pattern" | "contentEncoding" | "contentMediaType",
+            "description" | "title" | "format" | "pattern" | "contentEncoding" | "contentMediaType"
+            | UNCHECKED_FORMAT,
             Value::String(text),
         ) if !text.trim().is_empty() => Some(text.into()),
         ("uniqueItems" | "writeOnly" | "deprecated", flag @ Value::Bool(true)) => Some(flag),
@@ -136,133 +167,4 @@ fn strings(values: Vec<Value>) -> Vec<String> {
     names.sort_unstable();
     names.dedup();
     names
-}
-
-fn distinct(names: Vec<&str>) -> Vec<&str> {
-    TYPES.into_iter().filter(|name| names.contains(name)).collect()
-}
-
-fn push(schema: &mut Keywords, keyword: &str, item: Value) {
-    match schema.get_mut(keyword) {
-        Some(Value::Array(items)) => items.push(item),
-        _ => _ = schema.insert(keyword.into(), json!([item])),
-    }
-}
-
-/// Generators write `{"nullable": true}` as a part of its own, since nothing may stand beside a 3.0 `$ref`.
-fn says_only_nullable(schema: &Value) -> bool {
-    let is_remark = |keyword: &String| ["nullable", "description", "title"].contains(&&**keyword);
-    schema["nullable"] == true && schema.as_object().is_some_and(|it| it.keys().all(is_remark))
-}
-
-fn take_nullable(schema: &mut Keywords) -> bool {
-    let parts = schema.get("allOf").and_then(Value::as_array);
-    parts.is_some_and(|parts| parts.iter().any(says_only_nullable))
-        | (schema.remove("nullable") == Some(true.into()))
-}
-
-fn with_null(mut schema: Keywords) -> Value {
-    if ["$ref", "allOf", "anyOf", "not", "const"].iter().any(|it| schema.contains_key(*it)) {
-        let mut outer = json!({});
-        for keyword in ["description", "default", "readOnly", "writeOnly", "deprecated"] {
-            schema.remove(keyword).into_iter().for_each(|value| outer[keyword] = value);
-        }
-        outer["anyOf"] = json!([schema, { "type": "null" }]);
-        return outer;
-    }
-    if let Some(mut names) = types(&schema) {
-        names.push("null");
-        let names = type_value(&distinct(names));
-        schema.insert("type".into(), names);
-    }
-    if schema.get("enum").and_then(Value::as_array).is_some_and(|it| !it.contains(&Value::Null)) {
-        push(&mut schema, "enum", Value::Null);
-    }
-    schema.into()
-}
-
-/// Those of OpenAPI 3.0, and of the drafts and Swagger before it.
-fn rewrite_old_forms(schema: &mut Keywords) {
-    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
-        if schema.get(exclusive) == Some(&true.into()) {
-            let bound = schema.remove(bound).unwrap_or_default();
-            schema.insert(exclusive.into(), bound);
-        }
-    }
-    if let Some(tuple @ Value::Array(_)) = schema.get_mut("items") {
-        let tuple = mem::take(tuple);
-        schema.insert("prefixItems".into(), tuple);
-    }
-    if schema.get("type").is_some_and(|name| name == "file") {
-        schema.insert("type".into(), "string".into());
-        schema.insert("format".into(), "binary".into());
-    }
-    match schema.get("format").and_then(Value::as_str) {
-        Some("password") => _ = schema.remove("format"),
-        Some("byte") => {
-            schema.insert("format".into(), "base64".into());
-            schema.insert("contentEncoding".into(), "base64".into());
-        }
-        _ => {}
-    }
-}
-
-/// A discriminator's mapping is often the only place that says which tag each variant has.
-fn add_tags(schema: &mut Keywords) {
-    let discriminator = schema.remove("discriminator").unwrap_or_default();
-    let (Some(tag), Some(mapping)) =
-        (discriminator["propertyName"].as_str(), discriminator["mapping"].as_object())
-    else {
-        return;
-    };
-    let unions = schema.iter_mut().filter(|(keyword, _)| matches!(&***keyword, "oneOf" | "anyOf"));
-    for variant in unions.filter_map(|(_, variants)| variants.as_array_mut()).flatten() {
-        let Some(target) = variant["$ref"].as_str() else { continue };
-        let is_target = |to: &str| to == target || Some(to) == target.rsplit('/').next();
-        let mapped = mapping.iter().filter(|(_, to)| to.as_str().is_some_and(is_target));
-        let names: Vec<_> = mapped.map(|(name, _)| name).collect();
-        // A mapping's keys are strings even where the tags are numbers or booleans.
-        let is_text = |name: &&String| serde_json::from_str::<Value>(name).is_err();
-        if !names.is_empty() && names.iter().all(is_text) {
-            let tag_schema = json!({ "enum": names });
-            *variant =
-                json!({ "$ref": target, "properties": { tag: tag_schema }, "required": [tag] });
-        }
-    }
-}
-
-/// Documents list `1` for a string, `"1"` for an integer, and an array's choices on the array itself.
-/// Taken at their word, they would accept nothing.
-fn fit_values_to_type(schema: &mut Keywords) {
-    let Some(names) = types(schema) else { return };
-    let fits = |value: &Value| {
-        let name = match value {
-            Value::Null => "null",
-            Value::Bool(_) => "boolean",
-            Value::Number(_) if names.contains(&"integer") => "integer",
-            Value::Number(_) => "number",
-            Value::String(_) => "string",
-            Value::Array(_) => "array",
-            Value::Object(_) => "object",
-        };
-        names.contains(&name)
-    };
-    let fitted = |value: &Value| match value {
-        _ if fits(value) => Some(value.clone()),
-        Value::Bool(_) | Value::Number(_) => Some(value.to_string().into()).filter(fits),
-        Value::String(text) => serde_json::from_str(text).ok().filter(fits),
-        _ => None,
-    };
-    let default = schema.get("default").and_then(fitted);
-    let choices = schema.get("enum").and_then(Value::as_array);
-    let choices = choices.map(|all| all.iter().filter_map(fitted).collect::<Vec<_>>());
-    schema.remove("default");
-    schema.extend(default.map(|default| ("default".to_owned(), default)));
-    match (choices, schema.remove("enum")) {
-        (Some(choices), _) if !choices.is_empty() => {
-            _ = schema.insert("enum".into(), choices.into())
-        }
-        (_, Some(unfit)) => add_sentence(schema, &format!("Its values are among {unfit}.")),
-        _ => {}
-    }
 }

@@ -28,7 +28,7 @@ const fn less(whole_levels: usize, outline_levels: usize, text_bytes: [usize; 2]
 
 /// From the most to the least.
 pub(super) const DETAILS: [Detail; 16] = [
-    Detail { shares: false, choice_bytes: usize::MAX, ..less(MAX_NESTING, 3, [usize::MAX; 2]) },
+    Detail { shares: false, choice_bytes: 8000, ..less(MAX_NESTING, 3, [usize::MAX; 2]) },
     less(MAX_NESTING, 3, [1000, 300]),
     less(MAX_NESTING, 3, [400, 100]),
     less(6, 3, [400, 100]),

@@ -11,7 +11,7 @@ use toolgrain_core::plugin::SchemaSet;
 use super::{
     Keywords, Schemas, add_sentence,
     detail::{DETAILS, Detail},
-    type_value,
+    own_keywords::own_keywords,
     view::{Direction, View},
 };
 use crate::text::{json_size, shortened};
@@ -21,21 +21,6 @@ const MIN_SHARED_BYTES: usize = 400;
 /// A schema is pointed to even where it was written with this many levels fewer.
 const MAX_LOST_LEVELS: usize = 2;
 const MAX_FIELD_NAMES_BYTES: usize = 240;
-
-/// Copied from the outermost part that has them.
-const COPIED: [&str; 7] = [
-    "format",
-    "pattern",
-    "multipleOf",
-    "uniqueItems",
-    "contentEncoding",
-    "default",
-    "contentMediaType",
-];
-const LOWER_BOUNDS: [&str; 5] =
-    ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
-const UPPER_BOUNDS: [&str; 5] =
-    ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
 
 impl Schemas<'_> {
     /// `None` if not even its own fields fit in `max_bytes`.
@@ -53,7 +38,7 @@ impl Schemas<'_> {
             let levels = (detail.whole_levels, detail.outline_levels);
             let listed = writer.write(
                 &self.view([schema]),
-                &Place { path: "", depth: 0, levels, is_repeat: false },
+                &Spot { path: "", depth: 0, levels, is_repeat: false },
             )?;
             let listed = match direction {
                 Direction::Request => SchemaSet::for_hosts(listed),
@@ -75,7 +60,7 @@ impl Schemas<'_> {
 }
 
 #[derive(Clone, Copy)]
-struct Place<'p> {
+struct Spot<'p> {
     /// Such as `filter.must[]`.
     path: &'p str,
     /// How many objects it is inside.
@@ -99,125 +84,88 @@ struct Writer<'s> {
 }
 
 impl<'s> Writer<'s> {
-    fn write(&mut self, view: &View<'s>, place: &Place<'_>) -> Option<Value> {
-        let mut schema = self.own_keywords(view, place);
+    fn write(&mut self, view: &View<'s>, spot: &Spot<'_>) -> Option<Value> {
+        // The outermost schema is what the tool's own description is about.
+        let is_described = spot.depth > 0 && !spot.is_repeat;
+        let text_bytes =
+            if is_described { self.detail.text_bytes[usize::from(spot.depth > 1)] } else { 0 };
+        let choice_bytes = self.detail.choice_bytes.min(self.room);
+        let mut schema = own_keywords(view, text_bytes.min(self.room), choice_bytes);
         self.spend(json_size(&schema))?;
         let shape = view.shape();
         if shape.is_empty() {
-            self.write_fields(view, place, &mut schema)?;
+            self.write_fields(view, spot, &mut schema)?;
             return Some(schema.into());
         }
-        let mut place = *place;
+        let mut spot = *spot;
         let outer: Vec<_> = self.open.iter().filter(|(open, _)| *open == shape).collect();
-        // A variant that includes its own union adds nothing to it.
-        let is_own_variant = outer.iter().any(|(_, path)| path == place.path);
-        let is_endless =
-            outer.len() > 1 || is_own_variant || self.open.len() == self.detail.nesting;
+        let is_endless = outer.len() > 1 || self.open.len() == self.detail.nesting;
         let earlier = self
             .written
             .get(&shape)
-            .filter(|(_, levels)| levels + MAX_LOST_LEVELS >= place.levels.0);
+            .filter(|(_, levels)| levels + MAX_LOST_LEVELS >= spot.levels.0);
         if let Some(path) = outer.first().map(|it| &it.1).or(earlier.map(|it| &it.0))
-            && !place.is_repeat
+            && !spot.is_repeat
         {
             let sentence = format!("It has the same shape as {}.", name_of(path));
             self.room = self.room.checked_sub(sentence.len())?;
             add_sentence(&mut schema, &sentence);
-            (place.levels.0, place.is_repeat) = (0, true);
+            (spot.levels.0, spot.is_repeat) = (0, true);
         }
         if is_endless {
             return Some(schema.into());
         }
         let room_before = self.room;
-        self.open.push((shape, place.path.to_owned()));
-        self.write_fields(view, &place, &mut schema)?;
-        self.write_items(view, &place, &mut schema)?;
-        self.write_unions(view, &place, &mut schema)?;
+        self.open.push((shape, spot.path.to_owned()));
+        self.write_fields(view, &spot, &mut schema)?;
+        self.write_items(view, &spot, &mut schema)?;
+        self.write_unions(view, &spot, &mut schema)?;
         let (shape, path) = self.open.pop()?;
-        if self.detail.shares && place.levels.0 > 0 && room_before - self.room > MIN_SHARED_BYTES {
-            self.written.insert(shape, (path, place.levels.0));
+        if self.detail.shares && spot.levels.0 > 0 && room_before - self.room > MIN_SHARED_BYTES {
+            self.written.insert(shape, (path, spot.levels.0));
         }
         Some(schema.into())
-    }
-
-    fn own_keywords(&self, view: &View<'s>, place: &Place<'_>) -> Keywords {
-        let mut schema = Keywords::new();
-        let mut set = |keyword: &str, value: Option<Value>| {
-            schema.extend(value.map(|value| (keyword.to_owned(), value)));
-        };
-        let types = view.types();
-        set("type", (!types.is_empty()).then(|| type_value(&types)));
-        // The outermost schema is what the tool's own description is about.
-        let most = self.detail.text_bytes[usize::from(place.depth > 1)];
-        let description =
-            view.text("description").filter(|_| most > 0 && place.depth > 0 && !place.is_repeat);
-        set("description", description.map(|text| shortened(text.trim(), most).into()));
-        for keyword in COPIED.into_iter().filter(|_| self.detail.choice_bytes > 0) {
-            set(keyword, view.get(keyword).cloned());
-        }
-        let by_size = |a: &&Value, b: &&Value| {
-            a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(std::cmp::Ordering::Equal)
-        };
-        for (lower, upper) in LOWER_BOUNDS.into_iter().zip(UPPER_BOUNDS) {
-            set(lower, view.all(lower).max_by(by_size).cloned());
-            set(upper, view.all(upper).min_by(by_size).cloned());
-        }
-        match view.choices() {
-            Some(choices) if json_size(&choices) <= self.detail.choice_bytes => {
-                set("enum", Some(json!(choices)));
-            }
-            Some(choices) if most > 0 => {
-                let some = json!(choices[..choices.len().min(5)]);
-                add_sentence(
-                    &mut schema,
-                    &format!("One of {} values, such as {some}.", choices.len()),
-                );
-            }
-            _ => {}
-        }
-        if view.get("deprecated").is_some() {
-            add_sentence(&mut schema, "Deprecated.");
-        }
-        schema
     }
 
     fn write_fields(
         &mut self,
         view: &View<'s>,
-        place: &Place<'_>,
+        spot: &Spot<'_>,
         schema: &mut Keywords,
     ) -> Option<()> {
-        let (whole, outline) = place.levels;
+        let (whole, outline) = spot.levels;
         let levels = if whole > 0 { (whole - 1, outline) } else { (0, outline.saturating_sub(1)) };
         let mut required: BTreeSet<_> = view.required().collect();
         let (mut properties, mut left_out) = (Keywords::new(), Vec::new());
         for (name, schemas) in view.fields() {
             self.spend(1)?;
             let field = self.schemas.view(schemas);
-            if !field.goes(self.direction) || field.get("not").is_some_and(|it| *it == json!({})) {
+            if !field.is_sent_in(self.direction)
+                || field.get("not").is_some_and(|it| *it == json!({}))
+            {
                 required.remove(name);
             } else if whole > 0 || (outline > 0 && required.contains(name)) {
                 self.spend(name.len() + 3)?;
-                let path = if place.path.is_empty() {
+                let path = if spot.path.is_empty() {
                     name.into()
                 } else {
-                    format!("{}.{name}", place.path)
+                    format!("{}.{name}", spot.path)
                 };
-                let inner = Place { path: &path, depth: place.depth + 1, levels, ..*place };
+                let inner = Spot { path: &path, depth: spot.depth + 1, levels, ..*spot };
                 properties.insert(name.into(), self.write(&field, &inner)?);
             } else {
                 left_out.push(name);
             }
         }
-        if !left_out.is_empty() && !place.is_repeat && self.detail.text_bytes[0] > 0 {
+        if !left_out.is_empty() && !spot.is_repeat && self.detail.text_bytes[0] > 0 {
             let names = shortened(&left_out.join(", "), MAX_FIELD_NAMES_BYTES);
             self.spend(names.len())?;
             add_sentence(schema, &format!("It also takes: {names}"));
         }
-        if place.levels == (0, 0) {
+        if spot.levels == (0, 0) {
             return Some(());
         }
-        if !properties.is_empty() || place.depth == 0 && view.is("object") {
+        if !properties.is_empty() || spot.depth == 0 && view.is("object") {
             schema.insert("properties".into(), properties.into());
         }
         if !required.is_empty() {
@@ -226,11 +174,11 @@ impl<'s> Writer<'s> {
         let is_complete = left_out.is_empty() && view.get("patternProperties").is_none();
         let others = match view.get("additionalProperties").filter(|_| is_complete) {
             Some(others @ Value::Object(_)) => {
-                let inner = Place {
-                    path: &format!("{}.*", place.path),
-                    depth: place.depth + 1,
+                let inner = Spot {
+                    path: &format!("{}.*", spot.path),
+                    depth: spot.depth + 1,
                     levels,
-                    ..*place
+                    ..*spot
                 };
                 self.write(&self.schemas.view([others]), &inner)?
             }
@@ -244,10 +192,10 @@ impl<'s> Writer<'s> {
     fn write_items(
         &mut self,
         view: &View<'s>,
-        place: &Place<'_>,
+        spot: &Spot<'_>,
         schema: &mut Keywords,
     ) -> Option<()> {
-        let inner = Place { path: &format!("{}[]", place.path), ..*place };
+        let inner = Spot { path: &format!("{}[]", spot.path), ..*spot };
         if let Some(Value::Array(tuple)) = view.get("prefixItems") {
             let write = |item| self.write(&self.schemas.view([item]), &inner);
             schema.insert("prefixItems".into(), tuple.iter().map(write).collect::<Option<_>>()?);
@@ -262,14 +210,14 @@ impl<'s> Writer<'s> {
     fn write_unions(
         &mut self,
         view: &View<'s>,
-        place: &Place<'_>,
+        spot: &Spot<'_>,
         schema: &mut Keywords,
     ) -> Option<()> {
         let mut unions = Vec::new();
         for variants in &view.unions {
             let mut listed = Vec::new();
             for variant in *variants {
-                let variant = self.write(&self.schemas.view([variant]), place)?;
+                let variant = self.write(&self.schemas.variant_view(variant, view), spot)?;
                 // Hosts show a flat list better than a union within a union.
                 let inner = match variant {
                     Value::Object(mut only) if only.keys().eq(["anyOf"]) => only.remove("anyOf"),

@@ -3,6 +3,8 @@
 mod convert;
 mod detail;
 mod listing;
+mod old_forms;
+mod own_keywords;
 mod patterns;
 mod read_only;
 pub(crate) mod view;
@@ -17,7 +19,8 @@ use crate::document::{Document, Span};
 /// A schema that is an object.
 pub(crate) type Keywords = Map<String, Value>;
 
-const REFERENCE_PREFIX: &str = "#/$defs/";
+/// Holds a format that is listed, and left to the API.
+const UNCHECKED_FORMAT: &str = "x-format";
 
 pub(crate) struct Schemas<'d> {
     document: &'d Document,
@@ -34,11 +37,11 @@ pub(crate) struct Schemas<'d> {
 }
 
 pub(crate) fn reference(index: usize) -> Value {
-    json!({ "$ref": format!("{REFERENCE_PREFIX}{index}") })
+    json!({ "$ref": SchemaSet::reference(index) })
 }
 
 fn referenced(schema: &Keywords) -> Option<usize> {
-    schema.get("$ref")?.as_str()?.strip_prefix(REFERENCE_PREFIX)?.parse().ok()
+    SchemaSet::index_in(schema.get("$ref")?.as_str()?)
 }
 
 impl<'d> Schemas<'d> {
@@ -58,7 +61,7 @@ impl<'d> Schemas<'d> {
                 self.document.value(span).map_err(|it| format!("a schema is unreadable: {it}"));
             match schema.and_then(|schema| self.convert(schema, index)) {
                 Ok(schema) => self.converted[index] = schema,
-                Err(fault) => self.spread(index, &fault),
+                Err(fault) => self.mark_faulty(index, &fault),
             }
         }
         self.faults.get(&index).map_or(Ok(index), |fault| Err(fault.clone()))
@@ -75,7 +78,7 @@ impl<'d> Schemas<'d> {
     }
 
     /// The index of the schema that this one only refers to, or else its own.
-    pub(crate) fn behind(&self, index: usize) -> usize {
+    pub(crate) fn without_alias(&self, index: usize) -> usize {
         let alias = self.get(index).as_object().filter(|schema| schema.len() == 1);
         alias.and_then(referenced).unwrap_or(index)
     }
@@ -103,7 +106,7 @@ impl<'d> Schemas<'d> {
         self.faults.get(&target).map_or(Ok(target), |fault| Err(fault.clone()))
     }
 
-    fn spread(&mut self, from: usize, fault: &str) {
+    fn mark_faulty(&mut self, from: usize, fault: &str) {
         let mut affected = vec![from];
         while let Some(index) = affected.pop() {
             self.faults.entry(index).or_insert_with(|| fault.to_owned());

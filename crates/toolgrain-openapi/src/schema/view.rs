@@ -27,9 +27,12 @@ pub(crate) enum Direction {
     Response,
 }
 
+#[derive(Default)]
 pub(crate) struct View<'s> {
     /// Outermost first.
     parts: Vec<&'s Keywords>,
+    /// For a variant, the parts of the schemas whose union it is in. It may inherit from those.
+    outer: Vec<&'s Keywords>,
     /// The variants of each union that has more than one besides `null`.
     pub(crate) unions: Vec<&'s [Value]>,
     /// Whether a union adds `null` to its one other variant, which is among the parts.
@@ -38,14 +41,24 @@ pub(crate) struct View<'s> {
 
 impl Schemas<'_> {
     pub(crate) fn view<'s>(&'s self, schemas: impl IntoIterator<Item = &'s Value>) -> View<'s> {
-        let mut view = View { parts: Vec::new(), unions: Vec::new(), adds_null: false };
+        let mut view = View::default();
         schemas.into_iter().for_each(|schema| self.gather(schema, &mut view));
+        view
+    }
+
+    /// What a variant adds to the schema whose union it is in.
+    pub(super) fn variant_view<'s>(&'s self, variant: &'s Value, holder: &View<'s>) -> View<'s> {
+        let mut view =
+            View { outer: [&holder.outer[..], &holder.parts].concat(), ..View::default() };
+        self.gather(variant, &mut view);
         view
     }
 
     fn gather<'s>(&'s self, schema: &'s Value, view: &mut View<'s>) {
         let Value::Object(part) = schema else { return };
-        if view.parts.len() == MAX_PARTS || view.parts.iter().any(|it| ptr::eq(*it, part)) {
+        if view.parts.len() == MAX_PARTS
+            || view.parts.iter().chain(&view.outer).any(|it| ptr::eq(*it, part))
+        {
             return;
         }
         view.parts.push(part);
@@ -112,21 +125,24 @@ impl<'s> View<'s> {
             || variants.any(|variant| types(variant).is_some_and(|names| names.contains(&"null")))
     }
 
+    /// Whether it says nothing of its value. In a multipart body, OpenAPI takes that for a file.
+    pub(crate) fn is_anything(&self) -> bool {
+        self.types().is_empty() && self.unions.is_empty() && self.choices().is_none()
+    }
+
     /// Whether it has this type, and none besides but `null`.
     pub(crate) fn is(&self, name: &str) -> bool {
         self.types().into_iter().filter(|it| *it != "null").eq([name])
     }
 
-    /// The values that all parts list, if any lists some.
-    pub(crate) fn choices(&self) -> Option<Vec<&'s Value>> {
+    /// The first list of choices, and those of it that the other parts allow too.
+    pub(crate) fn choices(&self) -> Option<(&'s [Value], impl Iterator<Item = &'s Value>)> {
         let lists = self.all("enum").filter_map(Value::as_array).map(Vec::as_slice);
         let mut lists = self.all("const").map(std::slice::from_ref).chain(lists);
-        let mut choices: Vec<_> = lists.next()?.iter().collect();
-        lists.for_each(|list| choices.retain(|choice| list.contains(choice)));
-        if self.adds_null && !choices.contains(&&Value::Null) {
-            choices.push(&Value::Null);
-        }
-        Some(choices)
+        let (first, others) = (lists.next()?, lists.collect::<Vec<_>>());
+        let allowed = first.iter().filter(move |it| others.iter().all(|list| list.contains(it)));
+        let null = self.adds_null.then_some(&Value::Null);
+        Some((first, allowed.filter(move |it| null != Some(it)).chain(null)))
     }
 
     /// Each of an object's fields, with the schema that each part gives it.
@@ -147,9 +163,9 @@ impl<'s> View<'s> {
     }
 
     /// Whether a field with this schema is sent in that direction.
-    pub(crate) fn goes(&self, direction: Direction) -> bool {
+    pub(crate) fn is_sent_in(&self, direction: Direction) -> bool {
         let keyword = if direction == Direction::Request { "readOnly" } else { "writeOnly" };
-        self.get(keyword).is_none()
+        self.get(keyword).is_none_or(|flag| *flag == false)
     }
 
     /// Whether it is an object whose fields can each be checked alone.

@@ -36,6 +36,7 @@ async fn any_other_json_is_the_argument_body() {
         (json!({ "type": "array", "items": pet() }), json!([{ "name": "Rex" }])),
         (json!({ "oneOf": [pet(), { "type": "string" }] }), json!("Rex")),
         (json!({ "type": "object" }), json!({ "any": 18_446_744_073_709_551_615_u64 })),
+        (json!({ "type": "object", "required": ["kind"] }), json!({ "kind": 1, "more": 2 })),
         (json!({ "type": "string", "nullable": true }), Value::Null),
     ] {
         let bridge = Bridge::new(posting(schema, json!({})));
@@ -69,11 +70,11 @@ async fn a_body_that_takes_other_keys_gets_them_but_no_withheld_one() {
 
 #[tokio::test]
 async fn a_form_follows_its_encoding() {
-    let fields = json!({ "a": {}, "b": {}, "c": {}, "d": {}, "e": {} });
+    let fields = json!({ "a": {}, "b": {}, "c": {}, "d": {}, "e": {}, "f": {} });
     let encoding =
         json!({ "c": { "explode": false }, "d": { "style": "deepObject", "explode": true } });
     let bridge = sending("application/x-www-form-urlencoded", object(fields), encoding);
-    let arguments = json!({ "a": "1+1&=", "b": [1, 2], "c": [1, 2], "d": { "x": [{ "y": 1 }], "z": [] }, "e": { "k": 1 } });
+    let arguments = json!({ "a": "1+1&=", "b": [1, 2], "c": [1, 2], "d": { "x": [{ "y": 1 }], "z": [] }, "e": { "k": 1 }, "f": null });
     assert_eq!(
         bridge.text(arguments).await,
         "a=1%2B1%26%3D&b=1&b=2&c=1,2&d%5Bx%5D%5B0%5D%5By%5D=1&d%5Bz%5D=&e=%7B%22k%22%3A1%7D"
@@ -91,7 +92,7 @@ async fn axum_reads_a_multipart_body_back() {
     );
     let text = json!({ "content": "a\r\n--", "encoding": "text", "filename": "é\"\r\nx: 1", "media_type": "text/csv" });
     let arguments =
-        json!({ "avatar": "AP8\n", "more": [text], "meta": { "a": 1 }, "tags": ["x", 2] });
+        json!({ "avatar": "AP8=\n", "more": [text], "meta": { "a": 1 }, "tags": ["x", 2] });
     let mut form =
         Multipart::from_request(bridge.sent(arguments).await.map(Body::from), &()).await.unwrap();
     let mut parts = Vec::new();
@@ -110,7 +111,7 @@ async fn axum_reads_a_multipart_body_back() {
     ];
     assert_eq!(parts, expected);
 
-    bridge.assert_refuses(json!({ "avatar": "not base64!" }), "`avatar` is not base64").await;
+    bridge.assert_refuses(json!({ "avatar": "hello world" }), "`avatar` is not base64").await;
     let forged = json!({ "content": "", "encoding": "text", "media_type": "a/b\r\nx: 1" });
     bridge.assert_refuses(json!({ "avatar": forged }), "media_type").await;
 }
@@ -138,4 +139,30 @@ async fn a_text_or_a_file_is_sent_as_it_is() {
             (media_type, bytes)
         );
     }
+}
+
+#[tokio::test]
+async fn a_part_is_a_file_in_each_way_that_documents_say_so() {
+    let (binary, url) =
+        (json!({ "type": "string", "format": "binary" }), json!({ "type": "string" }));
+    let object_form = json!({ "content": "hi", "encoding": "text" });
+    for (schema, value, is_file) in [
+        (json!({}), json!("aGk="), true),
+        (json!({ "type": "array", "items": {} }), json!(["aGk="]), true),
+        (json!({ "contentMediaType": "image/png" }), json!("aGk="), true),
+        (json!({ "oneOf": [binary, { "type": "array", "items": binary }] }), json!(["aGk="]), true),
+        (json!({ "oneOf": [binary, url] }), object_form, true),
+        (json!({ "oneOf": [binary, url] }), json!("hi"), false),
+    ] {
+        let bridge = sending("multipart/form-data", object(json!({ "f": schema })), json!({}));
+        let text = bridge.text(json!({ "f": value })).await;
+        assert!(text.contains("\r\n\r\nhi\r\n") && text.contains("filename") == is_file, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_body_of_any_keys_cannot_have_a_fixed_one() {
+    let put = json!({ "requestBody": body_of("application/json", json!({ "type": "object" })) });
+    let bridge = Bridge::new(operation("put", "/{owner}", put).fix("owner", "acme"));
+    bridge.assert_refuses(json!({ "body": { "owner": "rival" } }), "stands for `owner`").await;
 }

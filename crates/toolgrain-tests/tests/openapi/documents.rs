@@ -1,6 +1,7 @@
 //! Reading documents as they are really written and saved.
 
 use serde_json::{Value, json};
+use toolgrain_core::{Server, testing::Client};
 use toolgrain_openapi::Api;
 
 use crate::support::*;
@@ -20,8 +21,10 @@ paths:
       summary: Éclairage
       parameters:
         - { <<: *limit, description: Its own }
-        - { name: on, in: query, schema: { type: string, enum: [yes, no, 1.5] } }
+        - { name: on, in: query, schema: { type: string, enum: [yes, no, 15, 010] } }
+        - { name: v, in: query, schema: { type: string, enum: [1.10], default: 1.10 } }
       responses: { 200: { description: Fine } }
+---
 ";
 
 fn error(text: impl AsRef<[u8]>) -> String {
@@ -45,7 +48,8 @@ async fn yaml_is_read_however_it_was_saved() {
         let fields = &tool["inputSchema"]["properties"];
         assert_eq!(tool["description"], "Éclairage");
         assert_eq!(fields["limit"]["description"], "Its own");
-        assert_eq!(fields["on"]["enum"], json!(["yes", "no", "1.5"]));
+        assert_eq!(fields["on"]["enum"], json!(["yes", "no", "15", "010"]));
+        assert_eq!(fields["v"], json!({ "type": "string" }));
         assert_eq!(bridge.target(json!({ "id": 7, "on": "no" })).await, "/lights/7?on=no");
     }
 }
@@ -122,15 +126,25 @@ async fn a_reference_can_point_anywhere_in_the_document() {
 }
 
 #[tokio::test]
-async fn an_operation_on_another_host_needs_an_api_of_its_own() {
+async fn an_operation_may_have_a_server_of_its_own() {
     let at = |url| json!({ "get": { "servers": [{ "url": url }] } });
-    let paths = json!({ "/a": { "get": {} }, "/b": at("https://example.com/v2"), "/c": at("https://files.example.com") });
+    let paths =
+        json!({ "/a": { "get": {} }, "/b": at("/v2"), "/c": at("https://files.example.com/v1") });
     let mut document = document(paths, json!({}));
     document["servers"] = json!([{ "url": "https://example.com/v1" }]);
-    assert!(reasons(&document).concat().contains("GET /c: it is served at another host"));
-    let bridge = Bridge::new(all_of(&document));
-    assert_eq!(bridge.sent_by("get_a", json!({})).await.uri().path(), "/a");
-    assert_eq!(bridge.sent_by("get_b", json!({})).await.uri().path(), "/v2/b");
-    let files = Bridge::new(Api::new(&document).unwrap().select(|it| it.path() == "/c"));
-    assert_eq!(files.names().await, ["get_c"]);
+    let skipped = |url| {
+        let tools = all_of(&document).remote_tools(url).unwrap();
+        tools.skipped().iter().map(|it| it.operation.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(skipped("https://example.com/v1"), ["GET /c"]);
+    assert_eq!(skipped("https://files.example.com/v1"), ["GET /a"]);
+
+    let echo = axum::Router::new().fallback(async |uri: http::Uri| uri.path().to_owned());
+    for (base, a, b) in [("/x/v1", "/x/v1/a", "/x/v2/b"), ("/x", "/x/a", "/x/v2/b")] {
+        let tools = all_of(&document).remote(&format!("http://proxy{base}"), echo.clone()).unwrap();
+        let client = Client::new(Server::builder("bridge", "1").group(tools).build().unwrap());
+        for (tool, path) in [("get_a", a), ("get_b", b), ("get_c", &format!("{base}/c"))] {
+            assert_eq!(client.call(tool, json!({})).await.unwrap().text(), path);
+        }
+    }
 }

@@ -197,7 +197,7 @@ async fn a_request_gets_only_what_is_named_even_under_a_path_parameter() {
         request.extensions_mut().insert(1_u8);
         request.extensions_mut().insert(2_u16);
         let expected = format!(
-            "a/b 192.0.2.1:80 1 None; accept: */*; authorization: Bearer ann+base; cookie: {sent}; host: app.example.com; x-trace: t"
+            "a/b 192.0.2.1:80 1 None; accept: */*; authorization: Bearer REDACTED; cookie: {sent}; host: app.example.com; x-trace: t"
         );
         assert_eq!(text_of(&app, request).await, expected);
     }

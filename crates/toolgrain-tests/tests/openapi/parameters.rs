@@ -83,6 +83,7 @@ async fn a_query_has_only_what_the_model_sent() {
         "/find?v=2#again",
         json!([
             { "name": "limit", "in": "query", "schema": { "type": "number", "default": 10, "nullable": true } },
+            { "name": "v", "in": "query" },
             { "name": "url", "in": "query", "allowReserved": true },
             { "name": "where", "in": "query", "content": { "application/json": { "schema": { "type": "object" } } } },
         ]),
@@ -91,12 +92,16 @@ async fn a_query_has_only_what_the_model_sent() {
         (json!({}), ""),
         (json!({ "limit": null }), ""),
         (json!({ "limit": 1e-7 }), "&limit=0.0000001"),
-        (json!({ "url": "a:/b?c=d&e#f+%" }), "&url=a:/b?c=d%26e%23f%2B%25"),
+        (json!({ "url": "a:/b?c=d&e#f+%20%" }), "&url=a:/b?c=d%26e%23f%2B%20%25"),
         (json!({ "where": { "a": null } }), "&where=%7B%22a%22%3Anull%7D"),
     ] {
         assert_eq!(bridge.target(arguments).await, format!("/find?v=2{query}"));
     }
-    bridge.assert_refuses(json!({ "limt": 1 }), "`limt`").await;
+    bridge.assert_refuses(json!({ "v": "3" }), "`v`").await;
+    let routed = with("/a/:id", json!([{ "name": "id", "in": "path" }]));
+    assert_eq!(routed.target(json!({ "id": "7" })).await, "/a/7");
+    let templated = with("/s?a%5B%5D=1&q={text}", json!([{ "name": "text", "in": "path" }]));
+    assert_eq!(templated.target(json!({ "q": "x" })).await, "/s?a%5B%5D=1&q=x");
 }
 
 #[tokio::test]
@@ -122,7 +127,7 @@ async fn a_path_value_stays_one_segment() {
 async fn a_path_value_cannot_reach_another_operation() {
     let paths = json!({
         "/users/{id}": { "get": { "operationId": "op" } },
-        "/users/export": { "get": {} }, "/users/@me": { "get": {} },
+        "/users/export": { "get": {} }, "/users/{id}:purge": { "get": {} }, "/users/@me": { "get": {} },
         "/users/import": { "post": {} }, "/users/search/{text}": { "get": {} },
     });
     let api = || {
@@ -131,7 +136,7 @@ async fn a_path_value_cannot_reach_another_operation() {
             .select(|it| it.id().is_some())
     };
     let bridge = Bridge::new(api());
-    for id in ["export", "@me"] {
+    for id in ["export", "EXPORT", "@me", "7:purge"] {
         bridge.assert_refuses(json!({ "id": id }), "another operation").await;
     }
     for id in ["import", "search"] {
@@ -173,5 +178,16 @@ async fn the_model_sets_no_credential_and_no_header_of_the_connection() {
     });
     let bridge = Bridge::new(all_of(&document));
     assert_eq!(bridge.arguments().await, ["filter"]);
-    bridge.assert_refuses(json!({ "filter": { "key": "mine" } }), "stands for `key`").await;
+    for key in ["key", "KEY", "key[]"] {
+        bridge.assert_refuses(json!({ "filter": { key: "mine" } }), "stands for `key`").await;
+    }
+}
+
+#[tokio::test]
+async fn a_parameter_may_share_the_schema_of_a_read_only_field() {
+    let id =
+        json!({ "name": "id", "in": "path", "schema": { "type": "integer", "readOnly": true } });
+    let bridge = with("/{id}", json!([id]));
+    assert_eq!(bridge.schema().await["required"], json!(["id"]));
+    assert_eq!(bridge.target(json!({ "id": 1 })).await, "/1");
 }

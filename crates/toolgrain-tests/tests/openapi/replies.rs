@@ -1,14 +1,23 @@
 //! What the model gets of a response.
 
-use std::{convert::Infallible, future::pending, io, time::Duration};
+use std::{
+    convert::Infallible,
+    future::pending,
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use axum::response::Response;
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, future::join_all, stream};
 use serde_json::json;
 use tokio::{sync::mpsc, time::timeout};
 use toolgrain_core::{
-    Server,
+    Revision, Server,
     testing::{Client, Reply},
 };
 use toolgrain_openapi::{Api, ApiCredentials, Body};
@@ -42,7 +51,9 @@ async fn json_keeps_its_text_and_an_object_is_structured_too() {
     let object = reply(200, &[JSON], exact).await;
     assert_eq!(object.text(), exact);
     assert_eq!(object.result["structuredContent"], json!({ "id": 9_007_199_254_740_993_u64 }));
-    for text in ["[1]", "{broken"] {
+    let old = answering(get(), 200, &[JSON], exact).client.revision(Revision::V2025_03_26);
+    assert_eq!(old.call("op", json!({})).await.unwrap().text(), exact);
+    for text in ["[1]", "{broken", r#"{"a":"\ud83d"}"#] {
         let other = reply(200, &[JSON], text).await;
         assert_eq!((&*other.text(), other.result.get("structuredContent")), (text, None));
     }
@@ -53,6 +64,7 @@ async fn each_media_type_becomes_its_content() {
     let latin =
         reply(200, &[("content-type", "text/csv; charset=ISO-8859-1")], &b"caf\xe9"[..]).await;
     assert_eq!(latin.text(), "café");
+    assert_eq!(reply(200, &[("content-type", "text/csv")], &b"caf\xe9;"[..]).await.text(), "café;");
     assert_eq!(reply(200, &[], "plain").await.text(), "plain");
     assert_eq!(reply(200, &[("content-type", "image/svg+xml")], "<svg/>").await.text(), "<svg/>");
     assert_eq!(reply(204, &[], "").await.text(), "The API answered 204 No Content.");
@@ -78,6 +90,8 @@ async fn a_client_error_is_shown_and_a_server_error_is_reported() {
     let expected = "The API answered 429 Too Many Requests.\n{\"why\":\"slow down\"}\nResponse headers:\nretry-after: 5";
     assert_eq!(refused.text(), expected);
 
+    let busy = reply(503, &[("retry-after", "7")], "").await;
+    assert_eq!(busy.text(), "The API is unavailable for 7 s.");
     let bridge = answering(operation("post", "/", json!({})), 502, &[], "db password\nis wrong");
     let failed = bridge.reply().await;
     assert!(failed.is_error() && failed.text().contains("may already have had its effect"));
@@ -119,22 +133,36 @@ async fn paging_headers_reach_the_model_even_when_the_body_is_cut() {
         assert!(!page.is_error() && page.result.get("structuredContent").is_none());
         assert!(text.len() < 66_000 && text.contains("`max_result_text` is 65536") == (size > 1));
     }
-    let long = reply(201, &[JSON], json!({ "a": "a".repeat(100_000) }).to_string()).await;
+    let long = reply(201, &[JSON], format!("{}\n", json!({ "a": "a".repeat(100_000) }))).await;
     assert!(
-        !long.is_error() && long.text().contains("has 100008 bytes"),
+        !long.is_error() && long.text().contains("has 100009 bytes"),
         "{}",
         &long.text()[65_000..]
     );
 }
 
 #[tokio::test]
-async fn a_key_in_the_query_is_not_shown_where_the_api_repeats_it() {
+async fn a_key_is_not_shown_where_the_api_repeats_it() {
     let api = get().credentials(|_| async { Ok(ApiCredentials::new().query("key", "s3cret/key")) });
     let bridge = answering(api, 200, &[("link", "</?key=s3cret%2Fkey&page=2>")], "for s3cret/key");
     assert_eq!(bridge.target(json!({})).await, "/?key=s3cret%2Fkey");
     assert_eq!(
         bridge.reply().await.text(),
         "for REDACTED\nResponse headers:\nlink: </?key=REDACTED&page=2>"
+    );
+    let api =
+        || get().api_key("authorization", "Bearer s3cret-key").header("version", "2022-11-28");
+    let said = "s3cret-key is no key in 2022-11-28";
+    assert!(
+        answering(api(), 401, &[], said)
+            .reply()
+            .await
+            .text()
+            .ends_with("REDACTED is no key in 2022-11-28")
+    );
+    let failing = answering(api(), 500, &[], said);
+    assert!(
+        failing.reply().await.is_error() && !failing.reports.take_one().text.contains("s3cret")
     );
 }
 
@@ -199,4 +227,19 @@ async fn an_output_schema_is_published_only_if_asked_for() {
         object(json!({ "id": { "type": "integer" } }))
     );
     assert!(strict.reply().await.is_error());
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_a_few_large_bodies_are_read_at_once() {
+    let read = Arc::new(AtomicUsize::new(0));
+    let counter = read.clone();
+    let bridge = Bridge::answering(get(), move || {
+        let counter = counter.clone();
+        let chunks = stream::repeat(Ok::<_, Infallible>(vec![b'a'; 64 << 10])).take(16);
+        let chunks = chunks.inspect(move |_| _ = counter.fetch_add(1, Relaxed));
+        Response::new(Body::from_stream(chunks.chain(stream::pending())))
+    });
+    let calls = join_all((0..100).map(|_| bridge.reply()));
+    timeout(Duration::from_secs(1), calls).await.unwrap_err();
+    assert_eq!(read.load(Relaxed), 32 * 16 + 68 * 3);
 }

@@ -57,6 +57,10 @@ async fn a_read_only_field_is_neither_listed_nor_required() {
     let nested = field(named("Pet"), schemas.clone());
     assert_takes(&nested, &[json!({ "name": "Rex" })], &[json!({})]).await;
     assert_eq!(nested.schema().await["properties"]["v"]["required"], json!(["name"]));
+    let inherited = json!({ "allOf": [named("Needs"), named("Base")] });
+    let mut more = schemas.clone();
+    more["Needs"] = json!({ "required": ["id"] });
+    assert_takes(&field(inherited, more), &[json!({})], &[]).await;
     let flat = Bridge::new(posting(named("Pet"), schemas));
     assert_eq!(flat.arguments().await, ["name"]);
     flat.assert_refuses(json!({ "name": "Rex", "id": 1 }), "`id`").await;
@@ -78,6 +82,8 @@ async fn a_pattern_that_cannot_run_in_linear_time_is_left_to_the_api() {
                 .contains(json!(pattern).to_string().trim_matches('"'))
         );
     }
+    let negated = field(json!({ "not": { "pattern": "^(?=x)" } }), json!({}));
+    assert_takes(&negated, &[json!("hello")], &[]).await;
     let plain = field(json!({ "type": "string", "pattern": "^a+$" }), json!({}));
     assert_takes(&plain, &[json!("aa")], &[json!("b")]).await;
 }
@@ -99,12 +105,21 @@ async fn variants_may_overlap_and_inherit_from_their_union() {
         "Cat": variant(json!({ "lives": { "type": "integer" } })),
         "Dog": variant(json!({})),
     });
+    let either = field(json!({ "oneOf": [named("Cat"), named("Dog")] }), schemas.clone());
+    assert_takes(&either, &[], &[json!({ "kind": "cat", "lives": "many" })]).await;
     let bridge = field(named("Pet"), schemas);
+    let variants = bridge.schema().await["properties"]["v"]["anyOf"].take();
+    assert_eq!(
+        variants[0]["properties"],
+        json!({ "kind": { "type": "string", "enum": ["cat"] }, "lives": { "type": "integer" } })
+    );
     let (taken, refused) = (
         [json!({ "kind": "cat", "lives": 9 }), json!({ "kind": "dog" })],
         [json!({ "kind": "cat", "lives": "many" }), json!({ "kind": "cow" })],
     );
     assert_takes(&bridge, &taken, &refused).await;
+    let wrong = json!({ "v": { "kind": "cat", "lives": "many" } });
+    bridge.assert_refuses(wrong, "`v.lives` must be an integer").await;
     let overlapping = json!({ "oneOf": [{ "type": "integer" }, { "type": "number" }] });
     assert_takes(&field(overlapping, json!({})), &[json!(1)], &[json!([])]).await;
 }
@@ -170,4 +185,13 @@ async fn a_deep_value_is_checked_once_against_each_variant_of_a_recursive_union(
     let bridge = field(named("Node"), json!({ "Node": { "oneOf": [variant("a"), variant("b")] } }));
     let deep = (0..100).fold(json!({ "tag": "c" }), |inner, _| json!({ "child": inner }));
     assert_takes(&bridge, &[], &[deep]).await;
+}
+
+#[tokio::test]
+async fn a_format_that_apis_use_loosely_is_listed_and_left_to_them() {
+    let duration = field(json!({ "type": "string", "format": "duration" }), json!({}));
+    assert_eq!(duration.schema().await["properties"]["v"]["format"], "duration");
+    assert_takes(&duration, &[json!("30s")], &[]).await;
+    let date = field(json!({ "type": "string", "format": "date" }), json!({}));
+    assert_takes(&date, &[json!("2026-01-31")], &[json!("today")]).await;
 }

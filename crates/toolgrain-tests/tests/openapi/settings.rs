@@ -58,7 +58,11 @@ fn a_name_that_the_document_lacks_is_a_mistake() {
     let invalid = mistake(issues().header("x-key", "se\ncret"));
     assert!(invalid.contains("x-key") && !invalid.contains("cret"));
     let unselected = Api::new(&document(json!({ "/": { "get": {} } }), json!({}))).unwrap();
-    assert!(mistake(unselected).contains("is selected"));
+    assert!(mistake(unselected).contains("call `select`"));
+    let two = document(json!({ "/a": { "get": {} }, "/b": { "get": {} } }), json!({}));
+    let tools =
+        all_of(&two).adjust("GET /a", |it| it.rename("get_b")).in_process(axum::Router::new());
+    assert!(Server::builder("two", "1").group(tools.unwrap()).build().is_err());
     let union = json!({ "oneOf": [object(json!({ "owner": {} })), { "type": "string" }] });
     assert!(mistake(posting(union, json!({})).fix("owner", "acme")).contains("cannot be fixed"));
 }

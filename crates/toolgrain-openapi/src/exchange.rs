@@ -7,11 +7,11 @@ use toolgrain_core::{Context, ToolError, ToolOutput};
 
 use crate::{
     backend::Backend,
-    reply::{Reply, ReplySettings},
+    reply::{ReplySettings, ResponseReader},
     request::{Route, siblings::Paths},
 };
 
-pub(crate) struct Call {
+pub(crate) struct Exchange {
     pub(crate) route: Route,
     /// All of the URL before the operation's path.
     pub(crate) prefix: String,
@@ -21,7 +21,7 @@ pub(crate) struct Call {
     pub(crate) replies: Arc<ReplySettings>,
 }
 
-impl Call {
+impl Exchange {
     pub(crate) async fn run(
         self: Arc<Self>,
         context: Context,
@@ -29,19 +29,19 @@ impl Call {
     ) -> Result<ToolOutput, ToolError> {
         tokio::select! {
             biased;
-            result = self.exchange(&context, arguments) => result,
+            result = self.send(&context, arguments) => result,
             // A time limit cancels too. Either drops the request.
             () = context.cancelled() => Err(ToolError::new("The call was cancelled.")),
         }
     }
 
-    async fn exchange(&self, context: &Context, arguments: Value) -> Result<ToolOutput, ToolError> {
+    async fn send(&self, context: &Context, arguments: Value) -> Result<ToolOutput, ToolError> {
         let Value::Object(arguments) = arguments else {
             return Err(ToolError::new("The arguments must be an object."));
         };
         let mut draft = self.route.draft(arguments, context, &self.paths)?;
         let secrets = self.backend.complete(&mut draft, context).await?;
-        let reply = Reply {
+        let reader = ResponseReader {
             settings: &self.replies,
             tool: context.target(),
             is_read_only: self.route.method.is_safe(),
@@ -50,8 +50,8 @@ impl Call {
             secrets: &secrets,
         };
         match self.backend.send(draft.into_request(&self.prefix)?, context).await {
-            Ok(response) => reply.read(response).await,
-            Err(cause) => Err(reply.unreachable(cause)),
+            Ok(response) => reader.read(response).await,
+            Err(cause) => Err(reader.unreachable(cause)),
         }
     }
 }

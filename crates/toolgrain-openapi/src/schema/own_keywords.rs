@@ -1,0 +1,72 @@
+//! What a listed schema says of the value itself, apart from what is inside it.
+
+use std::cmp::Ordering;
+
+use serde_json::{Value, json};
+
+use super::{Keywords, UNCHECKED_FORMAT, add_sentence, type_value, view::View};
+use crate::text::{json_size, shortened};
+
+/// Copied from the outermost part that has them.
+const COPIED: [&str; 7] = [
+    "format",
+    "pattern",
+    "multipleOf",
+    "uniqueItems",
+    "contentEncoding",
+    "default",
+    "contentMediaType",
+];
+const LOWER_BOUNDS: [&str; 5] =
+    ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
+const UPPER_BOUNDS: [&str; 5] =
+    ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
+
+/// `text_bytes` and `choice_bytes` are the most that its description and its choices may take.
+pub(super) fn own_keywords(view: &View<'_>, text_bytes: usize, choice_bytes: usize) -> Keywords {
+    let mut schema = Keywords::new();
+    let mut set = |keyword: &str, value: Option<Value>| {
+        schema.extend(value.map(|value| (keyword.to_owned(), value)));
+    };
+    let types = view.types();
+    set("type", (!types.is_empty()).then(|| type_value(&types)));
+    let description = view.text("description").filter(|_| text_bytes > 0);
+    set("description", description.map(|text| shortened(text.trim(), text_bytes).into()));
+    if choice_bytes > 0 {
+        set("format", view.get(UNCHECKED_FORMAT).cloned());
+        COPIED.into_iter().for_each(|keyword| set(keyword, view.get(keyword).cloned()));
+    }
+    let by_size =
+        |a: &&Value, b: &&Value| a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(Ordering::Equal);
+    for (lower, upper) in LOWER_BOUNDS.into_iter().zip(UPPER_BOUNDS) {
+        set(lower, view.all(lower).max_by(by_size).cloned());
+        set(upper, view.all(upper).min_by(by_size).cloned());
+    }
+    if let Some((all, allowed)) = view.choices() {
+        // A choice takes two bytes at least, with its comma.
+        match (all.len() <= choice_bytes / 2).then(|| all_within(allowed, choice_bytes)).flatten() {
+            Some(choices) => set("enum", Some(json!(choices))),
+            None if text_bytes > 0 => {
+                let some = json!(all[..all.len().min(5)]);
+                add_sentence(&mut schema, &format!("One of {} values, such as {some}.", all.len()));
+            }
+            None => {}
+        }
+    }
+    if view.get("deprecated").is_some() {
+        add_sentence(&mut schema, "Deprecated.");
+    }
+    schema
+}
+
+/// All of `choices`, or `None` as soon as they take more than `room` bytes.
+fn all_within<'v>(
+    choices: impl Iterator<Item = &'v Value>,
+    mut room: usize,
+) -> Option<Vec<&'v Value>> {
+    let take = |choice| {
+        room = room.checked_sub(json_size(choice) + 1)?;
+        Some(choice)
+    };
+    choices.map(take).collect()
+}
