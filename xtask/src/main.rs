@@ -2,6 +2,7 @@
 
 mod clients;
 mod layers;
+mod openapi;
 mod package;
 mod program;
 mod released;
@@ -24,6 +25,8 @@ Checks:
   layers        The order of the crates and of core's modules, and what `hello` pulls
   package       Builds the README's program from the packaged crates, and from git
   released      The last release's examples, snippets and stored data, on today's code
+  openapi       Every tool of each OpenAPI document in a folder, against openapi-core; by default
+                the project's own documents. `--lint` checks its scripts (needs Python 3.11)
 
 Measurements:
   bench         Toolgrain beside other libraries; see `bench --help`
@@ -36,6 +39,7 @@ fn main() -> Result<()> {
     match task.as_str() {
         "interop" | "conformance" | "cluster" | "browser" => clients::test(task),
         "layers" => layers::check(),
+        "openapi" => openapi::check(rest),
         "package" => package::check(),
         "released" => released::check(),
         "bench" => {
