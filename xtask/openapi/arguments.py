@@ -107,7 +107,7 @@ class Maker:
         made = [self.value(item, depth) for item in items]
         return [it for at, it in enumerate(made) if it not in made[:at] or "minItems" in schema]
 
-    def number(self, schema: Json, step: float) -> float:
+    def number(self, schema: Json, step: Json) -> Json:
         """Often one at a bound, where a bound that was published wrongly shows."""
         step = schema.get("multipleOf", step)
         lows = [math.ceil(schema[it] / step) for it in ["minimum"] if it in schema]
