@@ -37,6 +37,7 @@ class Validator(V30RequestValidator):
         self.base_path = base_path(item[operation.method], item, document)
         self.reads_more = reads_more
         self.values: list[Json] = []
+        self.sent_type = ""
         super().__init__(SchemaPath.from_dict(self.narrowed(document, item, operation.method)))
 
     def narrowed(self, document: Json, item: Json, method: str) -> Json:
@@ -57,6 +58,7 @@ class Validator(V30RequestValidator):
     def errors(self, request: Request) -> list[str]:
         """Afterwards, `values` has what was read from the request."""
         path, _, query = request.target.partition("?")
+        self.sent_type = request.headers.get("content-type", "").partition(";")[0]
         cookies = [it.partition("=") for it in request.headers.get("cookie", "").split("; ")]
         adapted = MockRequest(
             "http://api",
@@ -113,6 +115,9 @@ class Validator(V30RequestValidator):
     def _deserialise_media_type(
         self, media_type: SchemaPath, mimetype: str, parameters: Mapping[str, str], value: bytes
     ) -> Any:
+        # openapi-core picks its reader by the document's media type, which may be a range.
+        if "*" in mimetype:
+            mimetype = self.sent_type
         if mimetype.endswith("+json"):
             mimetype = "application/json"
         if self.reads_more and mimetype in FORMS and "schema" in media_type:
