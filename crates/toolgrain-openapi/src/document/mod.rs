@@ -4,6 +4,7 @@
 pub(crate) mod parameter;
 pub(crate) mod server;
 mod text;
+mod yaml;
 
 use std::{
     cell::RefCell,

@@ -81,7 +81,8 @@ impl Planner<'_> {
         };
         let content_type = HeaderValue::from_str(&content_type)
             .map_err(|_| format!("{media_type:?} is no media type"))?;
-        Ok(Some(Body { format, content_type, encodings, origin, reserved }))
+        let is_range = media_type.contains('*');
+        Ok(Some(Body { format, content_type, is_range, encodings, origin, reserved }))
     }
 
     fn of_object(

@@ -39,6 +39,8 @@ pub(crate) struct Encoding {
 pub(crate) struct Body {
     pub(crate) format: Format,
     pub(crate) content_type: HeaderValue,
+    /// Whether the document has a range such as `image/*`, so that a file's own media type is sent.
+    pub(crate) is_range: bool,
     pub(crate) encodings: HashMap<String, Encoding>,
     pub(crate) origin: Origin,
     /// The names that no other key may stand for: those of its fields, and what is fixed or hidden.
@@ -90,9 +92,11 @@ impl Body {
             }
             (Format::File, Some(value)) => {
                 let file = File::read(&value).map_err(|why| refuse("body", why))?;
-                let is_open = self.content_type == media::BYTES;
-                let chosen =
-                    file.media_type.filter(|_| is_open).map(HeaderValue::try_from).transpose()?;
+                let chosen = file
+                    .media_type
+                    .filter(|_| self.is_range)
+                    .map(HeaderValue::try_from)
+                    .transpose()?;
                 return Ok(Some((chosen.unwrap_or(self.content_type.clone()), file.bytes.into())));
             }
             (_, Some(value)) => style::text(&value).into_owned().into(),

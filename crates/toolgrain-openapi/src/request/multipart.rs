@@ -72,7 +72,7 @@ fn parts_of(
             Part::new(name, None, stated, style::text(item).into_owned().into())
         })
     };
-    items.iter().map(part).collect()
+    style::elements(items).map(part).collect()
 }
 
 impl Part {

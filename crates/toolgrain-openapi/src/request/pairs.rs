@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::Value;
 
-use super::style::{encode, entries, expand, items, text};
+use super::style::{elements, encode, entries, expand, items, text};
 use crate::document::parameter::{Style, StyleName};
 
 /// Even with `allowReserved`, these would end a value or change it when it is read.
@@ -112,7 +112,7 @@ pub(super) fn split<'v>(
 ) -> Vec<(String, Vec<Cow<'v, str>>)> {
     let each = |key: &str, value: &'v Value| -> Vec<_> {
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        items.iter().map(|item| (key.to_owned(), vec![text(item)])).collect()
+        elements(items).map(|item| (key.to_owned(), vec![text(item)])).collect()
     };
     match value {
         _ if style.name == StyleName::DeepObject => {

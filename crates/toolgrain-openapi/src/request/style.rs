@@ -40,10 +40,14 @@ pub(super) fn entries(object: &Map<String, Value>) -> impl Iterator<Item = (&Str
     object.iter().filter(|(_, value)| !value.is_null())
 }
 
+pub(super) fn elements(list: &[Value]) -> impl Iterator<Item = &Value> {
+    list.iter().filter(|item| !item.is_null())
+}
+
 /// A value as a flat list: an object's keys and values take turns.
 pub(super) fn items(value: &Value) -> Vec<Cow<'_, str>> {
     match value {
-        Value::Array(items) => items.iter().map(text).collect(),
+        Value::Array(items) => elements(items).map(text).collect(),
         Value::Object(object) => {
             entries(object).flat_map(|(key, value)| [key.into(), text(value)]).collect()
         }
@@ -58,7 +62,7 @@ impl Context for Variable<'_> {
     fn visit<V: Visitor>(&self, visitor: V) -> V::Result {
         match self.0 {
             Value::Array(items) => {
-                visitor.visit_list().visit_items_and_finish(items.iter().map(text))
+                visitor.visit_list().visit_items_and_finish(elements(items).map(text))
             }
             Value::Object(object) => visitor
                 .visit_assoc()

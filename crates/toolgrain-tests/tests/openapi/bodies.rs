@@ -130,6 +130,7 @@ async fn a_text_or_a_file_is_sent_as_it_is() {
         ),
         ("application/xml", pet(), json!("<pet/>"), "application/xml", b"<pet/>"),
         ("application/pdf", binary.clone(), json!("AP8="), "application/pdf", b"\0\xff"),
+        ("application/octet-stream", json!({}), png.clone(), "application/octet-stream", b"\0\xff"),
         ("image/*", binary, png, "image/png", b"\0\xff"),
         ("*/*", json!({ "type": "array" }), json!([1]), "application/json", b"[1]"),
     ] {

@@ -11,6 +11,7 @@ openapi: 3.0.3
 servers:
   - url: '{scheme}://example.com/{version}/'
     variables: { scheme: { default: https }, version: { default: v2 } }
+x-odd: { null: -9223372036854776000, most: .inf }
 x-shared: &limit { name: limit, in: query, schema: { type: integer } }
 paths:
   x-note: not a path

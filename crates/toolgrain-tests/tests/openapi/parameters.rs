@@ -53,6 +53,8 @@ async fn each_style_of_a_path_and_a_query() {
             assert_eq!(bridge.target(arguments).await, format!("/{expected}"), "{style} {explode}");
         }
     }
+    let with_null = styled("query", "form", true).target(json!({ "a-b": [null, 1] })).await;
+    assert_eq!(with_null, "/?a-b=1");
     styled("query", "pipeDelimited", false)
         .assert_refuses(json!({ "a-b": ["x|y"] }), "separates")
         .await;
