@@ -24,6 +24,14 @@ pub fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?.trim().to_owned())
 }
 
+/// Builds a published program with its own lock file, unless that version is there already. No
+/// workspace has it, so no check has to compile it.
+pub fn install(name: &str, version: &str, root: &Path) -> Result<()> {
+    let mut command = Command::new(env!("CARGO"));
+    command.args(["install", "--quiet", "--locked", name, "--version", version]);
+    output(command.arg("--root").arg(root).arg("--target-dir").arg(root.join("build"))).map(drop)
+}
+
 /// Always one package at a time, since cargo would give two the union of their features.
 pub struct Package {
     pub workspace: PathBuf,

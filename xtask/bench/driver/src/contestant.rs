@@ -6,8 +6,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use workload::{Mode, Profile};
 
-use crate::cargo::{Package, in_bench};
+use crate::cargo::{self, Package, in_bench, in_repository};
 use crate::workloads::{Feature, Workload};
+
+pub const RMCP_OPENAPI_VERSION: &str = "0.32.1";
+const RMCP_OPENAPI_PROGRAM: &str = "rmcp-openapi-server";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Library {
@@ -16,13 +19,27 @@ pub enum Library {
     TowerMcp,
     Turbomcp,
     Floor,
+    /// An axum API with its operations as Toolgrain's tools, in one process.
+    Openapi,
+    /// The `openapi-gateway` example.
+    Gateway,
+    RmcpOpenapi,
     /// Any program that takes a contestant's command line, such as an earlier build of one.
     Beside(&'static str),
 }
 
 impl Library {
-    pub const ALL: [Self; 5] =
-        [Self::Toolgrain, Self::Rmcp, Self::TowerMcp, Self::Turbomcp, Self::Floor];
+    pub const ALL: [Self; 8] = [
+        Self::Toolgrain,
+        Self::Rmcp,
+        Self::TowerMcp,
+        Self::Turbomcp,
+        Self::Floor,
+        Self::Openapi,
+        Self::Gateway,
+        Self::RmcpOpenapi,
+    ];
+    pub const GATEWAYS: [Self; 2] = [Self::Gateway, Self::RmcpOpenapi];
     pub const PEERS: [Self; 3] = [Self::Rmcp, Self::TowerMcp, Self::Turbomcp];
 
     pub fn name(self) -> &'static str {
@@ -32,22 +49,39 @@ impl Library {
             Self::TowerMcp => "tower-mcp",
             Self::Turbomcp => "turbomcp",
             Self::Floor => "floor",
+            Self::Openapi => "openapi",
+            Self::Gateway => "openapi-gateway",
+            Self::RmcpOpenapi => "rmcp-openapi",
             Self::Beside(path) => path.rsplit_once('/').map_or(path, |(_, file)| file),
         }
     }
 
     pub fn package(self) -> Package {
-        Package { workspace: in_bench(""), name: format!("bench-{}", self.name()) }
+        match self {
+            Self::Gateway => Package { workspace: in_repository(""), name: self.name().into() },
+            _ => Package { workspace: in_bench(""), name: format!("bench-{}", self.name()) },
+        }
     }
 
     pub fn build(self) -> Result<()> {
         eprintln!("Building {}", self.name());
-        self.package().build(&in_bench("target"))
+        match self {
+            Self::RmcpOpenapi => {
+                cargo::install(RMCP_OPENAPI_PROGRAM, RMCP_OPENAPI_VERSION, &in_bench("target/peer"))
+            }
+            _ => self.package().build(&in_bench("target")),
+        }
+    }
+
+    /// Whether `other` must be built for this one to run. A gateway needs an API to call.
+    pub fn needs(self, other: Self) -> bool {
+        self == other || (Self::GATEWAYS.contains(&self) && other == Self::Openapi)
     }
 
     pub fn program(self) -> PathBuf {
         match self {
             Self::Beside(path) => path.into(),
+            Self::RmcpOpenapi => in_bench("target/peer/bin").join(RMCP_OPENAPI_PROGRAM),
             _ => in_bench("target/release").join(self.package().name),
         }
     }

@@ -3,8 +3,10 @@
 mod adoption;
 mod cargo;
 mod contestant;
+mod gateway;
 mod load;
 mod measure;
+mod openapi;
 mod report;
 mod rows;
 mod scale;
@@ -71,6 +73,8 @@ enum Task {
         #[arg(long)]
         write: bool,
     },
+    /// Time a REST API as tools: start-up and calls beside rmcp-openapi, calls in process, and growth
+    Openapi(openapi::Options),
     /// Count the crates of the hello programs, and build them from nothing
     Adoption {
         /// Build only programs whose name has this; the others keep their last figures
@@ -104,6 +108,9 @@ impl Selection {
         if self.words.iter().any(|word| word.starts_with(sessions::PREFIX)) {
             rows.extend(sessions::rows());
         }
+        if self.words.iter().any(|word| word.starts_with(openapi::PREFIX)) {
+            rows.extend(openapi::rows());
+        }
         rows.retain_mut(|row| {
             row.cells.retain(|cell| {
                 let name = cell.contestant.to_string();
@@ -126,7 +133,7 @@ impl Selection {
         let rows = self.rows()?;
         for library in Library::ALL {
             let mut cells = rows.iter().flat_map(|row| &row.cells);
-            if !self.no_build && cells.any(|cell| cell.contestant.library == library) {
+            if !self.no_build && cells.any(|cell| cell.contestant.library.needs(library)) {
                 library.build()?;
             }
         }
@@ -183,6 +190,7 @@ fn main() -> Result<()> {
             }
             sessions::run(*write)
         }
+        Some(Task::Openapi(options)) => openapi::run(options),
         Some(Task::Adoption { word, write }) => adoption::run(word, *write),
     }
 }

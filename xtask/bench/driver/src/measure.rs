@@ -1,11 +1,14 @@
 //! Interleaved rounds, and the figures taken from them.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
+use crate::contestant::Library;
+use crate::gateway::{self, Gateway};
 use crate::load::{Issuer, Link, Script};
 use crate::rows::{Cell, Row, Table};
 use crate::server::{Cores, Server};
@@ -46,7 +49,7 @@ pub struct Figures {
     pub idle_mebibytes: f64,
 }
 
-fn quantile(values: &mut [f64], share: f64) -> f64 {
+pub fn quantile(values: &mut [f64], share: f64) -> f64 {
     let index = ((values.len() - 1) as f64 * share).round() as usize;
     *values.select_nth_unstable_by(index, f64::total_cmp).1
 }
@@ -96,10 +99,19 @@ impl Rig {
     }
 
     pub fn launch(&self, cell: &Cell) -> Result<(Server, Link)> {
+        if Library::GATEWAYS.contains(&cell.contestant.library) {
+            let mut gateway = self.start_gateway(cell, &gateway::own_document())?;
+            let link = gateway.connect(&cell.workload)?;
+            return Ok((gateway.server, link));
+        }
         let mut server =
             Server::start(cell.contestant, cell.workload.profile, &self.cores, &self.issuer)?;
         let link = server.connect(cell.contestant.mode, &cell.workload)?;
         Ok((server, link))
+    }
+
+    pub fn start_gateway(&self, cell: &Cell, document: &Path) -> Result<Gateway> {
+        Gateway::start(cell, document, &self.cores, &self.issuer)
     }
 
     /// Makes one call of the cell's workload, and checks its answer.

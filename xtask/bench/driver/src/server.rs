@@ -1,7 +1,8 @@
 //! A contestant's process: its core, its CPU time and its memory.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::net::SocketAddr;
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -44,7 +45,11 @@ impl Cores {
     }
 }
 
-pub struct Server(Child);
+pub struct Server {
+    child: Child,
+    /// The API that a gateway calls, which ends with it.
+    _api: Option<Box<Server>>,
+}
 
 impl Server {
     pub fn start(
@@ -57,27 +62,44 @@ impl Server {
         command.args([contestant.mode.to_string(), profile.to_string()]);
         // Settings such as RUST_BACKTRACE would change what a call costs.
         command.env_clear().envs(issuer.public_key()?);
-        cores.spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped())).map(Self)
+        Self::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()), cores, None)
+    }
+
+    pub fn spawn(command: &mut Command, cores: &Cores, api: Option<Self>) -> Result<Self> {
+        Ok(Self { child: cores.spawn(command)?, _api: api.map(Box::new) })
+    }
+
+    /// For a process of one thread that is not the one being timed.
+    pub fn move_to_core_of_load(&self, cores: &Cores) -> Result<()> {
+        Ok(sched_setaffinity(Pid::from_raw(self.id().try_into()?), &cores.load)?)
+    }
+
+    /// The address and the path that a contestant prints when it listens.
+    pub fn announcement(&mut self) -> Result<(SocketAddr, String)> {
+        let output = self.child.stdout.take().context("already connected")?;
+        let line = BufReader::new(output).lines().next().context("the server did not start")??;
+        let (address, path) = line.split_once(' ').context("expected ADDRESS PATH")?;
+        Ok((address.parse()?, path.into()))
     }
 
     pub fn connect(&mut self, mode: Mode, workload: &Workload) -> Result<Link> {
-        let depth = workload.depth;
+        if mode.is_http() {
+            let (address, path) = self.announcement()?;
+            return Link::over_http(address, &path, workload);
+        }
         let (input, output) =
-            self.0.stdin.take().zip(self.0.stdout.take()).context("already connected")?;
-        Ok(match mode {
-            Mode::Stdio => Link::Stdio(Pipes::new(input, output, depth)?),
-            Mode::Handle => Link::Handle(Pipes::new(input, output, depth)?),
-            _ => {
-                let line =
-                    BufReader::new(output).lines().next().context("the server did not start")??;
-                let (address, path) = line.split_once(' ').context("expected ADDRESS PATH")?;
-                Link::over_http(address.parse()?, path, workload)?
-            }
-        })
+            self.child.stdin.take().zip(self.child.stdout.take()).context("already connected")?;
+        let pipes = Pipes::new(input, output, workload.depth)?;
+        Ok(if mode == Mode::Stdio { Link::Stdio(pipes) } else { Link::Handle(pipes) })
+    }
+
+    /// `None` while it runs.
+    pub fn exit_status(&mut self) -> Result<Option<ExitStatus>> {
+        Ok(self.child.try_wait()?)
     }
 
     pub fn id(&self) -> u32 {
-        self.0.id()
+        self.child.id()
     }
 
     /// User and system time of all threads, including those that have ended.
@@ -97,7 +119,7 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         // These fail only when the process has already gone.
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }

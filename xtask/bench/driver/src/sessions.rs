@@ -57,7 +57,7 @@ pub fn run(write: bool) -> Result<()> {
         ensure!(row.cells.iter().all(|cell| cell.figures.is_some()), "{} failed", row.name);
         report::print(row);
     }
-    let table = report::sessions(&rows);
+    let table = report::pairs(&rows);
     print!("{table}");
     if write {
         report::replace("sessions", &format!("{table}\nMeasured on {hardware}, with {rmcp}.\n"))?;

@@ -81,7 +81,7 @@ impl Size {
         }
     }
 
-    fn call(self, tool: &str, arguments: Value, expected: Expected) -> Workload {
+    pub fn call(self, tool: &str, arguments: Value, expected: Expected) -> Workload {
         self.request("tools/call", json!({"name": tool, "arguments": arguments}), expected)
     }
 }

@@ -19,8 +19,7 @@ use workload::{Mode, Profile, serve};
 const PATH: &str = "/mcp";
 
 async fn managed(server: Server, profile: Profile) -> Result<()> {
-    let mut listener =
-        HttpListener::bind(serve::ANY_PORT).await?;
+    let mut listener = HttpListener::bind(serve::ANY_PORT).await?;
     if profile == Profile::Sessions {
         listener = listener.configure(|mcp| mcp.sessions());
     }

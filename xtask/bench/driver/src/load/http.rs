@@ -2,12 +2,15 @@
 
 use std::io::Write;
 use std::net::Shutdown;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use super::connection::Connection;
 use super::response::receive;
+use super::script::{Request, headers_and_request};
 use super::{Bulk, Script};
+use crate::workloads::Workload;
 
 pub struct Http {
     /// Each with the id of the request that it awaits a reply to.
@@ -47,6 +50,18 @@ impl Http {
             let _ = stream.get_ref().shutdown(Shutdown::Both);
             received.map(|_| reply)
         })
+    }
+
+    pub fn ask(&mut self, workload: &Workload, patience: Duration) -> Result<Vec<u8>> {
+        let (connection, _) = self.connections.first_mut().context("no connection is left")?;
+        connection.stream.get_ref().set_read_timeout(Some(patience))?;
+        let (headers, message) = headers_and_request(workload);
+        let body = &serde_json::to_vec(&message)?;
+        connection
+            .send(&Request { id: 0, headers: &headers, token: None, body }, &mut self.buffer)?;
+        let mut reply = Vec::new();
+        receive(&mut connection.stream, &mut self.buffer, |body| Ok(reply.write_all(body)?))?;
+        Ok(reply)
     }
 
     pub fn play(&mut self, script: &mut Script) -> Result<()> {

@@ -80,6 +80,12 @@ impl Link {
         }
     }
 
+    /// Makes the workload's request once, and gives its reply for the caller to check.
+    pub fn ask(&mut self, workload: &Workload, patience: Duration) -> Result<Vec<u8>> {
+        let Self::Http(http) = self else { bail!("this link makes only a script's calls") };
+        http.ask(workload, patience)
+    }
+
     /// Makes the calls that the script has planned. Gives their CPU time if the server reports it.
     pub fn play(&mut self, script: &mut Script) -> Result<Option<Duration>> {
         match self {

@@ -61,7 +61,7 @@ pub struct Script {
     pub latencies: Vec<Duration>,
 }
 
-fn headers_and_request(workload: &Workload) -> (String, Value) {
+pub fn headers_and_request(workload: &Workload) -> (String, Value) {
     let Workload { method, params, feature, .. } = workload;
     let mut request = json!({"jsonrpc": "2.0", "id": FIRST_ID, "method": method, "params": params});
     if *feature == Feature::OlderRevision {

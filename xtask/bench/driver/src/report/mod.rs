@@ -12,7 +12,8 @@ use anyhow::{Context, Result};
 use workload::Mode;
 
 pub use self::page::{number, replace, table};
-pub use self::tables::sessions;
+pub use self::ratio::Ratio;
+pub use self::tables::{NOT_AVAILABLE, flagged, pairs};
 use crate::cargo::{self, in_repository};
 use crate::contestant::Library;
 use crate::rows::Row;

@@ -15,11 +15,11 @@ pub struct Ratio {
 }
 
 impl Ratio {
-    fn at_least(value: f64, target: f64) -> Self {
+    pub fn at_least(value: f64, target: f64) -> Self {
         Self { value, target, met: value >= target }
     }
 
-    fn at_most(value: f64, target: f64) -> Self {
+    pub fn at_most(value: f64, target: f64) -> Self {
         Self { value, target, met: value <= target }
     }
 
@@ -62,8 +62,9 @@ impl Row {
 
     /// The fastest peer against Toolgrain in the slowest of these modes.
     pub fn speed_up(&self, modes: &[Mode], target: f64) -> Option<Ratio> {
-        let (peer, _) = self.cpu_range(&Library::PEERS, modes)?;
-        let (_, ours) = self.cpu_range(&[Library::Toolgrain], modes)?;
+        let peers = [&Library::PEERS[..], &[Library::RmcpOpenapi]].concat();
+        let (peer, _) = self.cpu_range(&peers, modes)?;
+        let (_, ours) = self.cpu_range(&[Library::Toolgrain, Library::Gateway], modes)?;
         Some(Ratio::at_least(peer / ours, target))
     }
 

@@ -8,7 +8,7 @@ use crate::contestant::Library::{self, Rmcp, Toolgrain, TowerMcp, Turbomcp};
 use crate::measure::Figures;
 use crate::rows::{MOUNTS, Metric, Row, Table};
 
-const NOT_AVAILABLE: &str = "–";
+pub const NOT_AVAILABLE: &str = "–";
 
 pub(super) fn numbers(figures: Figures) -> [String; 5] {
     [figures.cpu, figures.calls_per_second, figures.p50, figures.p99, figures.peak_mebibytes]
@@ -31,7 +31,7 @@ fn judged(ratio: Option<Ratio>) -> [String; 3] {
     }
 }
 
-fn flagged(ratio: Option<Ratio>) -> String {
+pub fn flagged(ratio: Option<Ratio>) -> String {
     match ratio {
         Some(ratio) if ratio.met => ratio.to_string(),
         Some(ratio) => format!("**{ratio}, missed**"),
@@ -68,7 +68,8 @@ pub fn ceilings(rows: &[Row]) -> String {
     })
 }
 
-pub fn sessions(rows: &[Row]) -> String {
+/// For rows of two cells each.
+pub fn pairs(rows: &[Row]) -> String {
     by_row(rows, "Workload | Toolgrain | Against | Ratio | Target", |row| {
         let (metric, bound, meaning) = match row.table {
             Table::Ceiling(metric, _) => (metric, "at most", "as much"),
