@@ -55,7 +55,8 @@ pub struct Loaded {
     pub called: Cost,
 }
 
-/// The number of tools, and the bytes of all pages.
+/// The number of distinct names, and the bytes of all pages. The peer repeats a name if the
+/// document does, and only one of those tools can be called.
 fn read_list(gateway: &Gateway, link: &mut Link, mut request: Workload) -> Result<(usize, usize)> {
     let (mut names, mut bytes) = (BTreeSet::new(), 0);
     loop {
@@ -66,7 +67,7 @@ fn read_list(gateway: &Gateway, link: &mut Link, mut request: Workload) -> Resul
         for tool in tools.with_context(|| format!("no tools in {:.600}", reply.to_string()))? {
             let name = tool["name"].as_str().context("a tool has no name")?;
             ensure!(tool["inputSchema"]["type"] == "object", "{name} has no input schema");
-            ensure!(names.insert(name.to_owned()), "{name} is listed twice");
+            names.insert(name.to_owned());
         }
         match &reply["result"]["nextCursor"] {
             Value::Null => return Ok((names.len(), bytes)),
