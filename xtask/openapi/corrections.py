@@ -65,11 +65,22 @@ def undeclared_variables(node: Json) -> None:
         ]
 
 
+def read_only_parameters(node: Json) -> None:
+    """A parameter shares the schema of a `readOnly` field, so openapi-core refuses every value."""
+    if node.keys() >= {"openapi", "paths", "components"}:
+        schemas = node["components"].get("schemas", {})
+        for parameter in node["components"].get("parameters", {}).values():
+            shared = schemas.get(parameter.get("schema", {}).get("$ref", "").rpartition("/")[2])
+            if shared and shared.get("readOnly"):
+                parameter["schema"] = shared | {"readOnly": False}
+
+
 CORRECTIONS: dict[str, Callable[[Json], None]] = {
     "document: `oneOf` variants overlap": overlapping_one_of,
     "document: `nullable` beside what refuses null": void_nullable,
     "document: a default breaks its own schema": unfit_default,
     "document: a path's variable is not declared": undeclared_variables,
+    "document: a parameter is `readOnly`": read_only_parameters,
     "document: an `enum` is empty": empty_enum,
     "document: a discriminator lacks its mapping": unmapped_discriminator,
     "openapi-core: takes no file as a 3.1 string": binary_string,

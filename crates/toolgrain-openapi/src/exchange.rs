@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
 use toolgrain_core::{Context, ToolError, ToolOutput};
 
 use crate::{
@@ -16,30 +15,24 @@ pub(crate) struct Exchange {
     /// All of the URL before the operation's path.
     pub(crate) prefix: String,
     pub(crate) has_output_schema: bool,
-    pub(crate) paths: Arc<Paths>,
+    /// `None` if no value can make its path another operation's.
+    pub(crate) paths: Option<Arc<Paths>>,
     pub(crate) backend: Arc<Backend>,
     pub(crate) replies: Arc<ReplySettings>,
 }
 
 impl Exchange {
-    pub(crate) async fn run(
-        self: Arc<Self>,
-        context: Context,
-        arguments: Value,
-    ) -> Result<ToolOutput, ToolError> {
+    pub(crate) async fn run(self: Arc<Self>, context: Context) -> Result<ToolOutput, ToolError> {
         tokio::select! {
             biased;
-            result = self.send(&context, arguments) => result,
+            result = self.send(&context) => result,
             // A time limit cancels too. Either drops the request.
             () = context.cancelled() => Err(ToolError::new("The call was cancelled.")),
         }
     }
 
-    async fn send(&self, context: &Context, arguments: Value) -> Result<ToolOutput, ToolError> {
-        let Value::Object(arguments) = arguments else {
-            return Err(ToolError::new("The arguments must be an object."));
-        };
-        let mut draft = self.route.draft(arguments, context, &self.paths)?;
+    async fn send(&self, context: &Context) -> Result<ToolOutput, ToolError> {
+        let mut draft = self.route.draft(context, self.paths.as_deref())?;
         let secrets = self.backend.complete(&mut draft, context).await?;
         let reader = ResponseReader {
             settings: &self.replies,

@@ -8,9 +8,8 @@ use std::{
 };
 
 use http::Method;
-use serde_json::Value;
 use toolgrain_core::{
-    Args, Context, Group, Tool,
+    Context, Group, Tool,
     plugin::{SchemaSet, warn},
 };
 
@@ -136,16 +135,14 @@ impl Tools {
         let mut group = Group::new().timeout(TIMEOUT).max_result_text(MAX_RESULT_TEXT);
         for (served, (operation, (planned, prefix))) in self.served.into_iter().zip(self.planned) {
             let exchange = Arc::new(Exchange {
+                paths: planned.route.may_reach_other(&paths).then(|| paths.clone()),
                 route: planned.route,
                 prefix,
                 has_output_schema: planned.output.is_some(),
-                paths: paths.clone(),
                 backend: backend.clone(),
                 replies: replies.clone(),
             });
-            let handler = move |context: Context, Args(arguments): Args<Value>| {
-                exchange.clone().run(context, arguments)
-            };
+            let handler = move |context: Context| exchange.clone().run(context);
             let enforced = (&self.schemas, planned.enforced);
             let mut tool = Tool::in_set(served.name, planned.listed, enforced, handler);
             tool = with_hints(tool, &operation.method).description(planned.description);

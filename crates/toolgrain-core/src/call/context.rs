@@ -147,6 +147,11 @@ impl Context {
         json::small_tree(json::member(scan.root(), key)?)
     }
 
+    /// The JSON text of the arguments, after any repair, for a handler that only passes them on.
+    pub fn argument_text(&self) -> &[u8] {
+        &self.call.arguments
+    }
+
     /// What the transport, and layers around HTTP or around the tool, attached to the request.
     pub fn extensions(&self) -> &Extensions {
         self.extended.as_deref().unwrap_or(&self.call.request.extensions)
@@ -212,11 +217,6 @@ impl Context {
 
     pub(crate) fn entry(&self) -> &Entry {
         &self.call.entry
-    }
-
-    /// The text of the arguments, after any repair.
-    pub(crate) fn argument_text(&self) -> &[u8] {
-        &self.call.arguments
     }
 
     pub(crate) fn dialogue(&self) -> MutexGuard<'_, Dialogue> {

@@ -59,6 +59,8 @@ pub(crate) enum ReadError {
 
 pub(crate) struct InputSchema {
     pub(crate) published: Value,
+    /// What is listed in place of `published`, for a schema of a set.
+    listed_text: Option<Box<str>>,
     /// What arguments are validated against. Unlike `published`, it admits `null` where the Rust
     /// type takes it, and keeps the required fields of `optional` arguments.
     enforced: Checker,
@@ -109,16 +111,19 @@ impl InputSchema {
     }
 
     pub(crate) fn in_set(
-        listed: Value,
+        listed: &str,
         set: SchemaSet,
         index: usize,
         repair: bool,
     ) -> Result<Self, String> {
-        check_root(&listed).and(check_root(set.get(index)))?;
-        Ok(Self {
-            hides_whole_floats: true,
-            ..Self::new(listed, Checker::InSet(set, index), repair)?
-        })
+        let whole = serde_json::from_str(listed).map_err(|cause| format!("is no JSON: {cause}"))?;
+        check_root(&whole).and(check_root(set.get(index)))?;
+        let mut schema = Self::new(whole, Checker::InSet(set, index), repair)?;
+        // As a tree, the listing would take ten times the memory. Only its fields' names are read.
+        let fields = schema.published.get_mut("properties").and_then(Value::as_object_mut);
+        fields.into_iter().flat_map(Keywords::values_mut).for_each(|field| *field = true.into());
+        // In valid JSON, a bare line break can only be white space.
+        Ok(Self { listed_text: Some(listed.replace(['\n', '\r'], " ").into()), ..schema })
     }
 
     fn new(published: Value, enforced: Checker, repair: bool) -> Result<Self, String> {
@@ -126,6 +131,7 @@ impl InputSchema {
             enforced,
             mirrors: Mirrors::find(&published)?,
             published,
+            listed_text: None,
             repair,
             optional: false,
             plan: None,
@@ -163,6 +169,10 @@ impl InputSchema {
 
     /// Writes the schema as `revision` can list it. Hosts show, and models fill, fields in order.
     pub(crate) fn write(&self, out: &mut Writer, revision: Revision) {
+        if let Some(text) = &self.listed_text {
+            out.raw(text.as_bytes());
+            return;
+        }
         let root = json::object(listed(&self.published, revision));
         out.raw("{");
         for (keyword, value) in &root {

@@ -9,17 +9,22 @@ use std::{
     sync::{Arc, OnceLock, Weak},
 };
 
-use jsonschema::{Keyword, ValidationError, Validator, json::JsonText};
+use jsonschema::{
+    Keyword, ValidationError, Validator,
+    json::{JsonText, Node as _},
+};
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::{
-    checker::options, each_subschema, publish::published_input, simplify, subschemas,
+    checker::options, each_subschema, publish::published_input, simplify, subschemas, types,
     verdicts::Visit,
 };
 use crate::protocol::json::Node;
 
 const REFERENCE_KEYWORD: &str = "x-schema-of-set";
+/// Refuses `5.0` for an integer, so that repair makes it `5`. Valid arguments then need no search for one.
+const INTEGER_KEYWORD: &str = "x-spelled-as-integer";
 const REFERENCE_PREFIX: &str = "#/$defs/";
 
 /// JSON Schemas that refer to each other, for tools made with [`Tool::in_set`](crate::Tool::in_set).
@@ -100,13 +105,14 @@ impl SchemaSet {
 
     fn compile(&self, schema: &Value) -> Compiled {
         let (mut schema, has_references) = (schema.clone(), has_references(schema));
-        rename_references(&mut schema);
+        use_own_keywords(&mut schema);
         let set = Arc::downgrade(&self.0);
         let options = options(false).with_keyword(REFERENCE_KEYWORD, move |_, target, _| {
             let index = target.as_str().and_then(Self::index_in);
             let index = index.ok_or_else(|| ValidationError::custom("it is not in the set"))?;
-            Ok(Box::new(Reference { set: set.clone(), index }))
+            Ok(Box::new(Own::Reference { set: set.clone(), index }))
         });
+        let options = options.with_keyword(INTEGER_KEYWORD, |_, _, _| Ok(Box::new(Own::Integer)));
         let validator = loop {
             let (place, cause) = match options.build(&schema) {
                 Ok(validator) => break Some(Box::new(validator)),
@@ -138,22 +144,31 @@ fn has_references(schema: &Value) -> bool {
     schema.get("$ref").is_some() || subschemas(schema).any(|(_, part)| has_references(part))
 }
 
-fn rename_references(schema: &mut Value) {
+fn use_own_keywords(schema: &mut Value) {
     let Value::Object(schema) = schema else { return };
     if let Some(target) = schema.remove("$ref") {
         schema.insert(REFERENCE_KEYWORD.into(), target);
     }
-    each_subschema(schema, &mut |_, part| rename_references(part));
+    if types(schema).any(|it| it == "integer") && types(schema).all(|it| it != "number") {
+        schema.insert(INTEGER_KEYWORD.into(), true.into());
+    }
+    each_subschema(schema, &mut |_, part| use_own_keywords(part));
 }
 
-struct Reference {
-    set: Weak<Schemas>,
-    index: usize,
+/// The keywords of our own.
+enum Own {
+    Reference { set: Weak<Schemas>, index: usize },
+    Integer,
 }
 
-impl<'a> Keyword<'a, JsonText> for Reference {
+impl<'a> Keyword<'a, JsonText> for Own {
     fn is_valid(&self, node: Node<'a>) -> bool {
-        self.set.upgrade().is_some_and(|set| SchemaSet(set).accepts(self.index, node))
+        match self {
+            Self::Reference { set, index } => {
+                set.upgrade().is_some_and(|set| SchemaSet(set).accepts(*index, node))
+            }
+            Self::Integer => node.as_number().is_none_or(|number| !number.is_f64()),
+        }
     }
 
     fn validate(&self, node: Node<'a>) -> Result<(), ValidationError<'a>> {

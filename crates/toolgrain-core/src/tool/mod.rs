@@ -43,14 +43,19 @@ use service::{ToolLayer, ToolService};
 pub struct Tool {
     spec: Spec,
     handler: BoxHandler<ToolOutput>,
-    input_schema: Option<Value>,
-    /// What is enforced, if that is not `input_schema`.
-    enforced: Option<(SchemaSet, usize)>,
+    input: Input,
     output_schema: Option<Value>,
     refuses_unknown: bool,
     annotations: ToolAnnotations,
     settings: ToolSettings,
     forwarding: Option<Forwarding>,
+}
+
+/// Where a tool's input schema comes from.
+enum Input {
+    Derived,
+    Given(Value),
+    InSet { listed: String, set: SchemaSet, index: usize },
 }
 
 /// Hints about what a tool does. `None` leaves the protocol's cautious default.
@@ -82,8 +87,7 @@ impl Tool {
         Self {
             spec: Spec::new(name.into()),
             handler: BoxHandler::with_outcome(handler, ToolOutput::into_outcome),
-            input_schema: None,
-            enforced: None,
+            input: Input::Derived,
             output_schema: None,
             refuses_unknown: true,
             annotations: ToolAnnotations::default(),
@@ -99,14 +103,14 @@ impl Tool {
         H: Handler<P, Output: IntoReply<ToolOutput>>,
         P: FromContext,
     {
-        Self { input_schema: Some(input_schema), ..Self::new(name, handler) }
+        Self { input: Input::Given(input_schema), ..Self::new(name, handler) }
     }
 
     /// As [`dynamic`](Self::dynamic), for one of many tools whose schemas are large and shared. Hosts
-    /// are shown `listed`, and the schema at `index` of `set` is enforced.
+    /// are shown the JSON text `listed`, and the schema at `index` of `set` is enforced.
     pub fn in_set<H, P>(
         name: impl Into<String>,
-        listed: Value,
+        listed: String,
         (set, index): (&SchemaSet, usize),
         handler: H,
     ) -> Self
@@ -114,7 +118,7 @@ impl Tool {
         H: Handler<P, Output: IntoReply<ToolOutput>>,
         P: FromContext,
     {
-        Self { enforced: Some((set.clone(), index)), ..Self::dynamic(name, listed, handler) }
+        Self { input: Input::InSet { listed, set: set.clone(), index }, ..Self::new(name, handler) }
     }
 
     /// Sets the output schema from run-time data. It is published as given, and enforced.
@@ -180,20 +184,17 @@ impl Tool {
         let mut entry = compiler.entry("tool", None, self.spec, inherited);
         let requirements = &self.handler.requirements;
         compiler.check(&entry, requirements, 1);
-        match self.input_schema {
-            Some(given) => {
-                let schema = match self.enforced {
-                    Some((set, index)) => InputSchema::in_set(given, set, index, compiler.repair),
-                    None => InputSchema::given(given, compiler.repair),
-                };
-                entry.input = compiler.accept(&entry, "input", schema.map(Arc::new));
+        let repair = compiler.repair;
+        let given = match self.input {
+            Input::Derived => None,
+            Input::Given(schema) => Some(InputSchema::given(schema, repair)),
+            Input::InSet { listed, set, index } => {
+                Some(InputSchema::in_set(&listed, set, index, repair))
             }
-            None => compiler.derive_input(
-                &mut entry,
-                requirements,
-                compiler.repair,
-                self.refuses_unknown,
-            ),
+        };
+        match given {
+            Some(schema) => entry.input = compiler.accept(&entry, "input", schema.map(Arc::new)),
+            None => compiler.derive_input(&mut entry, requirements, repair, self.refuses_unknown),
         }
         let output = match self.output_schema {
             Some(given) => Some(OutputSchema::given(given).map(Arc::new)),

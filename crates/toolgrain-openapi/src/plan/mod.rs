@@ -36,7 +36,8 @@ pub(crate) struct Planned {
     pub(crate) route: Route,
     pub(crate) title: Option<String>,
     pub(crate) description: String,
-    pub(crate) listed: Value,
+    /// As JSON text, which takes a tenth of the memory.
+    pub(crate) listed: String,
     /// The index of the schema that is enforced.
     pub(crate) enforced: usize,
     pub(crate) output: Option<Value>,
@@ -141,7 +142,7 @@ impl<'a> Planner<'a> {
             format!("its arguments alone take more than `max_definition_bytes`, {max_bytes}")
         })?;
         let (title, enforced) = (title.map(str::to_owned), self.schemas.add(enforced));
-        Ok(Planned { route, title, description, listed, enforced, output })
+        Ok(Planned { route, title, description, listed: listed.to_string(), enforced, output })
     }
 
     fn route(

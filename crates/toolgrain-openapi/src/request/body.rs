@@ -1,10 +1,16 @@
 //! A request's body.
 
-use std::collections::HashMap;
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+};
 
 use bytes::Bytes;
 use http::HeaderValue;
-use serde_json::Value;
+use serde_json::{
+    Map, Value,
+    value::{RawValue, to_raw_value},
+};
 use toolgrain_core::{Context, ToolError};
 
 use super::{
@@ -66,31 +72,31 @@ impl Body {
     /// Its media type and its bytes, if it is sent. `arguments` are those that no parameter took.
     pub(super) fn write(
         &self,
-        mut arguments: Arguments,
+        mut arguments: Arguments<'_>,
         context: &Context,
     ) -> Result<Option<(HeaderValue, Bytes)>, ToolError> {
         let reserved = &self.reserved;
-        let value = match &self.origin {
-            Origin::Whole(name) => {
-                let value = arguments.remove(name);
-                let object = value
-                    .as_ref()
-                    .and_then(Value::as_object)
-                    .filter(|_| self.format != Format::File);
-                object.map_or(Ok(()), |object| check_other_keys(object, reserved))?;
-                value
-            }
-            Origin::Fields(fields) => fields.gather(arguments, reserved, context)?,
+        let json = match &self.origin {
+            Origin::Whole(name) => arguments.remove(name).map(Cow::Borrowed),
+            Origin::Fields(fields) => fields.gather(arguments, reserved, context)?.map(Cow::Owned),
         };
-        let bytes = match (self.format, value) {
-            (_, None) => return Ok(None),
-            (Format::Json, Some(value)) => value.to_string().into(),
-            (_, Some(Value::Null)) => return Ok(None),
-            (Format::Form, Some(Value::Object(fields))) => self.form(&fields, reserved)?.into(),
-            (Format::Multipart, Some(Value::Object(fields))) => {
+        let Some(json) = json else { return Ok(None) };
+        let is_models_object =
+            matches!(self.origin, Origin::Whole(_)) && self.format != Format::File;
+        if is_models_object && !reserved.is_empty() {
+            check_other_keys(&serde_json::from_str(json.get()).unwrap_or_default(), reserved)?;
+        }
+        if self.format == Format::Json {
+            let text = String::from(Box::<str>::from(json.into_owned()));
+            return Ok(Some((self.content_type.clone(), text.into())));
+        }
+        let bytes = match (self.format, serde_json::from_str(json.get())?) {
+            (_, Value::Null) => return Ok(None),
+            (Format::Form, Value::Object(fields)) => self.form(&fields, reserved)?.into(),
+            (Format::Multipart, Value::Object(fields)) => {
                 return multipart::write(&fields, &self.encodings, reserved).map(Some);
             }
-            (Format::File, Some(value)) => {
+            (Format::File, value) => {
                 let file = File::read(&value).map_err(|why| refuse("body", why))?;
                 let chosen = file
                     .media_type
@@ -99,12 +105,12 @@ impl Body {
                     .transpose()?;
                 return Ok(Some((chosen.unwrap_or(self.content_type.clone()), file.bytes.into())));
             }
-            (_, Some(value)) => style::text(&value).into_owned().into(),
+            (_, value) => style::text(&value).into_owned().into(),
         };
         Ok(Some((self.content_type.clone(), bytes)))
     }
 
-    fn form(&self, fields: &Arguments, reserved: &[String]) -> Result<String, ToolError> {
+    fn form(&self, fields: &Map<String, Value>, reserved: &[String]) -> Result<String, ToolError> {
         let mut pairs = Pairs::default();
         for (name, value) in style::entries(fields) {
             let encoding = self.encodings.get(name);
@@ -135,12 +141,12 @@ impl Encoding {
 impl Fields {
     fn gather(
         &self,
-        mut arguments: Arguments,
+        mut arguments: Arguments<'_>,
         reserved: &[String],
         context: &Context,
-    ) -> Result<Option<Value>, ToolError> {
+    ) -> Result<Option<Box<RawValue>>, ToolError> {
         let (mut given, is_given) = match self.under.as_ref().map(|name| arguments.remove(name)) {
-            Some(Some(Value::Object(given))) => (given, true),
+            Some(Some(given)) => (serde_json::from_str(given.get())?, true),
             Some(_) => (Arguments::new(), false),
             None => {
                 let is_given = !arguments.is_empty();
@@ -150,18 +156,19 @@ impl Fields {
         if let Some(missing) = self.needed.iter().find(|it| is_given && !given.contains_key(*it)) {
             return Err(refuse(missing, "is required if any field of the body is sent"));
         }
-        let mut body = Arguments::new();
+        let mut body = BTreeMap::new();
         for (name, source) in &self.sources {
-            body.extend(source.take(&mut given, context)?.map(|value| (name.clone(), value)));
+            body.extend(source.take(&mut given, context)?.map(|value| (name, value)));
         }
         // What is left are the keys that the body takes besides its fields.
         check_other_keys(&given, reserved)?;
-        body.extend(given);
-        Ok((is_given || self.is_required || !body.is_empty()).then_some(body.into()))
+        body.extend(given.iter().map(|(key, value)| (key, Cow::Borrowed(*value))));
+        let is_sent = is_given || self.is_required || !body.is_empty();
+        Ok(is_sent.then(|| to_raw_value(&body)).transpose()?)
     }
 }
 
-fn check_other_keys(object: &Arguments, reserved: &[String]) -> Result<(), ToolError> {
+fn check_other_keys(object: &Arguments<'_>, reserved: &[String]) -> Result<(), ToolError> {
     let checked = object.keys().try_for_each(|key| pairs::check_key(key, "", reserved));
     checked.map_err(|why| refuse("body", &why))
 }

@@ -8,13 +8,18 @@ pub(crate) mod path;
 pub(crate) mod siblings;
 pub(crate) mod style;
 
+use std::{borrow::Cow, collections::BTreeMap};
+
 use axum::body::Body;
 use bytes::Bytes;
 use http::{
     Extensions, HeaderMap, HeaderName, HeaderValue, Method, Request,
     header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, COOKIE},
 };
-use serde_json::{Map, Value};
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 use toolgrain_core::{Context, ToolError};
 
 use crate::{
@@ -23,7 +28,8 @@ use crate::{
 };
 use pairs::Pairs;
 
-type Arguments = Map<String, Value>;
+/// The members of an object, as they were written. JSON is passed on as it is, with every digit.
+type Arguments<'a> = BTreeMap<String, &'a RawValue>;
 
 /// Where a value comes from.
 pub(crate) enum Source {
@@ -32,15 +38,15 @@ pub(crate) enum Source {
 }
 
 impl Source {
-    fn take(
+    fn take<'a>(
         &self,
-        arguments: &mut Arguments,
+        arguments: &mut Arguments<'a>,
         context: &Context,
-    ) -> Result<Option<Value>, ToolError> {
-        match self {
-            Self::Argument(name) => Ok(arguments.remove(name)),
-            Self::Fixed(value) => value(context).map(Some),
-        }
+    ) -> Result<Option<Cow<'a, RawValue>>, ToolError> {
+        Ok(match self {
+            Self::Argument(name) => arguments.remove(name).map(Cow::Borrowed),
+            Self::Fixed(value) => Some(Cow::Owned(to_raw_value(&value(context)?)?)),
+        })
     }
 }
 
@@ -102,21 +108,25 @@ impl Route {
         Self { method, path, parameters: Vec::new(), reserved, body: None, accept: None }
     }
 
-    /// `arguments` fit the tool's schema.
+    pub(crate) fn may_reach_other(&self, paths: &siblings::Paths) -> bool {
+        paths.has_rivals(&self.method, &self.path)
+    }
+
+    /// The call's arguments fit the tool's schema.
     pub(crate) fn draft(
         &self,
-        mut arguments: Arguments,
         context: &Context,
-        paths: &siblings::Paths,
+        paths: Option<&siblings::Paths>,
     ) -> Result<Draft, ToolError> {
+        let mut arguments: Arguments<'_> = serde_json::from_slice(context.argument_text())?;
         let (mut query, mut cookies) = (self.path.query.clone(), Pairs::default());
         let (mut headers, mut in_path) = (HeaderMap::with_capacity(8), Vec::new());
         headers.insert(ACCEPT, self.accept.clone().unwrap_or(HeaderValue::from_static("*/*")));
         for binding @ Binding { name, location, style, source } in &self.parameters {
             let value = match source.take(&mut arguments, context)? {
-                Some(value) if style.is_json => Value::String(value.to_string()),
-                Some(Value::Null) | None => continue,
-                Some(value) => value,
+                Some(json) if style.is_json => Value::String(json.get().into()),
+                Some(json) if json.get() != "null" => serde_json::from_str(json.get())?,
+                _ => continue,
             };
             let written = match location {
                 Location::Path => {

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use bytes::Bytes;
 use http::HeaderValue;
 use percent_encoding::percent_encode_byte;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toolgrain_core::ToolError;
 
-use super::{Arguments, body::Encoding, file::File, pairs, refuse, style};
+use super::{body::Encoding, file::File, pairs, refuse, style};
 use crate::{media, text::hex_digest};
 
 struct Part {
@@ -19,7 +19,7 @@ struct Part {
 
 /// Gives the body's media type and its bytes.
 pub(super) fn write(
-    fields: &Arguments,
+    fields: &Map<String, Value>,
     encodings: &HashMap<String, Encoding>,
     reserved: &[String],
 ) -> Result<(HeaderValue, Bytes), ToolError> {

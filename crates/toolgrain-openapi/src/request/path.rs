@@ -65,7 +65,7 @@ impl Template {
         &self,
         values: &[(&Binding, String)],
         method: &Method,
-        paths: &Paths,
+        paths: Option<&Paths>,
     ) -> Result<String, ToolError> {
         let mut filled = Vec::with_capacity(self.segments.len());
         for segment in &self.segments {
@@ -77,7 +77,7 @@ impl Template {
             is_models: blamed.is_some_and(Binding::is_models),
         });
         if let Some(binding) =
-            paths.find_rival(method, &steps.collect::<Vec<_>>()).and_then(|at| filled[at].1)
+            paths.and_then(|it| filled[it.find_rival(method, &steps.collect::<Vec<_>>())?].1)
         {
             return Err(binding.refuse("has a value that makes the path another operation's"));
         }

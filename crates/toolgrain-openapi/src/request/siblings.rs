@@ -42,6 +42,19 @@ impl Paths {
         Self(roots)
     }
 
+    /// Whether another path goes on differently where this one has a variable.
+    pub(super) fn has_rivals(&self, method: &Method, path: &Template) -> bool {
+        let end = path.segments.iter().try_fold(self.0.get(method), |node, segment| {
+            match (node?, ends(segment)) {
+                (node, None) => Some(node.by_text.get(&text_of(segment.first()))),
+                (node, Some(ends)) => {
+                    (node.by_text.len() + node.by_ends.len() == 1).then(|| node.by_ends.get(&ends))
+                }
+            }
+        });
+        end.is_none()
+    }
+
     /// The index of a segment of the model's that a router would take as part of another operation's path.
     pub(super) fn find_rival(&self, method: &Method, steps: &[Step<'_>]) -> Option<usize> {
         let mut node = self.0.get(method)?;

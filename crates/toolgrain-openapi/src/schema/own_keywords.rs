@@ -1,26 +1,9 @@
 //! What a listed schema says of the value itself, apart from what is inside it.
 
-use std::cmp::Ordering;
-
 use serde_json::{Value, json};
 
 use super::{Keywords, UNCHECKED_FORMAT, add_sentence, type_value, view::View};
 use crate::text::{json_size, shortened};
-
-/// Copied from the outermost part that has them.
-const COPIED: [&str; 7] = [
-    "format",
-    "pattern",
-    "multipleOf",
-    "uniqueItems",
-    "contentEncoding",
-    "default",
-    "contentMediaType",
-];
-const LOWER_BOUNDS: [&str; 5] =
-    ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
-const UPPER_BOUNDS: [&str; 5] =
-    ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
 
 /// `text_bytes` and `choice_bytes` are the most that its description and its choices may take.
 pub(super) fn own_keywords(view: &View<'_>, text_bytes: usize, choice_bytes: usize) -> Keywords {
@@ -32,20 +15,29 @@ pub(super) fn own_keywords(view: &View<'_>, text_bytes: usize, choice_bytes: usi
     set("type", (!types.is_empty()).then(|| type_value(&types)));
     let description = view.text("description").filter(|_| text_bytes > 0);
     set("description", description.map(|text| shortened(text.trim(), text_bytes).into()));
-    if choice_bytes > 0 {
-        set("format", view.get(UNCHECKED_FORMAT).cloned());
-        COPIED.into_iter().for_each(|keyword| set(keyword, view.get(keyword).cloned()));
-    }
-    let by_size =
-        |a: &&Value, b: &&Value| a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(Ordering::Equal);
-    for (lower, upper) in LOWER_BOUNDS.into_iter().zip(UPPER_BOUNDS) {
-        set(lower, view.all(lower).max_by(by_size).cloned());
-        set(upper, view.all(upper).min_by(by_size).cloned());
+    // Innermost first, so that the outermost part has the last word.
+    for (keyword, value) in view.keywords().rev().filter(|_| choice_bytes > 0) {
+        let keyword = if keyword == UNCHECKED_FORMAT { "format" } else { keyword };
+        let earlier = || schema.get(keyword).and_then(Value::as_f64);
+        let is_kept = match keyword {
+            "format" | "pattern" | "multipleOf" | "uniqueItems" | "contentEncoding" | "default"
+            | "contentMediaType" => true,
+            "minimum" | "exclusiveMinimum" | "minLength" | "minItems" | "minProperties" => {
+                earlier() < value.as_f64()
+            }
+            "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => {
+                earlier().is_none_or(|it| Some(it) > value.as_f64())
+            }
+            _ => false,
+        };
+        if is_kept {
+            schema.insert(keyword.into(), value.clone());
+        }
     }
     if let Some((all, allowed)) = view.choices() {
         // A choice takes two bytes at least, with its comma.
         match (all.len() <= choice_bytes / 2).then(|| all_within(allowed, choice_bytes)).flatten() {
-            Some(choices) => set("enum", Some(json!(choices))),
+            Some(choices) => _ = schema.insert("enum".into(), json!(choices)),
             None if text_bytes > 0 => {
                 let some = json!(all[..all.len().min(5)]);
                 add_sentence(&mut schema, &format!("One of {} values, such as {some}.", all.len()));

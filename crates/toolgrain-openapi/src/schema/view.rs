@@ -89,6 +89,11 @@ impl<'s> View<'s> {
         self.parts.iter().filter_map(move |part| part.get(keyword))
     }
 
+    /// Those of all parts, outermost first.
+    pub(super) fn keywords(&self) -> impl DoubleEndedIterator<Item = (&'s str, &'s Value)> {
+        self.parts.iter().copied().flatten().map(|(keyword, value)| (keyword.as_str(), value))
+    }
+
     pub(crate) fn text(&self, keyword: &str) -> Option<&'s str> {
         self.get(keyword)?.as_str()
     }

@@ -167,3 +167,12 @@ async fn a_body_of_any_keys_cannot_have_a_fixed_one() {
     let bridge = Bridge::new(operation("put", "/{owner}", put).fix("owner", "acme"));
     bridge.assert_refuses(json!({ "body": { "owner": "rival" } }), "stands for `owner`").await;
 }
+
+#[tokio::test]
+async fn numbers_keep_their_spelling_but_an_integer_loses_its_point() {
+    let fields = json!({ "count": { "type": "integer" }, "price": { "type": "number" } });
+    let bridge = Bridge::new(posting(object(fields), json!({})));
+    let sent = bridge.text(json!({ "count": 5.0, "price": 5.0 })).await;
+    assert_eq!(sent, r#"{"count":5,"price":5.0}"#);
+    bridge.assert_refuses(json!({ "count": 5.5 }), "`count` must be an integer").await;
+}
