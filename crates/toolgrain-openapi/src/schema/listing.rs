@@ -139,12 +139,18 @@ impl<'s> Writer<'s> {
         let (mut properties, mut left_out) = (Keywords::new(), Vec::new());
         for (name, schemas) in view.fields() {
             self.spend(1)?;
+            let is_wanted = whole > 0 || (outline > 0 && required.contains(name));
+            // A repeat does not name what it leaves out, so it need not look at that.
+            if !is_wanted && spot.is_repeat {
+                left_out.push(name);
+                continue;
+            }
             let field = self.schemas.view(schemas);
             if !field.is_sent_in(self.direction)
                 || field.get("not").is_some_and(|it| *it == json!({}))
             {
                 required.remove(name);
-            } else if whole > 0 || (outline > 0 && required.contains(name)) {
+            } else if is_wanted {
                 self.spend(name.len() + 3)?;
                 let path = if spot.path.is_empty() {
                     name.into()
