@@ -12,6 +12,9 @@ use utoipa::OpenApi;
 
 use crate::{DELETE_SCOPE, NOTES_SCOPE, Store, note::Error, rest, store::Notebook};
 
+/// A search limits its own page, so no result needs to be cut. The largest page fits in this.
+const MAX_PAGE_BYTES: usize = 8 << 20;
+
 /// The server. With `auth`, each user has notes of their own. Its tools call the app behind `link`.
 pub fn server(store: Store, auth: Option<Auth>, link: AppLink) -> Result<Server, BoxError> {
     let server = Server::builder("notes", "1.0.0")
@@ -30,13 +33,15 @@ pub fn server(store: Store, auth: Option<Auth>, link: AppLink) -> Result<Server,
 }
 
 fn routes_as_tools(link: AppLink) -> Result<Group, ApiError> {
-    Api::new(&rest::Document::openapi())?
+    let tools = Api::new(&rest::Document::openapi())?
         // One note is a resource instead.
         .select(|route| route.id() != Some("read_note"))
         // The document is made from the types that the routes return, so it cannot drift.
         .adjust_all(|route| route.output_schema().tool(|tool| tool.open_world(false)))
         .adjust("add_note", |route| route.tool(|tool| tool.destructive(false)))
-        .in_process(link)
+        .max_response_bytes(MAX_PAGE_BYTES)
+        .in_process(link)?;
+    Ok(tools.max_result_text(MAX_PAGE_BYTES))
 }
 
 /// Lets a handler take the caller's notebook as a parameter.

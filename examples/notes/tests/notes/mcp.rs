@@ -67,6 +67,16 @@ async fn a_search_filters_and_pages() {
 }
 
 #[tokio::test]
+async fn a_page_of_long_notes_is_whole() {
+    let client = client(None);
+    for _ in 0..10 {
+        let note = json!({ "title": "Long", "body": "é".repeat(10_000) });
+        client.call("add_note", note).await.unwrap();
+    }
+    assert_eq!(titles(&search(&client, json!({})).await).len(), 10);
+}
+
+#[tokio::test]
 async fn the_model_is_told_what_is_wrong() {
     let client = with_three_notes().await;
     let untitled = client.call("add_note", json!({ "title": "" })).await.unwrap();
