@@ -1,6 +1,9 @@
 //! The gate that counts requests: in the server's store, and in this process in case that fails.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering::SeqCst},
+};
 
 use tokio::time::timeout;
 use toolgrain_core::{
@@ -22,6 +25,8 @@ pub(super) struct Limiter {
     settings: RateLimit,
     shared: Counters,
     local: Counters,
+    /// How many requests have begun to be counted in `local`. It wraps around.
+    local_turns: AtomicU32,
     breaker: Breaker,
     errors: ErrorSink,
     outage_reports: Throttle,
@@ -38,6 +43,7 @@ impl Limiter {
             local: Counters::new(settings.max_callers, |part, quota| {
                 Space::new(memory.clone(), "local", part, quota)
             }),
+            local_turns: AtomicU32::new(0),
             settings,
             breaker: Breaker::default(),
             errors: registry.errors(),
@@ -85,11 +91,18 @@ impl Gate for Limiter {
         }
         let RateLimit { rule, key, .. } = &self.settings;
         let caller = Caller::of(request, key.as_ref());
+        let turns_before = self.local_turns.load(SeqCst);
         let shared = self.count_shared(caller).await;
+        self.local_turns.fetch_add(1, SeqCst);
         let local = match shared {
             // Counting here too, in the store's window, means that this process gives no new
             // allowance when an outage begins or ends. If there is no room here, the store's count decides.
-            Some(shared) => self.local.add(caller, shared.expires_in).await,
+            Some(shared) => self.local.add(caller, shared.expires_in).await.map(|mut local| {
+                // A request that the store counted after this one may have been counted here first.
+                let others = self.local_turns.load(SeqCst).wrapping_sub(turns_before) - 1;
+                local.total -= i64::from(others);
+                local
+            }),
             None => self.local.add_or_overflow(caller, rule.window, || self.report_full()).await,
         };
         let wait = shared.into_iter().chain(local).filter_map(|count| rule.wait(count)).max();
