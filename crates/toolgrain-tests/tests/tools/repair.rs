@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolgrain_core::{Args, HandleOptions, Revision, Tool};
 use toolgrain_tests::direct;
@@ -186,9 +186,6 @@ async fn arguments_may_be_left_out_when_nothing_is_required() {
 
 #[tokio::test]
 async fn null_reaches_a_type_that_takes_it_and_others_get_their_default() {
-    fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Option<String>>, D::Error> {
-        Option::deserialize(from).map(Some)
-    }
     #[derive(Deserialize, Serialize, JsonSchema)]
     struct Patch {
         #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use toolgrain_core::{
@@ -137,4 +137,13 @@ pub(crate) fn held(name: &str, started: &Signal, release: &Signal) -> Tool {
 pub(crate) fn spawn_call(server: &Server, tool: &'static str) -> tokio::task::JoinHandle<Reply> {
     let server = server.clone();
     tokio::spawn(async move { call(&server, tool).await })
+}
+
+/// For `deserialize_with`: tells a field that is `null` from one that is left out.
+pub(crate) fn present<'de, D, T>(from: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de>,
+{
+    T::deserialize(from).map(Some)
 }

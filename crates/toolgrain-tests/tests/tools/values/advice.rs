@@ -6,13 +6,6 @@ use super::*;
 
 #[tokio::test]
 async fn a_blank_does_not_pass_for_a_field_that_null_clears() {
-    fn present<'de, D, T>(from: D) -> Result<Option<T>, D::Error>
-    where
-        D: serde::Deserializer<'de>,
-        T: Deserialize<'de>,
-    {
-        T::deserialize(from).map(Some)
-    }
     fn trimmed<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
         Ok(Option::<String>::deserialize(from)?.map(|text| text.trim().to_owned()))
     }

@@ -122,13 +122,6 @@ async fn flattened_parts_that_share_a_key_lose_nothing() {
 
 #[tokio::test]
 async fn the_description_says_where_null_clears_a_field() {
-    fn present<'de, D, T>(from: D) -> Result<Option<T>, D::Error>
-    where
-        D: serde::Deserializer<'de>,
-        T: Deserialize<'de>,
-    {
-        T::deserialize(from).map(Some)
-    }
     #[derive(Deserialize, Serialize, JsonSchema)]
     struct Patch {
         /// When it is due.
