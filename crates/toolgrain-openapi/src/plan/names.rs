@@ -86,10 +86,7 @@ impl ArgumentNames {
 /// `Date<` and `Date>` must stay apart, and keep their meaning.
 fn argument(name: &str) -> String {
     let signs = [("<=", " lte "), (">=", " gte "), ("!=", " ne "), ("<", " lt "), (">", " gt ")];
-    let spelled = match name.contains(['<', '>', '!']) {
-        true => signs.iter().fold(name.to_owned(), |name, (sign, word)| name.replace(sign, word)),
-        false => name.to_owned(),
-    };
+    let spelled = signs.iter().fold(name.to_owned(), |name, (sign, word)| name.replace(sign, word));
     within_length(
         Some(plain(&spelled, "_.-")).filter(|it| !it.is_empty()).unwrap_or_else(|| "value".into()),
     )
