@@ -6,7 +6,11 @@ use http::Method;
 use serde_json::Value;
 use toolgrain_core::{Context, Tool, ToolError};
 
-use crate::document::{Document, Object, Span, server::ServerUrl};
+use crate::document::{
+    Document, Object, Span,
+    parameter::{Location, Parameter},
+    server::ServerUrl,
+};
 
 const METHODS: [&str; 8] = ["get", "post", "put", "patch", "delete", "head", "options", "trace"];
 
@@ -84,6 +88,19 @@ macro_rules! withholding_methods {
 pub(crate) use withholding_methods;
 
 impl Operation {
+    /// Some generators leave their router's `/:id` in the path.
+    pub(crate) fn path_with_braces(&self, document: &Document) -> String {
+        let is_declared = |name: &&str| {
+            let declared = Parameter::read_all(document, self.parameters).unwrap_or_default();
+            declared.iter().any(|it| it.location == Location::Path && it.name == *name)
+        };
+        let braced = |segment: &str| match segment.strip_prefix(':').filter(is_declared) {
+            Some(name) => format!("{{{name}}}"),
+            None => segment.to_owned(),
+        };
+        self.path.split('/').map(braced).collect::<Vec<_>>().join("/")
+    }
+
     /// Its `operationId`.
     pub fn id(&self) -> Option<&str> {
         self.id.as_deref()

@@ -94,7 +94,8 @@ impl Tools {
             return Err(ApiError::new(mistakes.join("; ")));
         }
 
-        let (schemas, paths) = (planner.schemas.into_set(), Paths::of(&api.operations));
+        let (schemas, paths) =
+            (planner.schemas.into_set(), Paths::of(&api.operations, &api.document));
         let Api { operations, requests, replies, .. } = api;
         let selected = operations.into_iter().filter(|it| it.is_selected);
         let planned = selected.zip(plans).filter_map(|(it, plan)| Some((it, plan?))).collect();

@@ -63,7 +63,7 @@ impl Planner<'_> {
         arguments: &mut Arguments,
     ) -> Result<Route, String> {
         let mut declared = Parameter::read_all(self.document, operation.parameters)?;
-        let path = Template::parse(&with_braces(&operation.path, &declared))?;
+        let path = Template::parse(&operation.path_with_braces(self.document))?;
         fit_to_path(&mut declared, &path);
         let places = declared.iter().map(|it| (it.location, &it.name));
         let places = places.chain(self.keys.iter().map(|(location, name)| (*location, name)));
@@ -133,18 +133,6 @@ impl Planner<'_> {
         schema["type"] = json!(types);
         self.schemas.add(schema)
     }
-}
-
-/// Some generators leave their router's `/:id` in the path.
-fn with_braces(path: &str, declared: &[Parameter]) -> String {
-    let is_declared =
-        |name: &&str| declared.iter().any(|it| it.location == Location::Path && it.name == *name);
-    let segments =
-        path.split('/').map(|segment| match segment.strip_prefix(':').filter(is_declared) {
-            Some(name) => format!("{{{name}}}"),
-            None => segment.to_owned(),
-        });
-    segments.collect::<Vec<_>>().join("/")
 }
 
 /// Documents leave a path's variables undeclared, and declare some that it does not have. Where the

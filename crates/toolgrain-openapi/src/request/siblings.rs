@@ -7,7 +7,7 @@ use http::Method;
 use percent_encoding::percent_decode_str;
 
 use super::path::{Piece, Template};
-use crate::Operation;
+use crate::{Operation, document::Document};
 
 /// The paths of all of a document's operations, by method.
 pub(crate) struct Paths(HashMap<Method, Node>);
@@ -28,10 +28,12 @@ pub(super) struct Step<'a> {
 }
 
 impl Paths {
-    pub(crate) fn of(operations: &[Operation]) -> Self {
+    pub(crate) fn of(operations: &[Operation], document: &Document) -> Self {
         let mut roots = HashMap::<_, Node>::new();
         for operation in operations {
-            let Ok(template) = Template::parse(&operation.path) else { continue };
+            let Ok(template) = Template::parse(&operation.path_with_braces(document)) else {
+                continue;
+            };
             let root = roots.entry(operation.method.clone()).or_default();
             let end = template.segments.iter().fold(root, |node, segment| match ends(segment) {
                 Some(ends) => node.by_ends.entry(ends).or_default(),

@@ -148,6 +148,19 @@ async fn a_path_value_cannot_reach_another_operation() {
 }
 
 #[tokio::test]
+async fn a_variable_written_with_a_colon_cannot_reach_another_operation() {
+    let (org, id) = (json!({ "name": "org", "in": "path" }), json!({ "name": "id", "in": "path" }));
+    let paths = json!({
+        "/:org/users/:id": { "get": { "operationId": "op", "parameters": [org, id] } },
+        "/:org/users/export": { "get": { "parameters": [org] } },
+    });
+    let api = toolgrain_openapi::Api::new(&document(paths, json!({}))).unwrap();
+    let bridge = Bridge::new(api.select(|it| it.id().is_some()));
+    bridge.assert_refuses(json!({ "org": "a", "id": "export" }), "another operation").await;
+    assert_eq!(bridge.target(json!({ "org": "a", "id": "7" })).await, "/a/users/7");
+}
+
+#[tokio::test]
 async fn a_line_break_cannot_split_a_header() {
     let bridge = styled("header", "simple", true);
     for value in [json!("a\r\nx-admin: 1"), json!(["a\n"]), json!({ "\r": 1 }), json!("\0")] {
