@@ -76,7 +76,7 @@ fn accept(
     });
     request.extensions.insert(partial);
     let context = Context::bare(request, entry);
-    Ok(Plan::run(entry, async move {
+    Ok(Plan::run(entry.clone(), async move {
         let finish = |result: Result<Vec<String>, ToolError>| {
             let allowed = result.and_then(|values| match &filter {
                 Some(filter) => filter.apply(values, &context),

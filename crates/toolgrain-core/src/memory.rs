@@ -59,6 +59,11 @@ impl Account {
         self.total() > self.large_limit
     }
 
+    /// Whether slow senders must give way, so that they cannot hold the room that others need.
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.total() > (self.limit - self.limit / 4).max(self.max_message_bytes)
+    }
+
     pub(crate) fn refusal(&self) -> ProtocolError {
         let text = format!(
             "The server holds its `max_held_bytes`, {}. The request did not run; try again.",
@@ -160,9 +165,13 @@ impl Reservation {
     /// When no room comes, or there is not even room to wait.
     pub async fn wait_to_parse(&mut self, json: &[u8]) -> Result<(), ProtocolError> {
         let cost = self.parsing_cost(json, tree_cost(json));
-        if self.grow(cost).is_ok() {
-            return Ok(());
+        match self.grow(cost) {
+            Ok(()) => Ok(()),
+            Err(_) => Box::pin(self.wait_to_grow(cost)).await,
         }
+    }
+
+    async fn wait_to_grow(&mut self, cost: usize) -> Result<(), ProtocolError> {
         let _waiting = self.for_waiting()?;
         let queued = Queued::new(self);
         let deadline = Instant::now() + MAX_WAIT;
@@ -177,20 +186,6 @@ impl Reservation {
             self.shrink(cost);
         }
         Err(self.account.refusal())
-    }
-
-    /// Checks that a request which is slow to arrive may keep its share.
-    ///
-    /// # Errors
-    ///
-    /// When three quarters of the limit are taken. Slow senders then give way, so that they cannot
-    /// hold the room that others need.
-    pub fn check_slow_arrival(&self) -> Result<(), ProtocolError> {
-        let Account { limit, max_message_bytes, .. } = *self.account;
-        if self.account.total() > (limit - limit / 4).max(max_message_bytes) {
-            return Err(self.account.refusal());
-        }
-        Ok(())
     }
 
     /// A new share for a call that waits with no slot.

@@ -122,7 +122,7 @@ impl Listed for PromptEntry {
     }
 
     fn write_listing(&self, revision: Revision) -> Box<str> {
-        write_item(&self.entry.fields, revision, |out| self.write_arguments(out, revision))
+        write_item(&self.entry.listed_fields(), revision, |out| self.write_arguments(out, revision))
     }
 }
 
@@ -170,7 +170,7 @@ fn accept(incoming: Incoming<'_>, prompts: &Shelf<PromptEntry>) -> Result<Plan, 
     };
     let arguments = arguments.map_err(ProtocolError::invalid_params)?;
     let context = Context::begin(message, request, &prompt.entry, arguments, &admission)?;
-    Ok(Plan::run(&prompt.entry.clone(), async move {
+    Ok(Plan::run(prompt.entry.clone(), async move {
         let start = || prompt.handler.start(context.clone());
         respond(&context, &admission, start, |result| reply(result, &context)).await
     }))

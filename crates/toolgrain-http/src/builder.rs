@@ -135,7 +135,7 @@ impl HttpHandlerBuilder {
                         for subdomains, use `allow_host_if`";
             parse_each(
                 &hosts,
-                |host| Host::parse(host.as_bytes()),
+                |host| Host::parse(host.as_bytes()).map(Host::into_owned),
                 "allowed_hosts",
                 form,
                 &mut mistakes,

@@ -6,7 +6,7 @@ use futures_util::{
     FutureExt,
     future::{BoxFuture, Either, select},
 };
-use http::{Version, header::AUTHORIZATION, request::Parts};
+use http::{Version, header::AUTHORIZATION};
 use tokio_util::task::AbortOnDropHandle;
 use toolgrain_core::{
     ErrorCode, HandleOptions, Message, ProtocolError, RequestId, Response, adapter::Network,
@@ -34,7 +34,7 @@ pub(crate) enum Form {
 
 pub(crate) enum Reply {
     /// The call has ended, and sent nothing ahead of its result.
-    Whole(Option<Response>),
+    Whole(Option<Response>, HttpParts),
     /// The body of this brings the rest.
     Begun(HttpResponse),
 }
@@ -52,16 +52,16 @@ impl<'a> Call<'a> {
         settings: &'a Arc<Settings>,
         message: Message,
         mut options: HandleOptions,
-        mut parts: Parts,
+        mut request: HttpParts,
         form: Form,
     ) -> Self {
         let endpoint = settings.endpoint.clone();
+        let parts = request.unshared();
         if endpoint.protection().is_some_and(|protection| !protection.is_own_login()) {
             parts.headers.remove(AUTHORIZATION);
         }
         options = options.network(network_of(parts.version));
         let mut extensions = std::mem::take(&mut parts.extensions);
-        let request = HttpParts::new(parts);
         extensions.insert(request.clone());
         let queue = (form != Form::Json)
             .then(|| Arc::new(EventQueue::new(endpoint.lifecycle(), settings.write_timeout)));
@@ -85,7 +85,7 @@ impl<'a> Call<'a> {
         });
         match ended.await {
             Some(response) if self.queue.as_ref().is_none_or(|queue| queue.is_empty()) => {
-                Reply::Whole(response)
+                Reply::Whole(response, self.request)
             }
             ended => Reply::Begun(self.begin(ended, id.cloned())),
         }

@@ -1,6 +1,9 @@
 //! One request's way through the checks, in their order, to its response.
 
-use std::sync::Arc;
+use std::{
+    pin::{Pin, pin},
+    sync::Arc,
+};
 
 use http::{HeaderValue, Method, Request, StatusCode, Version, header::CONNECTION, request::Parts};
 use http_body::Body;
@@ -10,7 +13,7 @@ use toolgrain_core::{
 };
 
 use crate::{
-    ResponseBody, SESSION_ID,
+    HttpParts, ResponseBody, SESSION_ID,
     body::{self, HttpResponse},
     call::{Call, Form, Reply},
     check::{
@@ -33,7 +36,6 @@ pub(crate) struct Exchange<'a> {
 struct Checked {
     message: Message,
     options: HandleOptions,
-    parts: Parts,
     /// Whether an error gets an HTTP status of its own. Clients before 2026-07-28 read a request's
     /// error only from a 200.
     errors_have_statuses: bool,
@@ -42,75 +44,81 @@ struct Checked {
     new_session: Option<Session>,
 }
 
-impl Exchange<'_> {
-    pub(crate) async fn respond(
+impl<'a> Exchange<'a> {
+    // Not an `async fn`, whose future would hold a second copy of the request.
+    pub(crate) fn respond<B: Body<Error: Into<BoxError>>>(
         self,
-        request: Request<impl Body<Error: Into<BoxError>>>,
-    ) -> HttpResponse {
+        request: Request<B>,
+    ) -> impl Future<Output = HttpResponse> + use<'a, B> {
         let (parts, body) = request.into_parts();
         let (is_head, is_http1) = (parts.method == Method::HEAD, parts.version < Version::HTTP_2);
-        let mut has_unread_body = !body.is_end_stream();
-        let answered = async {
-            let Settings { endpoint, hosts, origins, body_timeout, .. } = &**self.settings;
-            let Some(route) = self.settings.route(parts.uri.path(), self.nested_at.is_some())
-            else {
-                return Ok(body::empty(StatusCode::NOT_FOUND));
-            };
-            hosts.check(&parts, &**endpoint)?;
-            if let Route::Metadata(metadata) = route {
-                return metadata.respond(&parts.method);
+        let request = HttpParts::new(parts);
+        async move {
+            let mut has_unread_body = !body.is_end_stream();
+            let answered = self.answer(request, pin!(body), &mut has_unread_body).await;
+            let mut response =
+                answered.unwrap_or_else(|refusal| refusal.into_response(self.settings));
+            // An unread body ends an HTTP/1 connection. Untold, a client would send more on it.
+            if has_unread_body && is_http1 {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
-            origins.check(&parts.headers)?;
-            if parts.extensions.get::<VerifiedCaller>().is_some() {
-                let text = "A tool's own request cannot call an MCP endpoint.";
-                return Err(Refusal::invalid(StatusCode::FORBIDDEN, text));
+            if is_head { body::head_of(response) } else { response }
+        }
+    }
+
+    async fn answer(
+        self,
+        request: HttpParts,
+        body: Pin<&mut impl Body<Error: Into<BoxError>>>,
+        has_unread_body: &mut bool,
+    ) -> Result<HttpResponse, Refusal> {
+        let Settings { endpoint, hosts, origins, body_timeout, .. } = &**self.settings;
+        let Some(route) = self.settings.route(request.uri.path(), self.nested_at.is_some()) else {
+            return Ok(body::empty(StatusCode::NOT_FOUND));
+        };
+        hosts.check(&request, &**endpoint)?;
+        if let Route::Metadata(metadata) = route {
+            return metadata.respond(&request.method);
+        }
+        origins.check(&request.headers)?;
+        if request.extensions.get::<VerifiedCaller>().is_some() {
+            let text = "A tool's own request cannot call an MCP endpoint.";
+            return Err(Refusal::invalid(StatusCode::FORBIDDEN, text));
+        }
+        if endpoint.lifecycle().is_closed() {
+            return Err(Refusal::unavailable(ProtocolError::closed()));
+        }
+        let mut reservation = upload::count_head(&request, &**endpoint)?;
+        let mut options = HandleOptions::new();
+        if let Some(protection) = endpoint.protection() {
+            options = options.auth(self.authorize(protection, &request).await?);
+        }
+        let checked = if let Some((session, message)) = self.settings.stream_request(&request)? {
+            Checked {
+                message,
+                options: options.session(session),
+                errors_have_statuses: true,
+                form: Form::Notices,
+                new_session: None,
             }
-            if endpoint.lifecycle().is_closed() {
-                return Err(Refusal::unavailable(ProtocolError::closed()));
-            }
-            let mut reservation = upload::count_head(&parts, &**endpoint)?;
-            let options = match endpoint.protection() {
-                Some(protection) => {
-                    HandleOptions::new().auth(self.authorize(protection, &parts).await?)
-                }
-                None => HandleOptions::new(),
-            };
-            if let Some((session, message)) = self.settings.stream_request(&parts)? {
-                let options = options.session(session);
-                let checked = Checked {
-                    message,
-                    options,
-                    parts,
-                    errors_have_statuses: true,
-                    form: Form::Notices,
-                    new_session: None,
-                };
-                return Box::pin(self.call(checked)).await;
-            }
+        } else {
             // After authorization, since a client may begin with a GET to learn how to sign in.
-            let accepted = Accepted::read(&parts.headers);
-            media::check(&parts, accepted)?;
+            let accepted = Accepted::read(&request.headers);
+            media::check(&request, accepted)?;
             let bytes = upload::read(&mut reservation, body, &**endpoint, *body_timeout).await?;
-            has_unread_body = false;
+            *has_unread_body = false;
             reservation.wait_to_parse(&bytes).await.map_err(Refusal::unavailable)?;
             let message = Message::parse(bytes)
                 .map_err(|error| Refusal::new(StatusCode::BAD_REQUEST, error.into()))?;
-            let options = options.reservation(reservation);
-            self.call(self.check_message(message, parts, accepted, options)?).await
+            self.check_message(message, &request, accepted, options.reservation(reservation))?
         };
-        let mut response =
-            answered.await.unwrap_or_else(|refusal| refusal.into_response(self.settings));
-        // An unread body ends an HTTP/1 connection. Untold, a client would send more on it.
-        if has_unread_body && is_http1 {
-            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-        }
-        if is_head { body::head_of(response) } else { response }
+        self.call(checked, request).await
     }
 
     fn check_message(
         self,
         message: Message,
-        parts: Parts,
+        parts: &Parts,
         accepted: Accepted,
         mut options: HandleOptions,
     ) -> Result<Checked, Refusal> {
@@ -126,7 +134,7 @@ impl Exchange<'_> {
             options = options.revision(revision);
         }
         let new_session = self.settings.new_session(&message);
-        let session = new_session.clone().or_else(|| self.settings.named_session(&parts));
+        let session = new_session.clone().or_else(|| self.settings.named_session(parts));
         let session = session.filter(|_| !agreed.is_self_describing);
         let has_more_to_say = session.is_some()
             || message.wants_progress()
@@ -140,20 +148,19 @@ impl Exchange<'_> {
         Ok(Checked {
             message,
             options,
-            parts,
             errors_have_statuses: agreed.is_self_describing,
             form: if may_stream { Form::Events } else { Form::Json },
             new_session,
         })
     }
 
-    async fn call(self, checked: Checked) -> Result<HttpResponse, Refusal> {
-        let Checked { message, options, parts, errors_have_statuses, form, new_session } = checked;
+    async fn call(self, checked: Checked, request: HttpParts) -> Result<HttpResponse, Refusal> {
+        let Checked { message, options, errors_have_statuses, form, new_session } = checked;
         let endpoint = &self.settings.endpoint;
         let (kind, id) = (message.kind(), message.id().cloned());
-        let call = Call::new(self.settings, message, options, parts, form);
-        let response = match call.start(id.as_ref()).await {
-            Reply::Whole(response) => response,
+        let call = Call::new(self.settings, message, options, request, form);
+        let (response, request) = match call.start(id.as_ref()).await {
+            Reply::Whole(response, request) => (response, request),
             Reply::Begun(response) => return Ok(response),
         };
 
@@ -179,6 +186,7 @@ impl Exchange<'_> {
         };
         let Some(error) = response.error() else {
             let mut response = http::Response::new(response);
+            *response.headers_mut() = request.into_empty_headers();
             if let Some(id) =
                 new_session.and_then(|session| HeaderValue::from_str(session.id()).ok())
             {

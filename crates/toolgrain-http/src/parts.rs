@@ -11,7 +11,7 @@ use std::{
 };
 
 use futures_util::task::AtomicWaker;
-use http::request::Parts;
+use http::{HeaderMap, request::Parts};
 use toolgrain_core::{Context, FromContext, Requirements, ToolError};
 
 /// The method, URI and headers of the HTTP request that carries the call. An extractor.
@@ -42,6 +42,19 @@ impl HttpParts {
     pub(crate) fn new(parts: Parts) -> Self {
         let (is_response_begun, responder) = Default::default();
         Self(Arc::new(Request { parts, is_response_begun, responder }))
+    }
+
+    /// To change the request, before any handler has it.
+    pub(crate) fn unshared(&mut self) -> &mut Parts {
+        &mut Arc::get_mut(&mut self.0).expect("it has not been cloned yet").parts
+    }
+
+    /// An empty map for the response's headers, with the room of the request's if nothing else has
+    /// that. hyper reads the next request's into it.
+    pub(crate) fn into_empty_headers(self) -> HeaderMap {
+        let mut headers = Arc::into_inner(self.0).map(|it| it.parts.headers).unwrap_or_default();
+        headers.clear();
+        headers
     }
 
     /// Sends the head of the response now, with the status 200. The result follows in its body.

@@ -9,7 +9,7 @@ use std::{
 use bytes::Bytes;
 use http::Extensions;
 use jsonschema::json::JsonText;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -58,7 +58,8 @@ struct Call {
     cancellation: OnceLock<CancellationToken>,
     /// `None` if the call can send none.
     notifications: Option<Box<Notifications>>,
-    dialogue: Mutex<Dialogue>,
+    /// `None` until the call asks, or keeps a value for its next round.
+    dialogue: Mutex<Option<Box<Dialogue>>>,
     /// `None` while it only waits, and for a job.
     slot: Mutex<Option<Slot>>,
     locals: Mutex<Extensions>,
@@ -91,14 +92,14 @@ impl Context {
 
     /// A call that continues no earlier round.
     pub(crate) fn with_arguments(request: Request, entry: &Arc<Entry>, arguments: Bytes) -> Self {
-        Self::new(request, entry, arguments, Dialogue::default())
+        Self::new(request, entry, arguments, None)
     }
 
     pub(crate) fn new(
         request: Request,
         entry: &Arc<Entry>,
         arguments: Bytes,
-        dialogue: Dialogue,
+        dialogue: Option<Box<Dialogue>>,
     ) -> Self {
         let cancellation = OnceLock::new();
         let _cancellable = request.address(&request.id).map(|address| {
@@ -253,12 +254,12 @@ impl Context {
         &self.call.entry
     }
 
-    pub(crate) fn dialogue(&self) -> MutexGuard<'_, Dialogue> {
-        self.call.dialogue.lock()
+    pub(crate) fn dialogue(&self) -> MappedMutexGuard<'_, Dialogue> {
+        MutexGuard::map(self.call.dialogue.lock(), |it| &mut **it.get_or_insert_default())
     }
 
     pub(crate) fn is_asking(&self) -> bool {
-        self.dialogue().is_asking()
+        self.call.dialogue.lock().as_ref().is_some_and(|it| it.is_asking())
     }
 
     pub(super) fn slot(&self) -> MutexGuard<'_, Option<Slot>> {
@@ -285,7 +286,8 @@ impl Context {
         &self,
         result: Result<Outcome<T>, ToolError>,
     ) -> Result<Outcome<T>, ToolError> {
-        let needs_input = self.dialogue().interrupts(&result);
+        let needs_input =
+            self.call.dialogue.lock().as_mut().is_some_and(|it| it.interrupts(&result));
         if needs_input { Ok(Outcome::NeedsInput) } else { result }
     }
 

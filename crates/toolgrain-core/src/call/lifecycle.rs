@@ -163,6 +163,16 @@ impl Lifecycle {
         if account.is_full() { Err(account.refusal()) } else { Ok(()) }
     }
 
+    /// Checks that a request which is slow to arrive may keep its share of `max_held_bytes`.
+    ///
+    /// # Errors
+    ///
+    /// When three quarters of that are taken.
+    pub fn check_slow_arrival(&self) -> Result<(), ProtocolError> {
+        let account = &self.0.account;
+        if account.is_crowded() { Err(account.refusal()) } else { Ok(()) }
+    }
+
     /// Whether the server is a [`fork`](crate::Server::fork), and so uses the memory of another.
     pub fn is_fork(&self) -> bool {
         self.0.is_fork

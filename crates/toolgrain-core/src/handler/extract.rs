@@ -124,6 +124,7 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> FromContext for Args<T> 
     }
 
     fn declare(requirements: &mut Requirements) {
+        requirements.arguments.reserve_exact(1);
         requirements.arguments.push((Derived::of_input::<T>(), false));
     }
 }

@@ -1,6 +1,7 @@
 //! The JSON-RPC envelope of a scanned message.
 
-use bytes::Bytes;
+use std::borrow::Cow;
+
 use jsonschema::{JsonType, json::Node as _};
 
 use super::{
@@ -18,13 +19,15 @@ use super::{
 const MAX_PROGRESS_TOKEN_BYTES: usize = 1024;
 
 /// What adapters and dispatch ask of every message, read once.
-pub(crate) struct Envelope {
+pub(crate) struct Envelope<'a> {
     pub(super) kind: MessageKind,
     pub(crate) id: Option<RequestId>,
-    pub(crate) method: Option<Box<str>>,
+    pub(super) method: Option<Cow<'a, str>>,
+    params: Option<Node<'a>>,
+    name: Option<Node<'a>>,
+    arguments: Option<Node<'a>>,
     pub(crate) progress_token: Option<RequestId>,
-    /// The text of `_meta`.
-    pub(crate) meta: Option<Bytes>,
+    pub(crate) meta: Option<Node<'a>>,
     /// The revision in `_meta`, or its name if it is unknown.
     pub(super) revision: Option<Result<Revision, Box<str>>>,
     pub(super) has_capabilities: bool,
@@ -32,28 +35,27 @@ pub(crate) struct Envelope {
     pub(crate) may_resume: bool,
     /// The level in `_meta`, or why it is none.
     pub(crate) log_level: Option<Result<LogLevel, ProtocolError>>,
-    /// Whether the server made the message, and no client sent it.
-    pub(crate) is_ours: bool,
 }
 
-impl Envelope {
+impl<'a> Envelope<'a> {
     fn new(kind: MessageKind, id: Option<RequestId>) -> Self {
         Self {
             kind,
             id,
             method: None,
+            params: None,
+            name: None,
+            arguments: None,
             progress_token: None,
             meta: None,
             revision: None,
             has_capabilities: false,
             may_resume: false,
             log_level: None,
-            is_ours: false,
         }
     }
 
-    /// `root` is the scan of `text`.
-    pub(super) fn read(root: Node<'_>, text: &Bytes) -> Result<Self, ParseError> {
+    pub(super) fn read(root: Node<'a>) -> Result<Self, ParseError> {
         if root.json_type() == JsonType::Array {
             return Ok(Self::new(MessageKind::Batch, None));
         }
@@ -91,20 +93,30 @@ impl Envelope {
         }
 
         let kind = if id.is_some() { MessageKind::Request } else { MessageKind::Notification };
-        let mut envelope = Self::new(kind, id);
+        let mut envelope = Self { method: Some(method), params, ..Self::new(kind, id) };
         for (name, value) in params.into_iter().flat_map(json::members) {
-            if name == "_meta" && !value.is_null() {
-                envelope.meta = Some(json::slice(text, value));
-                envelope.read_meta(value);
-            } else if matches!(&*name, "inputResponses" | "requestState") {
-                envelope.may_resume = true;
+            match &*name {
+                "inputResponses" | "requestState" => envelope.may_resume = true,
+                _ if value.is_null() => {}
+                "name" => envelope.name = Some(value),
+                "arguments" => envelope.arguments = Some(value),
+                "_meta" => envelope.read_meta(value),
+                _ => {}
             }
         }
-        envelope.method = Some(method.into());
         Ok(envelope)
     }
 
-    fn read_meta(&mut self, meta: Node<'_>) {
+    pub(super) fn param(&self, key: &str) -> Option<Node<'a>> {
+        match key {
+            "name" => self.name,
+            "arguments" => self.arguments,
+            _ => json::member(self.params?, key),
+        }
+    }
+
+    fn read_meta(&mut self, meta: Node<'a>) {
+        self.meta = Some(meta);
         for (name, value) in json::members(meta) {
             match &*name {
                 meta_key::REVISION => {

@@ -71,7 +71,7 @@ impl Client {
 
     pub(crate) fn read(info: Option<json::Node<'_>>, capabilities: Option<json::Node<'_>>) -> Self {
         Self {
-            info: info.and_then(|info| serde_json::from_slice(&json::text(info)).ok()),
+            info: info.and_then(|info| serde_json::from_slice(json::text(info)).ok()),
             capabilities: read_capabilities(capabilities),
         }
     }

@@ -1,6 +1,6 @@
 //! Reading scanned JSON text and writing JSON, both without a `Value` tree.
 
-use std::{borrow::Cow, io};
+use std::{borrow::Cow, io, iter::from_fn};
 
 use bytes::Bytes;
 use jsonschema::json::{Array as _, JsonTextNode, Node as _, Object as _};
@@ -15,13 +15,17 @@ pub(crate) type Node<'a> = JsonTextNode<'a>;
 
 /// The elements of an array, or the values of an object; none for any other value.
 pub(crate) fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let elements = node.as_array().map(|array| array.elements()).into_iter().flatten();
-    elements.chain(members(node).map(|(_, value)| value))
+    let (mut elements, mut members) = (node.as_array().map(|it| it.elements()), members(node));
+    from_fn(move || match &mut elements {
+        Some(elements) => elements.next(),
+        None => members.next().map(|(_, value)| value),
+    })
 }
 
 /// The members of an object; none for any other value.
 pub(crate) fn members(node: Node<'_>) -> impl Iterator<Item = (Cow<'_, str>, Node<'_>)> {
-    node.as_object().map(|object| object.members()).into_iter().flatten()
+    let mut members = node.as_object().map(|object| object.members());
+    from_fn(move || members.as_mut()?.next())
 }
 
 /// An object's member. Clients write `null` for what they leave out, so that counts as absent.
@@ -37,23 +41,20 @@ pub(crate) fn has_member(node: Node<'_>, key: &str) -> bool {
 
 /// Whether the node is `""`. Its `string_length` would decode the whole of a long string.
 pub(crate) fn is_empty_string(node: Node<'_>) -> bool {
-    *text(node) == *br#""""#
+    text(node) == br#""""#
 }
 
 /// The text that a node stands for.
-pub(crate) fn text(node: Node<'_>) -> Cow<'_, [u8]> {
+pub(crate) fn text(node: Node<'_>) -> &[u8] {
     match node.lazy_value() {
-        LazyInstance::Deferred { bytes, .. } => Cow::Borrowed(bytes),
-        LazyInstance::Ready(value) => Cow::Owned(value.to_string().into()),
+        LazyInstance::Deferred { bytes, .. } => bytes,
+        LazyInstance::Ready(_) => unreachable!("a scan holds only text"),
     }
 }
 
 /// As [`text`], but sharing `whole`, of which the node is a scan.
 pub(crate) fn slice(whole: &Bytes, node: Node<'_>) -> Bytes {
-    match text(node) {
-        Cow::Borrowed(part) => whole.slice_ref(part),
-        Cow::Owned(copy) => copy.into(),
-    }
+    whole.slice_ref(text(node))
 }
 
 /// A peer's value as a tree, unless it holds so many values that the tree would dwarf its text.
@@ -144,6 +145,7 @@ impl Writer {
     }
 
     /// Begins an object's next member.
+    #[inline]
     pub(crate) fn key(&mut self, name: &'static str) -> &mut Self {
         self.element().raw("\"").raw(name).raw("\":")
     }

@@ -38,10 +38,48 @@ impl Icon {
         self
     }
 
-    pub(crate) fn add_to(self, fields: &mut Map<String, Value>) {
-        if let Value::Array(icons) = fields.entry("icons").or_insert_with(|| json!([])) {
-            icons.push(self.0);
+    pub(crate) fn add_to(self, icons: &mut Value) {
+        match icons {
+            Value::Array(icons) => icons.push(self.0),
+            _ => *icons = json!([self.0]),
         }
+    }
+}
+
+/// What holds descriptive fields.
+pub(crate) trait Described {
+    /// The field of this name, which begins as `null`.
+    fn field(&mut self, name: &'static str) -> &mut Value;
+}
+
+impl Described for Map<String, Value> {
+    fn field(&mut self, name: &'static str) -> &mut Value {
+        self.entry(name).or_insert(Value::Null)
+    }
+}
+
+/// A definition's descriptive fields. Most have one or two, for which a `Map` takes 600 bytes.
+#[derive(Default)]
+pub(crate) struct Fields(Vec<(&'static str, Value)>);
+
+impl Fields {
+    pub(crate) fn get(&self, name: &str) -> Option<&Value> {
+        self.0.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
+    }
+
+    pub(crate) fn to_map(&self) -> Map<String, Value> {
+        self.0.iter().map(|(name, value)| ((*name).to_owned(), value.clone())).collect()
+    }
+}
+
+impl Described for Fields {
+    fn field(&mut self, name: &'static str) -> &mut Value {
+        let at = self.0.iter().position(|(known, _)| *known == name).unwrap_or_else(|| {
+            self.0.reserve_exact(1);
+            self.0.push((name, Value::Null));
+            self.0.len() - 1
+        });
+        &mut self.0[at].1
     }
 }
 
@@ -81,19 +119,20 @@ macro_rules! describing_methods {
     ($($fields:tt).+) => {
         /// Sets the name that people see.
         pub fn title(mut self, title: impl Into<String>) -> Self {
-            self.$($fields).+.insert("title".into(), title.into().into());
+            *$crate::protocol::listing::Described::field(&mut self.$($fields).+, "title") = title.into().into();
             self
         }
 
         /// Sets the description, which a model reads to decide when to use this.
         pub fn description(mut self, description: impl Into<String>) -> Self {
-            self.$($fields).+.insert("description".into(), description.into().into());
+            *$crate::protocol::listing::Described::field(&mut self.$($fields).+, "description") =
+                description.into().into();
             self
         }
 
         /// Adds an icon.
         pub fn icon(mut self, icon: $crate::protocol::listing::Icon) -> Self {
-            icon.add_to(&mut self.$($fields).+);
+            icon.add_to($crate::protocol::listing::Described::field(&mut self.$($fields).+, "icons"));
             self
         }
     };
@@ -104,7 +143,7 @@ macro_rules! meta_method {
     ($($fields:tt).+) => {
         /// Adds an entry to `_meta`.
         pub fn meta(mut self, key: impl Into<String>, value: impl Into<serde_json::Value>) -> Self {
-            let meta = self.$($fields).+.entry("_meta").or_insert(serde_json::Value::Null);
+            let meta = $crate::protocol::listing::Described::field(&mut self.$($fields).+, "_meta");
             meta[key.into()] = value.into();
             self
         }
@@ -131,7 +170,7 @@ macro_rules! annotating_methods {
         }
 
         fn annotate(mut self, key: &str, value: serde_json::Value) -> Self {
-            self.$($fields).+.entry("annotations").or_insert(serde_json::Value::Null)[key] = value;
+            $crate::protocol::listing::Described::field(&mut self.$($fields).+, "annotations")[key] = value;
             self
         }
     };

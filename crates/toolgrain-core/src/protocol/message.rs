@@ -29,6 +29,14 @@ self_cell::self_cell! {
     }
 }
 
+self_cell::self_cell! {
+    struct Parsed {
+        owner: Scan,
+        #[covariant]
+        dependent: Envelope,
+    }
+}
+
 /// A JSON-RPC message from a client, with its envelope checked.
 ///
 /// ```
@@ -40,8 +48,9 @@ self_cell::self_cell! {
 /// # Ok::<(), toolgrain_core::ParseError>(())
 /// ```
 pub struct Message {
-    scan: Scan,
-    pub(crate) envelope: Envelope,
+    parsed: Parsed,
+    /// Whether the server made the message, and no client sent it.
+    pub(crate) is_ours: bool,
 }
 
 /// What a [`Message`] is.
@@ -71,8 +80,8 @@ impl Message {
         }
         let scan = Scan::try_new_or_recover(bytes, |bytes| scan(bytes))
             .map_err(|(bytes, cause)| ParseError::not_json(&bytes, &cause))?;
-        let envelope = Envelope::read(scan.borrow_dependent().root(), scan.borrow_owner())?;
-        Ok(Self { scan, envelope })
+        let parsed = Parsed::try_new(scan, |scan| Envelope::read(scan.borrow_dependent().root()))?;
+        Ok(Self { parsed, is_ours: false })
     }
 
     /// Makes a message from a JSON value.
@@ -87,24 +96,22 @@ impl Message {
     pub(crate) fn session_stream() -> Self {
         let request =
             serde_json::json!({ "jsonrpc": "2.0", "id": 0, "method": method::SESSION_STREAM });
-        let mut message = Self::from_value(request).expect("it is a request");
-        message.envelope.is_ours = true;
-        message
+        Self { is_ours: true, ..Self::from_value(request).expect("it is a request") }
     }
 
     /// What kind of message this is.
     pub fn kind(&self) -> MessageKind {
-        self.envelope.kind
+        self.envelope().kind
     }
 
     /// The id of a request, or of the request that a response answers.
     pub fn id(&self) -> Option<&RequestId> {
-        self.envelope.id.as_ref()
+        self.envelope().id.as_ref()
     }
 
     /// The method of a request or a notification.
     pub fn method(&self) -> Option<&str> {
-        self.envelope.method.as_deref()
+        self.envelope().method.as_deref()
     }
 
     /// The parameter `key`, if it is a string.
@@ -114,7 +121,7 @@ impl Message {
 
     /// The length of the message's text, in bytes.
     pub fn size(&self) -> usize {
-        self.scan.borrow_owner().len()
+        self.text().len()
     }
 
     /// Checks the [`size`](Self::size) against `max_message_bytes`.
@@ -129,12 +136,12 @@ impl Message {
 
     /// Whether the client sent a progress token.
     pub fn wants_progress(&self) -> bool {
-        self.envelope.progress_token.is_some()
+        self.envelope().progress_token.is_some()
     }
 
     /// Whether the client asks for log messages with this request, as from 2026-07-28.
     pub fn wants_logs(&self) -> bool {
-        self.envelope.log_level.is_some()
+        self.envelope().log_level.is_some()
     }
 
     /// Whether this is `initialize` or `ping`, which are about the connection and run no handler.
@@ -151,7 +158,7 @@ impl Message {
 
     /// The revision that `_meta` names, supported or not.
     pub fn stated_revision(&self) -> Option<&str> {
-        match self.envelope.revision.as_ref()? {
+        match self.envelope().revision.as_ref()? {
             Ok(known) => Some(known.as_str()),
             Err(unknown) => Some(unknown),
         }
@@ -165,7 +172,7 @@ impl Message {
     ///
     /// When it is such a request but lacks a required field.
     pub fn is_self_describing(&self, outer: Option<Revision>) -> Result<bool, ProtocolError> {
-        let Envelope { revision, has_capabilities, .. } = &self.envelope;
+        let Envelope { revision, has_capabilities, .. } = self.envelope();
         let is_self_describing = match (revision, outer) {
             (Some(Ok(stated)), _) if stated.has_handshake() => false,
             (Some(_), _) => true,
@@ -213,7 +220,7 @@ impl Message {
             }
             let reason =
                 "A batch cannot hold a batch, `initialize`, or a request of another revision.";
-            Err(ParseError::invalid(message.envelope.id, reason))
+            Err(ParseError::invalid(message.id().cloned(), reason))
         };
         Ok(batch.elements().map(parse).collect())
     }
@@ -221,7 +228,7 @@ impl Message {
     /// The revision in which the request is served.
     pub(crate) fn revision(&self, outer: Option<Revision>) -> Result<Revision, ProtocolError> {
         self.is_self_describing(outer)?;
-        match &self.envelope.revision {
+        match &self.envelope().revision {
             Some(Ok(stated)) => Ok(*stated),
             Some(Err(unknown)) => Err(ProtocolError::unsupported_revision(unknown)),
             // Only `initialize` gets here under a revision with no handshake.
@@ -232,25 +239,29 @@ impl Message {
         }
     }
 
+    pub(crate) fn envelope(&self) -> &Envelope<'_> {
+        self.parsed.borrow_dependent()
+    }
+
     pub(crate) fn text(&self) -> &Bytes {
-        self.scan.borrow_owner()
+        self.parsed.borrow_owner().borrow_owner()
     }
 
     pub(crate) fn root(&self) -> Node<'_> {
-        self.scan.borrow_dependent().root()
+        self.parsed.borrow_owner().borrow_dependent().root()
     }
 
     pub(crate) fn param(&self, key: &str) -> Option<Node<'_>> {
-        json::member(json::member(self.root(), "params")?, key)
+        self.envelope().param(key)
     }
 
     /// Whether `text` is a [`slice`](Self::slice) of this message, and not a copy.
     pub(crate) fn holds(&self, text: &[u8]) -> bool {
-        self.scan.borrow_owner().as_ptr_range().contains(&text.as_ptr())
+        self.text().as_ptr_range().contains(&text.as_ptr())
     }
 
     pub(crate) fn slice(&self, node: Node<'_>) -> Bytes {
-        json::slice(self.scan.borrow_owner(), node)
+        json::slice(self.text(), node)
     }
 }
 

@@ -3,13 +3,16 @@
 use std::{fmt, sync::LazyLock};
 
 use jsonschema::json::{JsonText, JsonTextDocument, Node as _};
-use memchr::{memchr_iter, memmem::Finder};
+use memchr::memmem::Finder;
 use serde::{
     Deserialize, Deserializer,
     de::{Error, MapAccess, SeqAccess, Visitor},
 };
 
-use super::json::{Node, children, members};
+use super::{
+    json::{self, Node, children, members},
+    limits::SMALL_BYTES,
+};
 
 /// serde_json reads an object with such a key as the JSON inside the key's string, which no
 /// validator has seen. Any crate in the build can turn that on, and axum does.
@@ -22,16 +25,18 @@ const MAX_UNCHECKED_OBJECTS: usize = 50_000;
 /// Scans `text`, and refuses what serde_json would read as something else.
 pub(crate) fn scan(text: &[u8]) -> Result<JsonTextDocument<'_>, serde_json::Error> {
     // A reserved key begins in one of these two ways. Searching the text for them is far quicker
-    // than visiting each key.
+    // than visiting each key, unless it is mostly text.
     static STARTS: LazyLock<[Finder<'static>; 2]> =
         LazyLock::new(|| [r#""$"#, r#""\u0024"#].map(Finder::new));
     if text.len() > MAX_UNCHECKED_OBJECTS * "{},".len()
-        && memchr_iter(b'{', text).count() > MAX_UNCHECKED_OBJECTS
+        && bytecount::count(text, b'{') > MAX_UNCHECKED_OBJECTS
     {
         serde_json::from_slice::<AnyJson>(text)?;
     }
     let scan = JsonText::parse(text)?;
-    if STARTS.iter().any(|start| start.find(text).is_some()) && has_reserved_key(scan.root()) {
+    let is_worth_a_visit =
+        is_mostly_text(scan.root()) || STARTS.iter().any(|start| start.find(text).is_some());
+    if is_worth_a_visit && has_reserved_key(scan.root()) {
         return Err(Error::custom(format!("no key may begin with `{RESERVED_KEYS}`")));
     }
     // With `arbitrary_precision`, serde_json takes a number beyond `f64`, and the validator does not.
@@ -41,6 +46,16 @@ pub(crate) fn scan(text: &[u8]) -> Result<JsonTextDocument<'_>, serde_json::Erro
         return Err(Error::custom("number out of range"));
     }
     Ok(scan)
+}
+
+/// Whether it is long, and has so few values that they take next to nothing to visit or to hold.
+pub(super) fn is_mostly_text(node: Node<'_>) -> bool {
+    const FEW_VALUES: usize = 32;
+    /// What is left of `room` after one for each value in `node`.
+    fn room_left(node: Node<'_>, room: usize) -> Option<usize> {
+        children(node).try_fold(room.checked_sub(1)?, |room, child| room_left(child, room))
+    }
+    json::text(node).len() > SMALL_BYTES && room_left(node, FEW_VALUES).is_some()
 }
 
 fn has_vast_number(node: Node<'_>) -> bool {

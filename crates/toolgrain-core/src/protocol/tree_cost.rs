@@ -1,12 +1,8 @@
 //! An estimate, made before parsing, of the memory that JSON takes as a tree.
 
-use memchr::{memchr, memchr_iter, memchr2};
+use memchr::{memchr, memchr2};
 
-use super::{
-    json::{self, Node},
-    limits::SMALL_BYTES,
-    message::Message,
-};
+use super::{message::Message, scan::is_mostly_text};
 
 /// What a `serde_json::Value` takes for each of these characters in its text. A typed value
 /// seldom takes more.
@@ -14,9 +10,6 @@ const TREE_BYTES: [(u8, usize); 3] = [(b'{', 704), (b'[', 144), (b',', 96)];
 
 /// Below this cost, it is not worth a second pass to leave out the characters inside strings.
 const ROUGH_BYTES: usize = 2 << 20;
-
-/// So few values take next to nothing as a tree.
-const FEW_VALUES: usize = 32;
 
 /// The bytes that `json` can take once parsed, beyond those of its text.
 pub(crate) fn tree_cost(json: &[u8]) -> usize {
@@ -28,19 +21,11 @@ pub(crate) fn tree_cost(json: &[u8]) -> usize {
 
 /// As [`tree_cost`], for text that is scanned already. A long text in a few strings needs no count.
 pub(crate) fn tree_cost_of(message: &Message) -> usize {
-    let is_mostly_text =
-        message.size() > SMALL_BYTES && room_left(message.root(), FEW_VALUES).is_some();
-    if is_mostly_text { 0 } else { tree_cost(message.text()) }
-}
-
-/// What is left of `room` after one for each value in `node`.
-fn room_left(node: Node<'_>, room: usize) -> Option<usize> {
-    json::children(node).try_fold(room.checked_sub(1)?, |room, child| room_left(child, room))
+    if is_mostly_text(message.root()) { 0 } else { tree_cost(message.text()) }
 }
 
 fn cost_of_marks(text: &[u8]) -> usize {
-    let costs =
-        TREE_BYTES.map(|(mark, bytes)| memchr_iter(mark, text).count().saturating_mul(bytes));
+    let costs = TREE_BYTES.map(|(mark, bytes)| bytecount::count(text, mark).saturating_mul(bytes));
     costs.into_iter().fold(0, usize::saturating_add)
 }
 

@@ -9,12 +9,12 @@ use std::{
 };
 
 use http::Extensions;
-use serde_json::{Map, Value};
 
 use crate::{
     auth::access::{Access, invalid_scopes},
     call::{entry::Entry, report::warn},
     handler::extract::Requirements,
+    protocol::listing::{Described, Fields},
     schema::{
         derive::Derived,
         input::{InputRules, InputSchema},
@@ -49,14 +49,14 @@ impl fmt::Debug for BuildError {
 /// What a user said of a definition.
 pub(crate) struct Spec {
     pub(crate) name: String,
-    pub(crate) fields: Map<String, Value>,
+    pub(crate) fields: Fields,
     pub(crate) access: Access,
     pub(crate) timeout: Option<Duration>,
 }
 
 impl Spec {
     pub(crate) fn new(name: String) -> Self {
-        Self { name, fields: Map::new(), access: Access::default(), timeout: None }
+        Self { name, fields: Fields::default(), access: Access::default(), timeout: None }
     }
 }
 
@@ -115,10 +115,12 @@ impl Compiler {
         spec: Spec,
         inherited: &Inherited,
     ) -> Entry {
-        let Spec { name, mut fields, mut access, timeout } = spec;
+        let Spec { mut name, mut fields, mut access, timeout } = spec;
         let is_unnamed = name.is_empty();
-        let name = [inherited.prefix.as_str(), &name].concat();
-        fields.insert("name".into(), name.clone().into());
+        name.insert_str(0, &inherited.prefix);
+        if key.is_some() {
+            *fields.field("name") = name.as_str().into();
+        }
         access.inherit(&inherited.access);
         let is_named_well = match key {
             Some(_) => true,

@@ -140,7 +140,7 @@ fn accept(
         None => NO_ARGUMENTS,
     };
     let context = Context::begin(message, request, entry, arguments, &admission)?;
-    Ok(Plan::run(entry, async move {
+    Ok(Plan::run(entry.clone(), async move {
         let request = context.request();
         let reply = |result: Result<PluginResult, ToolError>| match result {
             Ok(result) => result.reply_to(request),

@@ -3,15 +3,15 @@
 use std::{
     borrow::Cow,
     cell::LazyCell,
-    collections::{BTreeMap, HashSet},
-    ops::Bound,
+    collections::{HashMap, HashSet},
+    ops::Range,
     sync::Arc,
 };
 
 use serde_json::{Map, Value};
 
 use crate::{
-    auth::identity::Identity,
+    auth::{access::Access, identity::Identity},
     call::{entry::Entry, extensions::ClientExtensions, request::Request},
     protocol::{error::ProtocolError, json::Writer, revision::Revision},
 };
@@ -39,11 +39,11 @@ pub(crate) trait Listed: Send + Sync + 'static {
 
     /// Its whole item, serialized once for each revision.
     fn listing(&self, revision: Revision) -> &str {
-        self.entry().listings[revision as usize].get_or_init(|| self.write_listing(revision))
+        self.entry().listings.get_or_write(revision, || self.write_listing(revision))
     }
 
     fn write_listing(&self, revision: Revision) -> Box<str> {
-        write_item(&self.entry().fields, revision, |_| {})
+        write_item(&self.entry().listed_fields(), revision, |_| {})
     }
 }
 
@@ -64,49 +64,54 @@ pub(crate) fn write_item(
 
 /// The definitions of one kind, sorted by key, so that paging works across replicas. A key has
 /// several definitions only if each has a `visible_if` rule of its own.
-pub(crate) struct Shelf<T>(BTreeMap<String, Vec<Arc<T>>>);
+pub(crate) struct Shelf<T> {
+    /// Those of one key are in the order in which they were defined.
+    items: Vec<Arc<T>>,
+    /// Where each key has its definitions in `items`.
+    places: HashMap<Box<str>, Range<usize>, ahash::RandomState>,
+}
 
 impl<T: Listed> Shelf<T> {
     pub(crate) fn new<'a>(
         items: impl Iterator<Item = &'a Arc<T>>,
         mistakes: &mut Vec<String>,
     ) -> Self {
-        let mut by_key: BTreeMap<String, Vec<Arc<T>>> = BTreeMap::new();
-        for item in items {
-            let access = &item.entry().access;
-            let namesakes = by_key.entry(item.entry().key.clone()).or_default();
-            let is_apart = |other: &Arc<T>| {
-                access.has_rule_beyond(&other.entry().access)
-                    && other.entry().access.has_rule_beyond(access)
-            };
-            if !namesakes.iter().all(|other| T::MAY_SHARE_NAME && is_apart(other)) {
-                let has_rules = |it: &Arc<T>| !it.entry().access.rules.is_empty();
-                let advice =
-                    match T::MAY_SHARE_NAME && namesakes.iter().chain([item]).any(has_rules) {
-                        true => ", and not each has a `visible_if` of its own",
-                        false => "",
-                    };
-                mistakes.push(format!("{} is defined more than once{advice}", item.entry()));
+        let items: Vec<_> = items.collect();
+        let mut order: Vec<_> = items.iter().map(|item| key_of(item)).zip(0..).collect();
+        order.sort_unstable();
+        let items: Vec<_> =
+            order.into_iter().map(|(_, at): (_, usize)| items[at].clone()).collect();
+        let mut places = HashMap::with_capacity_and_hasher(items.len(), Default::default());
+        let mut start = 0;
+        for namesakes in by_key(&items) {
+            places.insert(key_of(&namesakes[0]).into(), start..start + namesakes.len());
+            start += namesakes.len();
+            for (at, item) in namesakes.iter().enumerate().skip(1) {
+                let earlier: Vec<_> = namesakes[..at].iter().map(|it| &it.entry().access).collect();
+                mistakes.extend(clash(item.entry(), &earlier, T::MAY_SHARE_NAME));
             }
-            namesakes.push(item.clone());
         }
-        Self(by_key)
+        Self { items, places }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.items.is_empty()
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.0.len()
+        self.places.len()
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {
-        self.0.contains_key(key)
+        self.places.contains_key(key)
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<T>> {
-        self.0.values().flatten()
+        self.items.iter()
+    }
+
+    fn under(&self, key: &str) -> &[Arc<T>] {
+        self.places.get(key).map_or(&[], |place| &self.items[place.clone()])
     }
 
     /// The definition that the request's target names, if the caller sees it and may use it.
@@ -121,7 +126,7 @@ impl<T: Listed> Shelf<T> {
         kind: &str,
         request: &mut Request,
     ) -> Result<&Arc<T>, ProtocolError> {
-        let namesakes = self.0.get(&request.target).map_or(&[][..], Vec::as_slice);
+        let namesakes = self.under(&request.target);
         let item = seen_by(request, namesakes).ok_or_else(|| {
             request.unless_anonymous(ProtocolError::unknown(kind, &request.target))
         })?;
@@ -132,7 +137,7 @@ impl<T: Listed> Shelf<T> {
 
     /// The definition that `caller` sees under `key`.
     pub(crate) fn visible_to(&self, key: &str, caller: Option<&Identity>) -> Option<&Arc<T>> {
-        only_visible(self.0.get(key)?, caller).ok().flatten()
+        only_visible(self.under(key), caller).ok().flatten()
     }
 
     /// The definitions that the caller sees, in order, from the first whose key is past `after`.
@@ -141,9 +146,8 @@ impl<T: Listed> Shelf<T> {
         after: Option<&str>,
         request: &Request,
     ) -> impl Iterator<Item = &'s Arc<T>> {
-        let start = after.map_or(Bound::Unbounded, Bound::Excluded);
-        let rest = self.0.range::<str, _>((start, Bound::Unbounded));
-        rest.filter_map(|(_, namesakes)| seen_by(request, namesakes))
+        let start = self.items.partition_point(|item| Some(key_of(item)) <= after);
+        by_key(&self.items[start..]).filter_map(|namesakes| seen_by(request, namesakes))
     }
 
     /// Whether some callers see other definitions than others do.
@@ -159,6 +163,29 @@ impl<T: Listed> Shelf<T> {
         };
         only_in(self, other).chain(only_in(other, self)).map(|item| &**item.entry()).collect()
     }
+}
+
+fn key_of<T: Listed>(item: &Arc<T>) -> &str {
+    &item.entry().key
+}
+
+fn by_key<T: Listed>(items: &[Arc<T>]) -> impl Iterator<Item = &[Arc<T>]> {
+    items.chunk_by(|one, next| key_of(one) == key_of(next))
+}
+
+/// The mistake, if `entry` cannot stand beside the `earlier` definitions of its key.
+fn clash(entry: &Entry, earlier: &[&Access], may_share_name: bool) -> Option<String> {
+    let own = &entry.access;
+    let is_apart = |other: &&Access| own.has_rule_beyond(other) && other.has_rule_beyond(own);
+    if may_share_name && earlier.iter().all(is_apart) {
+        return None;
+    }
+    let has_rules = earlier.iter().chain([&own]).any(|access| !access.rules.is_empty());
+    let advice = match may_share_name && has_rules {
+        true => ", and not each has a `visible_if` of its own",
+        false => "",
+    };
+    Some(format!("{entry} is defined more than once{advice}"))
 }
 
 /// The one that the caller sees. That it sees several is reported.

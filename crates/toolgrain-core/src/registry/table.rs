@@ -103,10 +103,10 @@ impl Capability {
 
 impl Plan {
     pub(crate) fn run(
-        entry: &Arc<Entry>,
+        entry: Arc<Entry>,
         response: impl Future<Output = Option<Response>> + Send + 'static,
     ) -> Self {
-        Self::Run { entry: Some(entry.clone()), response: Box::pin(response) }
+        Self::Run { entry: Some(entry), response: Box::pin(response) }
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
     handler::{BoxHandler, Handler, extract::FromContext, reply::IntoReply},
     protocol::{
         content::{ResourceContents, ResourceLink},
-        listing::{CacheHint, annotating_methods, describing_methods, meta_method},
+        listing::{CacheHint, Described, annotating_methods, describing_methods, meta_method},
         method::MethodInfo,
         revision::Revision,
     },
@@ -115,7 +115,7 @@ impl Resource {
 
     /// Sets the media type, for the listing and for contents that set none.
     pub fn mime_type(mut self, mime_type: impl Into<String>) -> Self {
-        self.spec.fields.insert("mimeType".into(), mime_type.into().into());
+        *self.spec.fields.field("mimeType") = mime_type.into().into();
         self
     }
 
@@ -152,7 +152,7 @@ impl Resource {
         compiler: &mut Compiler,
     ) -> Arc<ResourceEntry> {
         let key = if self.is_template { "uriTemplate" } else { "uri" };
-        self.spec.fields.insert(key.into(), self.uri.clone().into());
+        *self.spec.fields.field(key) = self.uri.clone().into();
         let mut entry = compiler.entry("resource", Some(self.uri), self.spec, inherited);
         let requirements = &self.handler.requirements;
         compiler.check(&entry, requirements, self.is_template.into());

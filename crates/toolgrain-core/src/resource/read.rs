@@ -51,7 +51,7 @@ pub(super) fn accept(incoming: Incoming<'_>, index: &ResourceIndex) -> Result<Pl
     if is_hidden {
         return Err(not_found(context.request()));
     }
-    Ok(Plan::run(&resource.entry.clone(), async move {
+    Ok(Plan::run(resource.entry.clone(), async move {
         let start = || resource.handler.start(context.clone());
         respond(&context, &admission, start, |result| reply(result, &resource, &context)).await
     }))

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{
     lenient_formats::{is_idn_email, is_idn_hostname, is_ip, is_link, may_be_time},
     marks::{self, Mark},
-    plain::is_plain,
+    plain::{draft_of_plain, is_plain},
     set::SchemaSet,
 };
 use crate::protocol::json::Node;
@@ -118,8 +118,17 @@ impl OwnSchema {
         self.whole.get_or_init(|| self.compile_whole()).as_ref().map_err(String::clone)
     }
 
+    fn options(&self) -> Options {
+        let options = options(self.is_of_input_type);
+        if is_plain(&self.schema) {
+            options.with_draft(draft_of_plain(&self.schema))
+        } else {
+            options
+        }
+    }
+
     fn compile_whole(&self) -> Result<Validator<JsonText>, String> {
-        options(self.is_of_input_type).build(&self.schema).map_err(|error| {
+        self.options().build(&self.schema).map_err(|error| {
             let place = error.instance_path().to_string();
             let hint = match place.rsplit('/').next() {
                 Some("pattern") => {
@@ -135,7 +144,7 @@ impl OwnSchema {
     }
 
     fn compile_parts(&self) -> Option<BTreeMap<usize, Validator<JsonText>>> {
-        let by_pointer = options(self.is_of_input_type).build_map(&self.schema).ok()?;
+        let by_pointer = self.options().build_map(&self.schema).ok()?;
         let locate = |pointer: &str| {
             let part = self.schema.pointer(pointer.strip_prefix('#')?)?;
             Some((address(part), by_pointer.get(pointer)?.clone()))

@@ -69,18 +69,25 @@ fn describe_alternative(alternative: &Alternative<'_>) -> Option<String> {
         Some(_) => kinds.join(" or "),
         None => "a value".to_owned(),
     }];
-    let stated: Vec<_> = alternative.keywords().collect();
-    for (keyword, before, after) in &CONSTRAINTS {
-        for (_, value) in stated.iter().filter(|(name, _)| name == keyword) {
-            if *keyword == "pattern" && alternative.parts().any(is_decimal) {
-                phrases.push(r#"in plain digits such as "-1234.5""#.to_owned());
-                continue;
-            }
-            let after = after.replace("(s)", if **value == 1 { "" } else { "s" });
-            phrases.push(format!("{before} {value}{after}"));
-            if let Some(example) = example(value).filter(|_| *keyword == "format") {
-                phrases.push(format!("such as {example:?}"));
-            }
+    let mut stated = Vec::new();
+    for (name, value) in alternative.keywords() {
+        if let Some(rank) = CONSTRAINTS.iter().position(|(keyword, ..)| keyword == name) {
+            stated.insert(stated.partition_point(|(earlier, _)| *earlier <= rank), (rank, value));
+        }
+    }
+    for (rank, value) in stated {
+        let (keyword, before, after) = CONSTRAINTS[rank];
+        if keyword == "pattern" && alternative.parts().any(is_decimal) {
+            phrases.push(r#"in plain digits such as "-1234.5""#.to_owned());
+            continue;
+        }
+        let mut phrase = format!("{before} {value}");
+        if !after.is_empty() {
+            phrase += &after.replace("(s)", if *value == 1 { "" } else { "s" });
+        }
+        phrases.push(phrase);
+        if let Some(example) = (keyword == "format").then(|| example(value)).flatten() {
+            phrases.push(format!("such as {example:?}"));
         }
     }
     if alternative.wants_unique_items() {

@@ -1,7 +1,6 @@
 //! Whether a Rust type holds a number as it was written.
 
 use std::{
-    borrow::Cow,
     cmp::Ordering,
     fmt::LowerExp,
     str::{self, FromStr},
@@ -85,10 +84,7 @@ impl Exact {
 
 /// The text of a number; `None` for any other value.
 pub(super) fn literal(node: Node<'_>) -> Option<&str> {
-    match node.is_number().then(|| json::text(node))? {
-        Cow::Borrowed(text) => str::from_utf8(text).ok(),
-        Cow::Owned(_) => None,
-    }
+    str::from_utf8(node.is_number().then(|| json::text(node))?).ok()
 }
 
 /// Whether serde is given this number as an integer, and not as a float.
@@ -129,7 +125,7 @@ where
 /// Whether the node is a number that an `f64` would change.
 pub(super) fn is_rounded_in_f64(node: Node<'_>) -> bool {
     node.is_number()
-        && !is_ordinary(&json::text(node))
+        && !is_ordinary(json::text(node))
         && literal(node).is_some_and(|it| !fits_f64(it))
 }
 

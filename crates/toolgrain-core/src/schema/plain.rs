@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use jsonschema::JsonType;
+use jsonschema::{Draft, JsonType};
 use serde_json::Value;
 
-use super::{marks, subschemas};
+use super::{marks, subschemas, typed::has_part};
 
 /// Whether `schema` has only the commonest keywords, each with a value of the right kind. Any
 /// other schema may be valid too, but only compiling it can tell.
@@ -13,6 +13,14 @@ pub(super) fn is_plain(schema: &Value) -> bool {
     let Value::Object(keywords) = schema else { return schema.is_boolean() };
     keywords.iter().all(|(keyword, value)| is_plain_keyword(keyword, value))
         && subschemas(schema).all(|(_, part)| is_plain(part))
+}
+
+/// The draft to compile a plain schema as. Its keywords mean the same in draft 7, whose meta-schema
+/// takes a process a third of the time to compile. That draft lacks only two formats.
+pub(super) fn draft_of_plain(schema: &Value) -> Draft {
+    let has_later_format =
+        |part: &Value| matches!(part["format"].as_str(), Some("duration" | "uuid"));
+    if has_part(schema, &has_later_format) { Draft::Draft202012 } else { Draft::Draft7 }
 }
 
 fn is_plain_keyword(keyword: &str, value: &Value) -> bool {

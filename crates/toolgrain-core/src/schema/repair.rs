@@ -2,6 +2,8 @@
 //!
 //! It writes a new text and builds no tree, so what needs no repair is copied exactly.
 
+use std::{cell::LazyCell, rc::Rc};
+
 use bytes::Bytes;
 use jsonschema::{
     JsonType,
@@ -47,7 +49,7 @@ pub(super) struct Repaired {
 
 pub(super) fn repair(checker: &Checker, arguments: Node<'_>) -> Repaired {
     let places = Places::of(checker.root());
-    let root = places.start(checker.schema());
+    let root = Rc::new(places.start(checker.schema()));
     // PHP writes an empty map as `[]`, and some model APIs give `""` for no arguments.
     let stands_for_nothing = arguments.as_array().is_some_and(|array| array.len() == 0)
         || json::is_empty_string(arguments);
@@ -56,14 +58,14 @@ pub(super) fn repair(checker: &Checker, arguments: Node<'_>) -> Repaired {
     }
     let mut repair = Repair {
         checker,
-        places,
+        places: &places,
         out: Writer::new(),
         quoting: 0,
         is_changed: false,
         rounded: None,
     };
     repair.out.reserve(json::text(arguments).len());
-    repair.value(arguments, &root);
+    repair.value(arguments, &|| root.clone());
     Repaired {
         text: repair.out.into_bytes(),
         is_changed: repair.is_changed,
@@ -76,40 +78,48 @@ pub(super) fn has_whole_float(node: Node<'_>) -> bool {
     json::children(node).any(has_whole_float) || whole_float(node).is_some()
 }
 
-struct Repair<'s> {
+struct Repair<'p, 's> {
     checker: &'s Checker,
-    places: Places<'s>,
+    places: &'p Places<'s>,
     out: Writer,
     quoting: usize,
     is_changed: bool,
     rounded: Option<Position>,
 }
 
-impl<'s> Repair<'s> {
-    fn value(&mut self, node: Node<'_>, place: &Place<'s>) {
+impl<'s> Repair<'_, 's> {
+    /// Most values could not be repaired whatever their `place`, so it is looked up last.
+    fn value(&mut self, node: Node<'_>, place: &dyn Fn() -> Rc<Place<'s>>) {
         match node.json_type() {
-            JsonType::Object => self.object(node, place),
-            JsonType::Array => self.array(node, place),
-            JsonType::String if rules_out_text(node, place) && self.unquote(node, place) => {}
-            _ if place.rules_out("number") && only_seems_whole(node) => {
-                self.rounded.get_or_insert(Position::of(node));
-                self.out.raw(json::text(node));
-            }
-            _ => match place.rules_out("number").then(|| whole_float(node)).flatten() {
-                Some(whole) => {
-                    self.is_changed = true;
-                    self.out.integer(whole);
-                }
-                None => _ = self.out.raw(json::text(node)),
-            },
+            JsonType::Object => self.object(node, &place()),
+            JsonType::Array => self.array(node, &place()),
+            JsonType::String if self.unquote(node, place) => {}
+            JsonType::Number => self.number(node, place),
+            _ => _ = self.out.raw(json::text(node)),
         }
     }
 
-    /// Writes the value that was sent as a string, if there is one.
-    fn unquote(&mut self, node: Node<'_>, place: &Place<'s>) -> bool {
-        let Some(text) = node.as_string().filter(|_| self.quoting < MAX_QUOTING) else {
+    fn number(&mut self, node: Node<'_>, place: &dyn Fn() -> Rc<Place<'s>>) {
+        match whole_float(node).filter(|_| !only_seems_whole(node)) {
+            Some(whole) if place().rules_out("number") => {
+                self.is_changed = true;
+                self.out.integer(whole);
+                return;
+            }
+            None if only_seems_whole(node) && place().rules_out("number") => {
+                self.rounded.get_or_insert(Position::of(node));
+            }
+            _ => {}
+        }
+        self.out.raw(json::text(node));
+    }
+
+    /// Writes the value that was sent as a string, if there is one and the place takes no such text.
+    fn unquote(&mut self, node: Node<'_>, place: &dyn Fn() -> Rc<Place<'s>>) -> bool {
+        if self.quoting == MAX_QUOTING || !may_hold_json(node) || !rules_out_text(node, &place()) {
             return false;
-        };
+        }
+        let text = node.as_string().unwrap_or_default();
         // Models that learned Python write `True`.
         let boolean = ["true", "false"].into_iter().find(|word| text.eq_ignore_ascii_case(word));
         let scan = scan(boolean.unwrap_or(&text).as_bytes());
@@ -130,13 +140,15 @@ impl<'s> Repair<'s> {
     fn array(&mut self, node: Node<'_>, place: &Place<'s>) {
         let arrays: Vec<_> = place.options.iter().filter(|one| one.admits("array")).collect();
         let tuple_len = arrays.iter().map(|alternative| alternative.tuple_len()).max().unwrap_or(0);
-        let rest = self.places.within(place, &arrays, Step::Element(tuple_len));
+        let places = self.places;
+        let rest = LazyCell::new(|| places.within(place, &arrays, Step::Element(tuple_len)));
         self.out.raw("[");
         for (at, element) in json::children(node).enumerate() {
-            let own =
-                (at < tuple_len).then(|| self.places.within(place, &arrays, Step::Element(at)));
             self.out.element();
-            self.value(element, own.as_ref().unwrap_or(&rest));
+            self.value(element, &|| match at < tuple_len {
+                true => places.within(place, &arrays, Step::Element(at)),
+                false => Rc::clone(&rest),
+            });
         }
         self.out.raw("]");
     }
@@ -145,9 +157,12 @@ impl<'s> Repair<'s> {
         let objects =
             place.options.iter().filter(|alternative| alternative.admits("object")).collect();
         let variants = least(objects, |variant| self.misfit(node, variant));
+        let places = self.places;
         self.out.raw("{");
         for (key, value) in json::members(node) {
-            let inner = self.places.within(place, &variants, Step::Member(key.as_ref().into()));
+            let inner = LazyCell::new(|| {
+                places.within(place, &variants, Step::Member(key.as_ref().into()))
+            });
             let is_optional = |variant: &&Alternative<'s>| {
                 variant.declares(&key) && variant.required().all(|name| name != key)
             };
@@ -160,13 +175,13 @@ impl<'s> Repair<'s> {
                     && variants.iter().any(is_optional)
                     && (rules_out_blank(&inner) || !is_taken())
             } else {
-                is_unwanted_null(value, &inner) && variants.iter().any(is_optional)
+                is_null(value) && rules_out_null(value, &inner) && variants.iter().any(is_optional)
             };
             if is_dropped {
                 self.is_changed = true;
             } else {
                 self.out.element().string(&key).raw(":");
-                self.value(value, &inner);
+                self.value(value, &|| Rc::clone(&inner));
             }
         }
         self.out.raw("}");
@@ -204,11 +219,25 @@ fn is_added_by_host(key: &str, root: &Place<'_>) -> bool {
     }
 }
 
-/// Whether the value is `null`, bare or quoted, in a place that has no use for it.
-fn is_unwanted_null(value: Node<'_>, place: &Place<'_>) -> bool {
-    let is_quoted_null =
-        || value.is_string() && place.rules_out("string") && *json::text(value) == *br#""null""#;
-    (value.is_null() || is_quoted_null()) && !place.admits("null")
+/// Whether the value is `null`, bare or quoted.
+fn is_null(value: Node<'_>) -> bool {
+    value.is_null() || (value.is_string() && json::text(value) == br#""null""#)
+}
+
+/// Whether the place has no use for this `null`, not even as text.
+fn rules_out_null(null: Node<'_>, place: &Place<'_>) -> bool {
+    !place.admits("null") && (null.is_null() || place.rules_out("string"))
+}
+
+/// Whether a string begins as JSON does, or with white space or an escape that could hide that.
+fn may_hold_json(string: Node<'_>) -> bool {
+    let text = &json::text(string)[1..];
+    let begins = |word: &str| {
+        text.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    matches!(text[0], b'{' | b'[' | b'-' | b'0'..=b'9' | b' ')
+        || text.iter().take("false".len()).any(|byte| *byte == b'\\')
+        || ["true", "false", "null"].into_iter().any(begins)
 }
 
 /// Whether a string, if it holds JSON, can only stand for a value of another type.

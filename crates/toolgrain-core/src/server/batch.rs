@@ -68,7 +68,7 @@ impl Server {
         &self,
         message: Message,
         caller: Result<Caller, ProtocolError>,
-        mut options: SharedOptions,
+        mut options: Box<SharedOptions>,
     ) -> Option<Response> {
         let split = caller.clone().and_then(|_| {
             let split = Batch::split(

@@ -125,8 +125,9 @@ impl ServerBuilder {
     }
 
     /// Adds a tool.
-    pub fn tool(self, tool: Tool) -> Self {
-        Self { root: self.root.tool(tool), ..self }
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.root = self.root.tool(tool);
+        self
     }
 
     /// Adds a resource or a resource template.

@@ -55,17 +55,18 @@ impl Server {
     pub async fn handle(&self, message: Message, options: HandleOptions) -> Option<Response> {
         self.settings().relay.adopt_runtime();
         self.0.shared.background.start();
-        let mut caller = self.caller(options.auth);
+        let HandleOptions { auth, shared: options } = options;
+        let mut caller = self.caller(auth);
         if message.kind() == MessageKind::Batch {
-            return Box::pin(self.handle_batch(message, caller, options.shared)).await;
+            return Box::pin(self.handle_batch(message, caller, options)).await;
         }
         if message.kind() != MessageKind::Request {
-            return Box::pin(self.route(message, &caller, &options.shared)).await;
+            return Box::pin(self.route(message, &caller, &options)).await;
         }
         if !self.0.shared.gates.is_empty() {
-            caller = Box::pin(self.pass_gates(&message, caller, &options.shared)).await;
+            caller = Box::pin(self.pass_gates(&message, caller, &options)).await;
         }
-        self.accept(message, caller, options.shared)?.finish().await
+        self.accept(message, caller, options)?.finish().await
     }
 
     fn caller(&self, scope: Option<AuthScope>) -> Result<Caller, ProtocolError> {
@@ -84,9 +85,9 @@ impl Server {
     /// Checks a request. The message is dropped here, so a slow handler does not hold its scan.
     pub(super) fn accept(
         &self,
-        mut message: Message,
+        message: Message,
         caller: Result<Caller, ProtocolError>,
-        options: SharedOptions,
+        options: Box<SharedOptions>,
     ) -> Option<Accepted> {
         if message.kind() != MessageKind::Request
             || options.cancel.as_ref().is_some_and(|token| token.is_cancelled())
@@ -98,7 +99,7 @@ impl Server {
         let mut observation =
             Observation::begin(self, &message, method.map(|it| it.info.name), &options);
         // Users' visibility rules run in here.
-        let plan = catch(|| self.plan(&mut message, method, caller?, options))
+        let plan = catch(|| self.plan(&message, method, caller?, options))
             .unwrap_or_else(|panic| Err(self.settings().crashed(message.id(), panic)));
         observation.name(match &plan {
             Ok(Plan::Run { entry, .. }) => entry.as_deref(),
@@ -112,10 +113,10 @@ impl Server {
 
     fn plan(
         &self,
-        message: &mut Message,
+        message: &Message,
         method: Option<&MethodEntry>,
         caller: Caller,
-        options: SharedOptions,
+        options: Box<SharedOptions>,
     ) -> Result<Plan, ProtocolError> {
         let in_flight = self.lifecycle().admit()?;
         message.check_size(self.limits())?;
@@ -137,9 +138,11 @@ impl Server {
                 || ProtocolError::invalid_params(format!("`params.{key}` must be a string."));
             message.string_param(key).map(String::from).ok_or_else(|| refuse(missing()))
         });
-        let log_level = message.envelope.log_level.take();
-        let log_level =
-            log_level.filter(|_| self.settings().has_client_logging && !revision.has_handshake());
+        let envelope = message.envelope();
+        let log_level = envelope
+            .log_level
+            .clone()
+            .filter(|_| self.settings().has_client_logging && !revision.has_handshake());
         let request = Request {
             log_level: log_level.transpose()?,
             session: options.session.filter(|_| revision.has_handshake()),
@@ -149,8 +152,8 @@ impl Server {
             revision,
             target: target.transpose()?.unwrap_or_default(),
             namesake: None,
-            progress_token: message.envelope.progress_token.take(),
-            meta: message.envelope.meta.take(),
+            progress_token: envelope.progress_token.clone(),
+            meta: envelope.meta.map(|meta| message.slice(meta)),
             caller,
             handshake: options.handshake,
             extensions: options.extensions,
@@ -188,7 +191,7 @@ impl Accepted {
             .is_err_and(|refusal| refusal.error().is_some_and(|error| error.auth_error().is_some()))
     }
 
-    pub(super) async fn finish(self) -> Option<Response> {
+    pub(super) async fn finish(mut self) -> Option<Response> {
         let response = match self.plan {
             Err(response) | Ok(Plan::Reply(response)) => Some(response),
             Ok(Plan::Run { entry, response }) => {

@@ -24,7 +24,8 @@ use crate::{
 #[must_use]
 pub struct HandleOptions {
     pub(super) auth: Option<AuthScope>,
-    pub(super) shared: SharedOptions,
+    /// Boxed, since each future on the way to the handler holds a copy.
+    pub(super) shared: Box<SharedOptions>,
 }
 
 /// The options that every message of a batch gets.

@@ -96,7 +96,7 @@ impl Observation {
     }
 
     /// `None` for a request that was cancelled.
-    pub(super) fn end(mut self, response: Option<&Response>) {
+    pub(super) fn end(&mut self, response: Option<&Response>) {
         let Some(response) = response else { return };
         self.is_answered = true;
         if let Some(code) = response.error().map(ProtocolError::code) {

@@ -44,7 +44,7 @@ pub(super) fn set_log_level(incoming: Incoming<'_>) -> Result<Plan, ProtocolErro
 
 pub(super) fn open_stream(incoming: Incoming<'_>, offer: &Offer) -> Result<Plan, ProtocolError> {
     let Incoming { message, request, .. } = incoming;
-    if !message.envelope.is_ours {
+    if !message.is_ours {
         return Err(ProtocolError::method_not_found(request.method.name));
     }
     let sender = Sender::open(request, offer, offer.lists.clone(), &[], 0)?;

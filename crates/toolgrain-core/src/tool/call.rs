@@ -73,7 +73,7 @@ fn plan(
     let Incoming { message, request, admission, param_headers } = incoming;
     let (arguments, invalid) = check_arguments(&tool, sent, param_headers)?;
     let context = Context::begin(message, request, &tool.entry, arguments, &admission)?;
-    Ok(Plan::run(&tool.entry.clone(), async move {
+    Ok(Plan::run(tool.entry.clone(), async move {
         let start = || ToolCall::start(&context, &tool, invalid.clone());
         respond(&context, &admission, start, |result| reply(result, &tool, &context)).await
     }))

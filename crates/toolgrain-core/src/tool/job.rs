@@ -58,7 +58,7 @@ impl Job {
         admission.memory.lock().grow(arguments.len() + meta_size)?;
         admission.memory.lock().grow_to_parse(arguments)?;
         let arguments = Bytes::copy_from_slice(arguments);
-        let context = Context::new(request, &tool.entry, arguments, dialogue);
+        let context = Context::new(request, &tool.entry, arguments, Some(Box::new(dialogue)));
         Ok(Self { context, tool, admission })
     }
 

@@ -39,7 +39,7 @@ impl Listed for ToolEntry {
         } else if has_output_schema {
             self.listing(revision).into()
         } else {
-            Cow::Borrowed(self.listings_without_output[revision as usize].get_or_init(write))
+            Cow::Borrowed(self.listings_without_output.get_or_write(revision, write))
         })
     }
 
@@ -50,7 +50,7 @@ impl Listed for ToolEntry {
 
 impl ToolEntry {
     fn write_item(&self, revision: Revision, has_output_schema: bool) -> Box<str> {
-        let mut fields = self.entry.fields.clone();
+        let mut fields = self.entry.listed_fields();
         let mut meta = fields.remove("_meta").map(json::object).unwrap_or_default();
         self.marks.all().for_each(|mark| mark.add_meta(&mut meta, &self.entry.state));
         if !meta.is_empty() {

@@ -17,18 +17,17 @@ mod reply;
 pub(crate) mod service;
 mod shorten;
 
-use std::{
-    collections::BTreeSet,
-    fmt,
-    sync::{Arc, OnceLock},
-};
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
     auth::access::guarding_methods,
-    call::{entry::Entry, error::ToolError},
+    call::{
+        entry::{Entry, Listings},
+        error::ToolError,
+    },
     handler::{
         BoxHandler, Handler,
         extract::{FromContext, Requirements},
@@ -37,7 +36,6 @@ use crate::{
     protocol::{
         listing::{describing_methods, meta_method},
         method::MethodInfo,
-        revision::Revision,
     },
     registry::{
         compiler::{Compiler, Inherited, Spec},
@@ -67,7 +65,7 @@ pub struct Tool {
     annotations: ToolAnnotations,
     settings: ToolSettings,
     forwarding: Option<Forwarding>,
-    prelude: Option<BoxHandler<Passed>>,
+    prelude: Option<Box<BoxHandler<Passed>>>,
     marks: Marks,
 }
 
@@ -267,9 +265,9 @@ pub(crate) struct ToolEntry {
     annotations: ToolAnnotations,
     settings: ToolSettings,
     forwarding: Option<Forwarding>,
-    prelude: Option<BoxHandler<Passed>>,
+    prelude: Option<Box<BoxHandler<Passed>>>,
     marks: Marks,
-    listings_without_output: [OnceLock<Box<str>>; Revision::ALL.len()],
+    listings_without_output: Listings,
 }
 
 impl ToolEntry {

@@ -142,7 +142,7 @@ impl ToolOutput {
         // As a tree, the structured output would lose the order of its keys.
         let (structured, rest): (Vec<_>, _) =
             json::members(scan.root()).partition(|(name, _)| name == "structuredContent");
-        let text = |(_, node): &(_, _)| String::from_utf8_lossy(&json::text(*node)).into_owned();
+        let text = |(_, node): &(_, _)| String::from_utf8_lossy(json::text(*node)).into_owned();
         let output = serde_json::from_slice(&json::object_text(rest.into_iter()))?;
         Ok(Self { structured: structured.first().map(text), is_unchecked: true, ..output })
     }

@@ -36,7 +36,7 @@ impl Tool {
         H: Handler<P, Output: IntoReply<Passed>>,
         P: FromContext,
     {
-        self.prelude = Some(BoxHandler::new(handler));
+        self.prelude = Some(Box::new(BoxHandler::new(handler)));
         self
     }
 }

@@ -1,8 +1,8 @@
 //! The `Host` check, which keeps a web page from reaching a local server by DNS rebinding.
 
-use std::sync::Arc;
+use std::{borrow::Cow, net::Ipv6Addr, sync::Arc};
 
-use http::{StatusCode, header::HOST, request::Parts, uri::Authority};
+use http::{StatusCode, header::HOST, request::Parts};
 use toolgrain_core::{ErrorCode, ProtocolError, Response, adapter::catch};
 use toolgrain_transport::Endpoint;
 
@@ -14,31 +14,38 @@ const MAX_LOGGED_BYTES: usize = 300;
 pub(crate) type Predicate = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 /// A host and its port, with nothing else.
-pub(crate) struct Host {
-    authority: Authority,
-    name_length: usize,
+pub(crate) struct Host<'a> {
+    name: Cow<'a, str>,
     port: Option<u16>,
 }
 
-impl Host {
-    pub(crate) fn parse(text: &[u8]) -> Option<Self> {
-        Self::new(Authority::try_from(text).ok()?)
+impl<'a> Host<'a> {
+    // `http`'s `Authority` also takes a user name, a wildcard, and a port that is no number.
+    pub(crate) fn parse(text: &'a [u8]) -> Option<Self> {
+        let text = str::from_utf8(text).ok()?;
+        let (name, port) = match text.bytes().rposition(|byte| byte == b':') {
+            Some(at) if !text.ends_with(']') => (&text[..at], Some(&text[at + 1..])),
+            _ => (text, None),
+        };
+        let port = match port {
+            Some(digits) if digits.starts_with('+') => return None,
+            digits => digits.map(str::parse).transpose().ok()?,
+        };
+        let is_name_byte =
+            |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
+        let is_plain = match name.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            Some(address) => address.parse::<Ipv6Addr>().is_ok(),
+            None => !name.is_empty() && name.bytes().all(is_name_byte),
+        };
+        is_plain.then(|| Self { name: name.into(), port })
     }
 
-    // `Authority` also takes a user name, a wildcard, and a port that is no number.
-    fn new(authority: Authority) -> Option<Self> {
-        let (text, name) = (authority.as_str(), authority.host());
-        let port = match text.strip_prefix(name)? {
-            "" => None,
-            rest => Some(rest.strip_prefix(':').filter(|it| !it.starts_with('+'))?.parse().ok()?),
-        };
-        let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"-._[]:".contains(&byte);
-        let (name_length, is_plain) = (name.len(), name.bytes().all(is_name_byte));
-        (is_plain && name_length > 0).then_some(Self { authority, name_length, port })
+    pub(crate) fn into_owned(self) -> Host<'static> {
+        Host { name: self.name.into_owned().into(), port: self.port }
     }
 
     pub(crate) fn name(&self) -> &str {
-        &self.authority.as_str()[..self.name_length]
+        &self.name
     }
 
     pub(crate) fn port(&self) -> Option<u16> {
@@ -50,7 +57,7 @@ impl Host {
         matches!(self.port(), None | Some(80 | 443))
     }
 
-    fn is(&self, other: &Self) -> bool {
+    fn is(&self, other: &Host<'_>) -> bool {
         let same_port = match (self.port(), other.port()) {
             (Some(one), Some(another)) => one == another,
             _ => self.has_default_port() && other.has_default_port(),
@@ -61,7 +68,7 @@ impl Host {
 
 pub(crate) struct AllowedHosts {
     /// `None` is the default: the loopback names, on any port.
-    pub(crate) list: Option<Vec<Host>>,
+    pub(crate) list: Option<Vec<Host<'static>>>,
     pub(crate) predicate: Option<Predicate>,
 }
 
@@ -87,16 +94,19 @@ impl AllowedHosts {
         Ok(())
     }
 
-    fn lists(&self, host: &Host) -> bool {
+    fn lists(&self, host: &Host<'_>) -> bool {
         match &self.list {
             Some(list) => list.iter().any(|allowed| allowed.is(host)),
             None => LOOPBACK_NAMES.iter().any(|name| name.eq_ignore_ascii_case(host.name())),
         }
     }
 
-    fn ask_predicate(&self, host: &Host, endpoint: &dyn Endpoint) -> Result<bool, Refusal> {
+    fn ask_predicate(&self, host: &Host<'_>, endpoint: &dyn Endpoint) -> Result<bool, Refusal> {
         let Some(allows) = &self.predicate else { return Ok(false) };
-        let text = if host.has_default_port() { host.name() } else { host.authority.as_str() };
+        let text = match host.port().filter(|_| !host.has_default_port()) {
+            Some(port) => format!("{}:{port}", host.name()),
+            None => host.name().to_owned(),
+        };
         catch(|| allows(&text.to_ascii_lowercase())).map_err(|panic| {
             endpoint.report(format!("`allow_host_if` {panic}").into());
             let text = "The server failed to check the request's host.";

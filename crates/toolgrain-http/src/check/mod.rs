@@ -9,7 +9,9 @@ pub(crate) mod upload;
 
 /// The one value of a header such as `a, a`. Clients and proxies that set a header twice send that.
 pub(crate) fn unrepeated(text: &str) -> &str {
-    let Some((first, rest)) = text.split_once(',') else { return text.trim_ascii() };
-    let first = first.trim_ascii();
-    if rest.split(',').all(|value| value.trim_ascii() == first) { first } else { text }
+    if !text.as_bytes().contains(&b',') {
+        return text.trim_ascii();
+    }
+    let mut values = text.split(',').map(str::trim_ascii);
+    values.next().filter(|first| values.all(|value| value == *first)).unwrap_or(text)
 }

@@ -1,12 +1,12 @@
 //! Reading a request's body within the limits of size and time.
 
-use std::{error::Error, pin::pin, time::Duration};
+use std::{error::Error, pin::Pin, time::Duration};
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use http::{StatusCode, request::Parts};
 use http_body::Body;
 use http_body_util::{BodyExt, LengthLimitError};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep};
 use toolgrain_core::{BoxError, ParseError, adapter::Reservation};
 use toolgrain_transport::Endpoint;
 
@@ -32,11 +32,25 @@ pub(crate) fn count_head(head: &Parts, endpoint: &dyn Endpoint) -> Result<Reserv
 /// Gives the body, which it adds to the request's `reservation`.
 pub(crate) async fn read(
     reservation: &mut Reservation,
-    body: impl Body<Error: Into<BoxError>>,
+    body: Pin<&mut impl Body<Error: Into<BoxError>>>,
     endpoint: &dyn Endpoint,
     time_limit: Duration,
 ) -> Result<Bytes, Refusal> {
-    let limit = endpoint.limits().max_message_bytes;
+    // The body comes first, so that one that has arrived never loses to a busy server's delay, and
+    // needs no timer.
+    let too_slow = async { Box::pin(too_slow(endpoint, time_limit)).await };
+    tokio::select! {
+        biased;
+        body = gather(reservation, body, endpoint.limits().max_message_bytes) => body,
+        refusal = too_slow => Err(refusal),
+    }
+}
+
+async fn gather(
+    reservation: &mut Reservation,
+    mut body: Pin<&mut impl Body<Error: Into<BoxError>>>,
+    limit: usize,
+) -> Result<Bytes, Refusal> {
     let too_large = |head: &[u8]| {
         Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, ParseError::too_large(limit, head, &[]).into())
     };
@@ -44,24 +58,8 @@ pub(crate) async fn read(
     if declared > limit {
         return Err(too_large(&[]));
     }
-
-    let started = Instant::now();
-    let mut next_look = pin!(sleep_until(started + SLOW.min(time_limit)));
-    let mut body = pin!(body);
     let mut received = BytesMut::new();
-    loop {
-        // The body comes first, so that one that has arrived never loses to a busy server's delay.
-        let frame = tokio::select! {
-            biased;
-            frame = body.frame() => frame,
-            () = &mut next_look => {
-                let left = time_left(time_limit, started)?;
-                reservation.check_slow_arrival().map_err(Refusal::unavailable)?;
-                next_look.as_mut().reset(Instant::now() + SLOW.min(left));
-                continue;
-            }
-        };
-        let Some(frame) = frame else { return Ok(received.freeze()) };
+    while let Some(frame) = body.frame().await {
         let Ok(mut chunk) = frame.map_err(|error| unreadable(&*error.into()))?.into_data() else {
             continue;
         };
@@ -78,22 +76,30 @@ pub(crate) async fn read(
         }
         received.put(chunk);
     }
+    Ok(received.freeze())
+}
+
+/// Returns when a body has run out of time, or is slow and must give way to others.
+async fn too_slow(endpoint: &dyn Endpoint, time_limit: Duration) -> Refusal {
+    let (started, mut left) = (Instant::now(), time_limit);
+    loop {
+        sleep(SLOW.min(left)).await;
+        left = time_limit.saturating_sub(started.elapsed());
+        if left.is_zero() {
+            let text =
+                format!("The body took longer than the server's `body_timeout`, {time_limit:?}.");
+            return Refusal::invalid(StatusCode::REQUEST_TIMEOUT, text);
+        }
+        if let Err(error) = endpoint.lifecycle().check_slow_arrival() {
+            return Refusal::unavailable(error);
+        }
+    }
 }
 
 fn size_of_head(head: &Parts) -> usize {
     let headers =
         head.headers.iter().map(|(name, value)| HEADER_BYTES + name.as_str().len() + value.len());
     headers.sum::<usize>() + head.uri.path_and_query().map_or(0, |path| path.as_str().len())
-}
-
-fn time_left(time_limit: Duration, started: Instant) -> Result<Duration, Refusal> {
-    let left = time_limit.saturating_sub(started.elapsed());
-    if left.is_zero() {
-        let text =
-            format!("The body took longer than the server's `body_timeout`, {time_limit:?}.");
-        return Err(Refusal::invalid(StatusCode::REQUEST_TIMEOUT, text));
-    }
-    Ok(left)
 }
 
 fn unreadable(error: &(dyn Error + 'static)) -> Refusal {

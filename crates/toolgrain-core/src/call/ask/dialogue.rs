@@ -77,12 +77,12 @@ impl Dialogue {
         request: &Request,
         arguments: &[u8],
         admission: &Admission,
-    ) -> Result<Self, ProtocolError> {
-        let mut dialogue = Self::default();
+    ) -> Result<Option<Box<Self>>, ProtocolError> {
         let has_rounds = request.method.can_ask && request.revision.has(Feature::RoundTrips);
-        if !message.envelope.may_resume || !has_rounds {
-            return Ok(dialogue);
+        if !message.envelope().may_resume || !has_rounds {
+            return Ok(None);
         }
+        let mut dialogue = Box::<Self>::default();
         let responses = message.param("inputResponses");
         if responses.is_some_and(|sent| sent.json_type() != JsonType::Object) {
             return Err(ProtocolError::invalid_params("`inputResponses` must be an object."));
@@ -101,7 +101,7 @@ impl Dialogue {
             // again.
             None => {}
         }
-        Ok(dialogue)
+        Ok(Some(dialogue))
     }
 
     /// Files the response that `find` gives to each of the last run's questions.

@@ -113,7 +113,7 @@ fn binding(request: &Request, arguments: &[u8], sent: Option<Node<'_>>) -> Bytes
     });
     // A user can belong to two tenants, whose tools have one name.
     request.namesake.map(|namesake| out.raw("#").integer(namesake));
-    if let Some(unrepaired) = sent.filter(|sent| *json::text(*sent) == *arguments) {
+    if let Some(unrepaired) = sent.filter(|sent| json::text(*sent) == arguments) {
         write_canonical(&mut out, unrepaired);
     } else if let Ok(scan) = JsonText::parse(arguments) {
         write_canonical(&mut out, scan.root());
@@ -137,8 +137,8 @@ fn write_canonical(out: &mut Writer, node: Node<'_>) {
             out.raw("}")
         }
         JsonType::Array => out.array(json::children(node), write_canonical),
-        JsonType::String if has_usual_escapes(&json::text(node)) => out.raw(json::text(node)),
-        JsonType::Number => number::write(out, &String::from_utf8_lossy(&json::text(node))),
+        JsonType::String if has_usual_escapes(json::text(node)) => out.raw(json::text(node)),
+        JsonType::Number => number::write(out, &String::from_utf8_lossy(json::text(node))),
         _ => out.value(&node.to_value()),
     };
 }

@@ -267,7 +267,7 @@ impl<'de> Deserializer<'de> for Reader<'de, '_> {
         } else if self.is_spoiled {
             return self.visit(Hint::Other, visitor);
         }
-        let text = String::from_utf8_lossy(&json::text(self.node)).into_owned();
+        let text = String::from_utf8_lossy(json::text(self.node)).into_owned();
         visitor.visit_map(MapDeserializer::new(iter::once((name, text))))
     }
 
