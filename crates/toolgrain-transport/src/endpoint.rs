@@ -100,6 +100,14 @@ impl<E: Endpoint + ?Sized> Endpoint for Arc<E> {
         E::handle(self, message, options)
     }
 
+    fn handle_owned(
+        self: Arc<Self>,
+        message: Message,
+        options: HandleOptions,
+    ) -> BoxFuture<'static, Option<Response>> {
+        E::handle_owned(Arc::unwrap_or_clone(self), message, options)
+    }
+
     fn authorize<'a>(
         &'a self,
         credentials: Credentials<'a>,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use futures_util::FutureExt;
-use tokio::runtime::RuntimeFlavor;
+use futures_util::{FutureExt, future::poll_immediate};
+use tokio::{runtime::RuntimeFlavor, task::coop};
 use tokio_util::sync::CancellationToken;
 use toolgrain_core::{
     AuthError, BoxError, ErrorCode, HandleOptions, Message, ProtocolError, RequestId, Response,
@@ -29,6 +29,8 @@ pub(super) struct Calls {
     pub(super) handshake: Option<Arc<KeptHandshake>>,
     /// Nothing runs for a transport that then fails to start.
     pub(super) is_started: bool,
+    /// Whether a task is in [`Driver::start_in_turn`].
+    has_starter: bool,
 }
 
 impl Driver {
@@ -165,13 +167,46 @@ impl Driver {
 
     /// Starts as many of the queued calls as the limits allow.
     pub(super) fn start_queued(self: &Arc<Self>) {
-        while let Some((call, reservation)) = self.next_to_start() {
-            self.runtime.spawn(self.clone().answer(call, reservation));
+        if self.runtime.runtime_flavor() != RuntimeFlavor::CurrentThread {
+            // Each in a task of its own, so that a handler which blocks holds up no other.
+            let next = || self.next_to_start(&mut self.calls.lock());
+            while let Some((call, reservation)) = next() {
+                self.runtime.spawn(self.clone().answer(call, reservation));
+            }
+            return;
+        }
+        let mut calls = self.calls.lock();
+        if calls.queue.peek().is_some() && !std::mem::replace(&mut calls.has_starter, true) {
+            drop(calls);
+            self.runtime.spawn(self.clone().start_in_turn());
         }
     }
 
-    fn next_to_start(&self) -> Option<(Box<Call>, Result<Reservation, ProtocolError>)> {
-        let mut calls = self.calls.lock();
+    /// On one thread, calls take turns anyway, so only one that has to wait gets a task.
+    async fn start_in_turn(self: Arc<Self>) {
+        let next = || {
+            let mut calls = self.calls.lock();
+            let next = self.next_to_start(&mut calls);
+            calls.has_starter = next.is_some();
+            next
+        };
+        while let Some((call, reservation)) = next() {
+            let mut answer = Box::pin(self.clone().answer(call, reservation));
+            if poll_immediate(&mut answer).await.is_none() {
+                self.runtime.spawn(answer);
+            }
+            // A large reply goes out before the next is made, which can then reuse its memory.
+            while self.outbox.awaits_writer() && !self.endpoint().lifecycle().is_closed() {
+                tokio::task::yield_now().await;
+            }
+            coop::consume_budget().await;
+        }
+    }
+
+    fn next_to_start(
+        &self,
+        calls: &mut Calls,
+    ) -> Option<(Box<Call>, Result<Reservation, ProtocolError>)> {
         let Call { message, held, .. } = calls.queue.peek().filter(|_| calls.is_started)?;
         let limits = self.endpoint().limits();
         // A closed server refuses each at once.
@@ -204,22 +239,25 @@ impl Driver {
     ) {
         let Call { message, id, cancel, handshake, batch, .. } = *call;
         let slot = ConnectionSlot(self.clone());
-        self.give_way_to_writer(&cancel).await;
-        let options = self.options(handshake.as_deref()).map_err(ProtocolError::from);
-        let response = match reservation
-            .and_then(|reservation| Ok(options?.reservation(reservation)))
-        {
-            Ok(options) => {
-                let options = options.cancel(cancel).hold((handshake, slot));
-                let handled = caught(async { Ok(self.endpoint().handle(message, options).await) });
-                handled.await.unwrap_or_else(|panic: BoxError| {
-                    self.endpoint().report(panic);
-                    let error = ProtocolError::new(ErrorCode::INTERNAL_ERROR, "The server failed.");
-                    Some(Response::refusal(Some(&id), error))
-                })
-            }
-            Err(error) => Some(Response::refusal(Some(&id), error)),
-        };
+        if self.outbox.is_full() {
+            Box::pin(self.give_way_to_writer(&cancel)).await;
+        }
+        let handled = caught(async {
+            let options = reservation
+                .and_then(|held| Ok(self.options(handshake.as_deref())?.reservation(held)));
+            Ok(match options {
+                Ok(options) => {
+                    let options = options.cancel(cancel).hold((handshake, slot));
+                    self.endpoint().handle(message, options).await
+                }
+                Err(error) => Some(Response::refusal(Some(&id), error)),
+            })
+        });
+        let response = handled.await.unwrap_or_else(|panic: BoxError| {
+            self.endpoint().report(panic);
+            let error = ProtocolError::new(ErrorCode::INTERNAL_ERROR, "The server failed.");
+            Some(Response::refusal(Some(&id), error))
+        });
         // In one step, so that the id is free once the client has its reply, and the connection
         // never looks idle in between.
         let mut calls = self.calls.lock();
@@ -233,25 +271,10 @@ impl Driver {
 
     /// Lets the replies of calls that started together go out, before this one adds to them.
     async fn give_way_to_writer(&self, cancel: &CancellationToken) {
-        let lifecycle = self.endpoint().lifecycle();
-        // Tasks that yield together resume in no fair order; those that wait for a lock do. With
-        // several workers there is no order to keep, and a handler that blocks could strand the lock.
-        let is_one_thread = self.runtime.runtime_flavor() == RuntimeFlavor::CurrentThread;
-        let _turn = if is_one_thread { Some(self.starting.lock().await) } else { None };
-        // A large reply goes out before the next is made, which can then reuse its memory. Workers
-        // run a woken writer next anyway.
-        while is_one_thread && self.outbox.awaits_writer() && !lifecycle.is_closed() {
-            tokio::task::yield_now().await;
-        }
-        if self.outbox.is_full() {
-            Box::pin(async {
-                tokio::select! {
-                    () = self.until(|driver| !driver.outbox.is_full()) => {}
-                    () = lifecycle.closing() => {}
-                    () = cancel.cancelled() => {}
-                }
-            })
-            .await;
+        tokio::select! {
+            () = self.until(|driver| !driver.outbox.is_full()) => {}
+            () = self.endpoint().lifecycle().closing() => {}
+            () = cancel.cancelled() => {}
         }
     }
 

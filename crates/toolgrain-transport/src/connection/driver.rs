@@ -39,7 +39,6 @@ pub(super) struct Driver {
     /// Who every call is made by.
     pub(super) identity: Option<Identity>,
     pub(super) calls: Mutex<Calls>,
-    pub(super) starting: tokio::sync::Mutex<()>,
     pub(super) outbox: Arc<Outbox>,
     pub(super) questions: OpenQuestions,
     /// Fires when the connection may have got room, or become idle.
@@ -68,7 +67,6 @@ impl Driver {
             network: transport.network(),
             identity,
             calls: Mutex::default(),
-            starting: tokio::sync::Mutex::new(()),
             questions: OpenQuestions::default(),
             changed: Notify::new(),
             slot_freed: Notify::new(),

@@ -1,6 +1,9 @@
 //! The messages that wait to be written.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::{
+    collections::VecDeque,
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
+};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -17,10 +20,7 @@ pub(super) const RESTING_CAPACITY: usize = 256;
 const WORTH_A_WRITE_BYTES: usize = 48 << 10;
 
 pub(super) struct Outbox {
-    messages: Mutex<Vec<Bytes>>,
-    /// Counts the unsent bytes against the server's `max_held_bytes`. `None`
-    /// once the connection has ended.
-    held: Mutex<Option<Reservation>>,
+    unsent: Mutex<Unsent>,
     /// Also counts what the writer has taken but not yet flushed.
     unsent_bytes: AtomicUsize,
     /// The responses that wait for the rest of their batch.
@@ -30,11 +30,17 @@ pub(super) struct Outbox {
     is_writing: AtomicBool,
 }
 
+#[derive(Default)]
+struct Unsent {
+    messages: VecDeque<Bytes>,
+    /// Counts them against the server's `max_held_bytes`. `None` once the connection has ended.
+    held: Option<Reservation>,
+}
+
 impl Outbox {
     pub(super) fn new(max_bytes: usize, held: Reservation) -> Self {
         Self {
-            messages: Mutex::default(),
-            held: Mutex::new(Some(held)),
+            unsent: Mutex::new(Unsent { messages: VecDeque::new(), held: Some(held) }),
             unsent_bytes: AtomicUsize::new(0),
             expected_bytes: AtomicUsize::new(0),
             max_bytes,
@@ -44,12 +50,10 @@ impl Outbox {
     }
 
     pub(super) fn push(&self, message: Bytes) {
-        if !self.count(|held| held.add(message.len())) {
-            return;
-        }
+        let Unsent { messages, held: Some(held) } = &mut *self.unsent.lock() else { return };
+        held.add(message.len());
         self.unsent_bytes.fetch_add(Tally::one(message.len()).cost(), Ordering::SeqCst);
-        let mut messages = self.messages.lock();
-        messages.push(message);
+        messages.push_back(message);
         if messages.len() == 1 {
             self.filled.notify_one();
         }
@@ -57,27 +61,34 @@ impl Outbox {
 
     /// Drops what was not sent. A transport's callbacks can keep the outbox alive for long after.
     pub(super) fn close(&self) {
-        *self.held.lock() = None;
-        *self.messages.lock() = Vec::new();
+        *self.unsent.lock() = Unsent::default();
     }
 
-    /// False if the outbox is closed.
-    fn count(&self, change: impl FnOnce(&mut Reservation)) -> bool {
-        self.held.lock().as_mut().map(change).is_some()
-    }
-
-    /// Waits for messages, and moves them all into the empty `run`. Gives their number and size,
-    /// to pass to [`sent`](Self::sent).
+    /// Waits for messages, and moves as many as are worth a write into the empty `run`. Gives their
+    /// number and size, to pass to [`sent`](Self::sent).
     pub(super) async fn take(&self, run: &mut Vec<Bytes>) -> Tally {
         run.shrink_to(RESTING_CAPACITY);
-        self.filled.notified().await;
+        while self.unsent.lock().messages.is_empty() {
+            self.filled.notified().await;
+        }
         self.is_writing.store(true, Ordering::Relaxed);
-        std::mem::swap(run, &mut self.messages.lock());
-        Tally { messages: run.len(), bytes: run.iter().map(Bytes::len).sum() }
+        let (messages, mut bytes) = (&mut self.unsent.lock().messages, 0);
+        while bytes < WORTH_A_WRITE_BYTES
+            && let Some(message) = messages.pop_front()
+        {
+            bytes += message.len();
+            run.push(message);
+        }
+        if messages.is_empty() {
+            messages.shrink_to(RESTING_CAPACITY);
+        }
+        Tally { messages: run.len(), bytes }
     }
 
     pub(super) fn sent(&self, run: Tally) {
-        self.count(|held| held.shrink(run.bytes));
+        if let Some(held) = &mut self.unsent.lock().held {
+            held.shrink(run.bytes);
+        }
         self.unsent_bytes.fetch_sub(run.cost(), Ordering::SeqCst);
         self.is_writing.store(false, Ordering::Relaxed);
     }
