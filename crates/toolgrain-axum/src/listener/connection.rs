@@ -27,7 +27,7 @@ use super::{
     gather::Gathering,
     limits::Limits,
     linger::{Lent, lend},
-    stall::StallWatch,
+    stall::Watched,
 };
 
 /// The most that a request's head may take. Over HTTP/1.1, it is also the size of the read buffer.
@@ -105,14 +105,10 @@ impl Connections {
             reader.note_read(read)
         }));
         stream.set_timeout(Some(write_timeout));
-        let stall_watch = Arc::new(StallWatch::default());
         let service = service_fn(|mut request: Request<Incoming>| {
-            let (stall_watch, busy) =
-                (stall_watch.clone(), activity.begin_request(request.version()));
+            let busy = activity.begin_request(request.version());
             request.extensions_mut().insert(ConnectInfo(peer));
-            self.app
-                .call(request)
-                .map_ok(|response| response.map(|body| stall_watch.watch(body, busy)))
+            self.app.call(request).map_ok(|response| response.map(|body| Watched { body, busy }))
         });
         let stream = TokioIo::new(Box::pin(stream));
         let mut connection = pin!(self.http.serve_connection_with_upgrades(stream, service));
@@ -123,7 +119,7 @@ impl Connections {
                 sleep(FIRST_REQUEST_PATIENCE).await;
             }
         };
-        let mut stalled = pin!(stall_watch.stalled(write_timeout));
+        let mut stalled = pin!(activity.stall_watch.stalled(write_timeout));
         let may_finish = async {
             tokio::select! {
                 () = closing => activity.has_begun(),

@@ -5,10 +5,7 @@
 
 use std::{
     pin::Pin,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     task::{Context, Poll},
     time::Duration,
 };
@@ -27,10 +24,6 @@ pub(super) struct StallWatch {
 }
 
 impl StallWatch {
-    pub(super) fn watch(self: Arc<Self>, body: Body, busy: Busy) -> Watched {
-        Watched { body, stall_watch: self, busy: Arc::new(busy) }
-    }
-
     /// Returns when chunks have waited, with no byte going out, for nearly twice `write_timeout`.
     ///
     /// Twice, since a client opens its window only after it has read half of it, often a megabyte.
@@ -47,9 +40,8 @@ impl StallWatch {
 }
 
 pub(super) struct Watched {
-    body: Body,
-    stall_watch: Arc<StallWatch>,
-    busy: Arc<Busy>,
+    pub(super) body: Body,
+    pub(super) busy: Busy,
 }
 
 impl http_body::Body for Watched {
@@ -75,15 +67,19 @@ impl http_body::Body for Watched {
 
 pub(super) struct Chunk {
     bytes: Bytes,
-    stall_watch: Arc<StallWatch>,
     /// hyper drops a body as soon as it has the last chunk.
-    _busy: Arc<Busy>,
+    busy: Busy,
 }
 
 impl Chunk {
     fn new(bytes: Bytes, of: &Watched) -> Self {
-        of.stall_watch.chunks.fetch_add(1, Relaxed);
-        Self { bytes, stall_watch: of.stall_watch.clone(), _busy: of.busy.clone() }
+        let chunk = Self { bytes, busy: of.busy.clone() };
+        chunk.stall_watch().chunks.fetch_add(1, Relaxed);
+        chunk
+    }
+
+    fn stall_watch(&self) -> &StallWatch {
+        &self.busy.0.stall_watch
     }
 }
 
@@ -98,13 +94,13 @@ impl Buf for Chunk {
 
     fn advance(&mut self, count: usize) {
         self.bytes.advance(count);
-        self.stall_watch.has_moved.store(true, Relaxed);
+        self.stall_watch().has_moved.store(true, Relaxed);
     }
 }
 
 impl Drop for Chunk {
     fn drop(&mut self) {
-        self.stall_watch.chunks.fetch_sub(1, Relaxed);
-        self.stall_watch.has_moved.store(true, Relaxed);
+        self.stall_watch().chunks.fetch_sub(1, Relaxed);
+        self.stall_watch().has_moved.store(true, Relaxed);
     }
 }
