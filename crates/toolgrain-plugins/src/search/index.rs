@@ -1,11 +1,8 @@
 //! Ranks tools by BM25.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::OnceLock,
-};
+use std::{collections::HashMap, sync::OnceLock};
 
-use bm25::{EmbedderBuilder, Embedding, Scorer, TokenEmbedder, TokenEmbedding};
+use bm25::{EmbedderBuilder, TokenEmbedder};
 use toolgrain_core::plugin::{Directory, ToolDefinition};
 
 use super::{is_read_only, query, start_of, words::Terms};
@@ -38,23 +35,36 @@ impl Field {
     }
 }
 
-pub(super) struct Index(Vec<Indexed>);
-
-struct Indexed {
-    tool: ToolDefinition,
-    /// Made by the first search that sees the tool, so that a server starts no slower.
-    document: OnceLock<Document>,
+pub(super) struct Index {
+    /// Sorted by name.
+    tools: Vec<ToolDefinition>,
+    /// The positions of the tools that some callers do not see.
+    guarded: Vec<usize>,
+    /// Made by the first search, so that a server starts no slower.
+    mentions: OnceLock<HashMap<Term, Vec<Mention>>>,
 }
 
-struct Document {
-    weights: HashMap<Term, f32>,
-    /// The terms of the title, or else of the name.
-    heading: HashSet<Term>,
+/// A term in one tool's definition.
+struct Mention {
+    tool: usize,
+    weight: f32,
+    /// Its part of the tool's title, or else of the name. For "list teams", this puts "List teams"
+    /// before "List child teams".
+    share_of_heading: f32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    is_hidden: bool,
+    score: f32,
+    share_of_heading: f32,
 }
 
 impl Index {
     pub(super) fn new(directory: &Directory) -> Self {
-        Self(directory.all().map(|tool| Indexed { tool, document: OnceLock::new() }).collect())
+        let tools: Vec<_> = directory.all().collect();
+        let guarded = (0..tools.len()).filter(|at| !tools[*at].is_visible_to(None)).collect();
+        Self { tools, guarded, mentions: OnceLock::new() }
     }
 
     /// The tools that are seen and share a term with `query`, best first, and equals by name.
@@ -63,69 +73,65 @@ impl Index {
         query: &str,
         is_seen: impl Fn(&ToolDefinition) -> bool,
     ) -> Vec<&ToolDefinition> {
-        let terms = query::terms(query).into_iter();
-        let terms = terms.map(|(term, value)| TokenEmbedding { index: Term::embed(&term), value });
-        let terms = Embedding(terms.collect());
-
-        // The scorer is filled for each search, so that a word is rare or common only among the tools
-        // that this caller sees.
-        let seen: Vec<_> = self.0.iter().filter(|it| is_seen(&it.tool)).collect();
-        let mut scorer = Scorer::new();
-        for (at, indexed) in seen.iter().enumerate() {
-            scorer.upsert(&at, indexed.document().shared_with(&terms));
+        let mut tallies = vec![Tally::default(); self.tools.len()];
+        for &at in &self.guarded {
+            tallies[at].is_hidden = !is_seen(&self.tools[at]);
         }
-        let mut scored = scorer.matches(&terms);
+        self.score(query, &mut tallies);
+
         let wants_to_read = query::wants_to_read(query);
-        for it in &mut scored {
-            let indexed = seen[it.id];
-            it.score *= 1.0 + indexed.document().share_of_heading_in(&terms);
-            if wants_to_read == Some(is_read_only(&indexed.tool)) {
-                it.score *= WANTED_KIND_FACTOR;
+        let mut ranked = Vec::new();
+        for (at, (tool, tally)) in self.tools.iter().zip(tallies).enumerate() {
+            if !tally.is_hidden && tool.name() == query {
+                ranked.push((f32::INFINITY, at));
+            } else if tally.score > 0.0 {
+                let is_wanted_kind = wants_to_read == Some(is_read_only(tool));
+                let factor = if is_wanted_kind { WANTED_KIND_FACTOR } else { 1.0 };
+                ranked.push((tally.score * (1.0 + tally.share_of_heading) * factor, at));
             }
         }
-        scored.sort_by(|one, other| other.score.total_cmp(&one.score).then(one.id.cmp(&other.id)));
+        ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+        ranked.into_iter().map(|(_, at)| &self.tools[at]).collect()
+    }
 
-        let is_named = |tool: &&ToolDefinition| tool.name() == query;
-        let named = seen.iter().map(|it| &it.tool).find(is_named);
-        let others = scored.iter().map(|it| &seen[it.id].tool).filter(|tool| !is_named(tool));
-        named.into_iter().chain(others).collect()
+    /// A word is rare or common only among the tools that this caller sees.
+    fn score(&self, query: &str, tallies: &mut [Tally]) {
+        let mentions = self.mentions.get_or_init(|| mentions_in(&self.tools));
+        let seen_tools = tallies.iter().filter(|tally| !tally.is_hidden).count() as f32;
+        for (term, importance) in query::terms(query) {
+            let all = mentions.get(&Term::embed(&term)).into_iter().flatten();
+            let seen: Vec<_> = all.filter(|mention| !tallies[mention.tool].is_hidden).collect();
+            // BM25's inverse document frequency.
+            let with_term = seen.len() as f32;
+            let rarity = (1.0 + (seen_tools - with_term + 0.5) / (with_term + 0.5)).ln();
+            for mention in seen {
+                let tally = &mut tallies[mention.tool];
+                tally.score += rarity * importance * mention.weight;
+                tally.share_of_heading += mention.share_of_heading;
+            }
+        }
     }
 }
 
-impl Indexed {
-    fn document(&self) -> &Document {
-        self.document.get_or_init(|| Document::of(&self.tool))
-    }
-}
-
-impl Document {
-    fn of(tool: &ToolDefinition) -> Self {
+fn mentions_in(tools: &[ToolDefinition]) -> HashMap<Term, Vec<Mention>> {
+    let mut mentions = HashMap::<_, Vec<_>>::new();
+    for (at, tool) in tools.iter().enumerate() {
         let name = NAME.weigh(tool.name());
         let title = TITLE.weigh(tool.title().unwrap_or_default());
         let description = start_of(tool.description().unwrap_or_default(), MAX_DESCRIPTION_BYTES);
         let arguments = tool.argument_names().collect::<Vec<_>>().join(" ");
 
-        let heading = if title.is_empty() { &name } else { &title }.keys().copied().collect();
-        let fields = [name, title, DESCRIPTION.weigh(description), ARGUMENTS.weigh(&arguments)];
-        let mut weights = HashMap::new();
+        let heading = if title.is_empty() { &name } else { &title };
+        let fields = [&name, &title, &DESCRIPTION.weigh(description), &ARGUMENTS.weigh(&arguments)];
+        let mut weights = HashMap::<_, f32>::new();
         for (term, weight) in fields.into_iter().flatten() {
-            *weights.entry(term).or_default() += weight;
+            *weights.entry(*term).or_default() += weight;
         }
-        Self { weights, heading }
+        for (term, weight) in weights {
+            let share_of_heading =
+                if heading.contains_key(&term) { 1.0 / heading.len() as f32 } else { 0.0 };
+            mentions.entry(term).or_default().push(Mention { tool: at, weight, share_of_heading });
+        }
     }
-
-    /// The query's terms that the tool has. The scorer reads only these weights, so they hold the
-    /// query's too.
-    fn shared_with(&self, query: &Embedding<Term>) -> Embedding<Term> {
-        let shared = query.iter().filter_map(|&TokenEmbedding { index, value }| {
-            Some(TokenEmbedding { index, value: value * self.weights.get(&index)? })
-        });
-        Embedding(shared.collect())
-    }
-
-    /// From 0 to 1. For "list teams", it puts "List teams" before "List child teams".
-    fn share_of_heading_in(&self, query: &Embedding<Term>) -> f32 {
-        let found = query.indices().filter(|term| self.heading.contains(term)).count();
-        found as f32 / self.heading.len().max(1) as f32
-    }
+    mentions
 }
