@@ -1,6 +1,6 @@
 //! A view as resources. Hosts keep a view by its URI, so that ends in a version of all that it is.
 
-use std::{fs, sync::Arc, time::Duration};
+use std::{borrow::Cow, fs, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -69,11 +69,11 @@ fn uri_of(name: &str, source: &Source, policy: &Value) -> String {
 
 async fn read(State(view): State<Arc<Served>>) -> Result<ResourceContents, ToolError> {
     let html = match &view.source {
-        Source::Embedded(html) => html.to_string(),
+        Source::Embedded(html) => Cow::Borrowed(&**html),
         // Read in place, so that each reply is counted in memory before the next read begins.
-        Source::File(path) => {
-            fs::read_to_string(path).map_err(|error| format!("cannot read {path:?}: {error}"))?
-        }
+        Source::File(path) => Cow::Owned(
+            fs::read_to_string(path).map_err(|error| format!("cannot read {path:?}: {error}"))?,
+        ),
     };
     // In a frame's `srcdoc`, a byte-order mark would be text before the doctype.
     let html = html.trim_start_matches('\u{feff}');

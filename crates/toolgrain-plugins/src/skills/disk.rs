@@ -7,6 +7,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::folder::{Unread, about, is_left_out};
 
+/// Links within linked folders multiply, so that a few dozen could keep the walk going for years.
+const MAX_FOLDER_LINKS: usize = 10_000;
+
 /// The files under `root`, by their paths within it.
 pub(super) fn list(root: &Path, mistakes: &mut Vec<String>) -> Vec<(PathBuf, Unread)> {
     let real_root = match root.canonicalize() {
@@ -19,7 +22,7 @@ pub(super) fn list(root: &Path, mistakes: &mut Vec<String>) -> Vec<(PathBuf, Unr
             return Vec::new();
         }
     };
-    let mut files = Vec::new();
+    let (mut files, mut folder_links) = (Vec::new(), 0);
     let mut walk =
         WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = walk.next() {
@@ -34,6 +37,12 @@ pub(super) fn list(root: &Path, mistakes: &mut Vec<String>) -> Vec<(PathBuf, Unr
                 continue;
             }
         };
+        folder_links += usize::from(entry.path_is_symlink() && entry.file_type().is_dir());
+        if folder_links > MAX_FOLDER_LINKS {
+            let what = format!("its links lead into folders more than {MAX_FOLDER_LINKS} times");
+            mistakes.push(about(root, what));
+            return Vec::new();
+        }
         if !is_left_out(entry.file_name()) {
             match check(&entry, &real_root) {
                 Ok(None) => continue,

@@ -47,7 +47,7 @@ async fn list(
     Args(listing): Args<Listing>,
 ) -> Result<PluginResult, ToolError> {
     let page = Page::from_cursor(listing.cursor.as_deref(), &context)?;
-    let skills = served.readable_under("", &context).map(|skill| (&*skill.uri, skill));
+    let skills = served.readable_under("", &context).map(|skill| (&*skill.uri, &skill.entry));
     page.result(&context, "skills", skills)
 }
 
@@ -58,7 +58,8 @@ async fn get(
 ) -> Result<PluginResult, ToolError> {
     let skill = plain_spelling(&reading.uri).and_then(|uri| served.library.get(&uri));
     let skill = served.permit(skill, &context, "There is no skill whose SKILL.md has this URI.")?;
-    Ok(PluginResult::new("complete", &json!({ "skill": skill }))?.cached_as_list(&context))
+    Ok(PluginResult::new("complete", &BTreeMap::from([("skill", &skill.entry)]))?
+        .cached_as_list(&context))
 }
 
 async fn read_directory(

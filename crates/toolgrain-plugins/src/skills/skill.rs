@@ -9,7 +9,10 @@ use std::{
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{
+    Map, Value, json,
+    value::{RawValue, to_raw_value},
+};
 use sha2::{Digest, Sha256};
 use toolgrain_core::{Bytes, Resource, ResourceContents};
 
@@ -26,14 +29,12 @@ const MAX_BYTES: u64 = 16 << 20;
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b'/');
 
-/// With serde, it is the skill's entry in `skills/list`.
-#[derive(Serialize)]
 pub(super) struct Skill {
     /// That of its `SKILL.md`.
     pub(super) uri: String,
-    frontmatter: Map<String, Value>,
+    /// Its entry in `skills/list`.
+    pub(super) entry: Box<RawValue>,
     resources: Vec<File>,
-    #[serde(skip)]
     pub(super) folder: PathBuf,
 }
 
@@ -60,6 +61,22 @@ pub(super) fn uri_of(path: &str) -> String {
 }
 
 impl Skill {
+    fn new(
+        uri: String,
+        frontmatter: &Map<String, Value>,
+        resources: Vec<File>,
+        folder: PathBuf,
+    ) -> Self {
+        #[derive(Serialize)]
+        struct Entry<'a> {
+            uri: &'a str,
+            frontmatter: &'a Map<String, Value>,
+            resources: &'a [File],
+        }
+        let entry = to_raw_value(&Entry { uri: &uri, frontmatter, resources: &resources });
+        Self { entry: entry.expect("its keys are strings"), uri, resources, folder }
+    }
+
     /// `place` is where it stands in the folder at `root`: nothing, or a path that ends with `/`.
     pub(super) fn read(root: &Path, place: &str, files: Files) -> Result<Self, String> {
         let folder = root.join(place);
@@ -92,17 +109,17 @@ impl Skill {
             };
             File::new(&place, path, content, manifest)
         });
-        Ok(Self { uri, frontmatter, resources: resources.collect(), folder })
+        Ok(Self::new(uri, &frontmatter, resources.collect(), folder))
     }
 
     /// The skills in its subfolders. Their files are its own too.
     pub(super) fn nested(&self) -> impl Iterator<Item = Self> {
         self.resources.iter().filter(|file| file.uri != self.uri).filter_map(|file| {
-            let frontmatter = file.manifest.as_ref()?.front_matter.clone();
+            let frontmatter = &file.manifest.as_ref()?.front_matter;
             let place = file.path.strip_suffix(MANIFEST)?;
             let within = self.resources.iter().filter(|it| it.path.starts_with(place));
             let (uri, folder) = (file.uri.clone(), self.folder.join(place));
-            Some(Self { uri, frontmatter, resources: within.cloned().collect(), folder })
+            Some(Self::new(uri, frontmatter, within.cloned().collect(), folder))
         })
     }
 

@@ -98,6 +98,20 @@ async fn a_link_within_the_folder_is_followed() {
     assert_eq!(client.read("skill://refunds/limits.md").await.unwrap().text(), "Up to 100.");
 }
 
+#[cfg(unix)]
+#[test]
+fn links_that_multiply_are_refused() {
+    let (top, folder) = on_disk();
+    for level in 0..15 {
+        let own = top.path().join(format!("skills/level-{level}"));
+        write(own.join("notes.md"), "");
+        for name in ["left", "right"].into_iter().filter(|_| level < 14) {
+            std::os::unix::fs::symlink(format!("../level-{}", level + 1), own.join(name)).unwrap();
+        }
+    }
+    assert!(mistakes(folder).contains("its links lead into folders more than 10000 times"));
+}
+
 #[test]
 fn a_skill_past_the_protocols_limits_is_refused() {
     let with_files = |count: usize| {
