@@ -94,8 +94,14 @@ impl Tools {
             return Err(ApiError::new(mistakes.join("; ")));
         }
 
-        let (schemas, paths) =
-            (planner.schemas.into_set(), Paths::of(&api.operations, &api.document));
+        let (schemas, mut paths) = (planner.schemas.into_set(), Paths::default());
+        let mut plans_of_selected = plans.iter();
+        for operation in &api.operations {
+            match operation.is_selected.then(|| plans_of_selected.next()).flatten() {
+                Some(Some((planned, _))) => paths.add_route(&planned.route),
+                _ => paths.add_unserved(operation, &api.document),
+            }
+        }
         let Api { operations, requests, replies, .. } = api;
         let selected = operations.into_iter().filter(|it| it.is_selected);
         let planned = selected.zip(plans).filter_map(|(it, plan)| Some((it, plan?))).collect();

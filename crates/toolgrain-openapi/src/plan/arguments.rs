@@ -31,11 +31,6 @@ impl Arguments {
         self.required.extend(is_required.then(|| name.to_owned()));
     }
 
-    /// Keeps `name` from being sent as one of the [`others`](Self::others).
-    pub(super) fn refuse(&mut self, name: &str) {
-        self.properties.entry(name).or_insert_with(|| json!({ "not": {} }));
-    }
-
     pub(super) fn into_schema(self) -> Value {
         let mut schema = json!({ "type": "object" });
         schema["properties"] = self.properties.into();

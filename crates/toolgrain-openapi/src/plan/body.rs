@@ -146,10 +146,6 @@ impl Planner<'_> {
             sources.push((field.name.clone(), Source::Argument(name)));
         }
         holder.others = others.filter(|others| *others != false);
-        if holder.others.is_some() {
-            let withheld = withholding.all.iter().map(|it| &it.name);
-            fields.iter().map(|it| &it.name).chain(withheld).for_each(|name| holder.refuse(name));
-        }
         let under = collides.then(|| {
             let schema = self.schemas.add(nested.into_schema());
             let is_required =

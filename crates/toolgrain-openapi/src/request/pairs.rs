@@ -83,6 +83,7 @@ impl Pairs {
 /// No key of an object may come out as one of the `reserved` names, which other values have.
 pub(super) fn check_key(key: &str, own_name: &str, reserved: &[String]) -> Result<(), String> {
     match reserved.iter().find(|name| stands_for(key, name) && !stands_for(own_name, name)) {
+        Some(name) if name == key => Err(format!("cannot have the key `{key}`")),
         Some(name) => Err(format!("cannot have the key `{key:.80}`, which stands for `{name}`")),
         None => Ok(()),
     }

@@ -6,10 +6,14 @@ use std::collections::{BTreeMap, HashMap};
 use http::Method;
 use percent_encoding::percent_decode_str;
 
-use super::path::{Piece, Template};
+use super::{
+    Route,
+    path::{Piece, Template},
+};
 use crate::{Operation, document::Document};
 
 /// The paths of all of a document's operations, by method.
+#[derive(Default)]
 pub(crate) struct Paths(HashMap<Method, Node>);
 
 #[derive(Default)]
@@ -28,20 +32,24 @@ pub(super) struct Step<'a> {
 }
 
 impl Paths {
-    pub(crate) fn of(operations: &[Operation], document: &Document) -> Self {
-        let mut roots = HashMap::<_, Node>::new();
-        for operation in operations {
-            let Ok(template) = Template::parse(&operation.path_with_braces(document)) else {
-                continue;
-            };
-            let root = roots.entry(operation.method.clone()).or_default();
-            let end = template.segments.iter().fold(root, |node, segment| match ends(segment) {
-                Some(ends) => node.by_ends.entry(ends).or_default(),
-                None => node.by_text.entry(text_of(segment.first())).or_default(),
-            });
-            end.is_end = true;
+    pub(crate) fn add_route(&mut self, route: &Route) {
+        self.add(&route.method, &route.path);
+    }
+
+    /// An operation that is no tool is still a route of the API.
+    pub(crate) fn add_unserved(&mut self, operation: &Operation, document: &Document) {
+        if let Ok(path) = Template::parse(&operation.path_with_braces(document)) {
+            self.add(&operation.method, &path);
         }
-        Self(roots)
+    }
+
+    fn add(&mut self, method: &Method, path: &Template) {
+        let root = self.0.entry(method.clone()).or_default();
+        let end = path.segments.iter().fold(root, |node, segment| match ends(segment) {
+            Some(ends) => node.by_ends.entry(ends).or_default(),
+            None => node.by_text.entry(text_of(segment.first())).or_default(),
+        });
+        end.is_end = true;
     }
 
     /// Whether another path goes on differently where this one has a variable.

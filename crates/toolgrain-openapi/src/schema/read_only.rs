@@ -28,13 +28,15 @@ impl Schemas<'_> {
         }
         for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
             match (keyword.as_str(), value) {
-                ("properties" | "patternProperties", Value::Object(named)) => {
+                ("properties" | "patternProperties" | "dependentSchemas", Value::Object(named)) => {
                     named.values_mut().for_each(|part| self.unrequire_within(part));
                 }
                 ("allOf" | "anyOf" | "prefixItems", Value::Array(listed)) => {
                     listed.iter_mut().for_each(|part| self.unrequire_within(part));
                 }
-                ("items" | "additionalProperties", part) => self.unrequire_within(part),
+                ("items" | "contains" | "additionalProperties" | "then" | "else", part) => {
+                    self.unrequire_within(part)
+                }
                 _ => {}
             }
         }

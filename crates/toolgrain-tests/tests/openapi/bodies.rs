@@ -165,7 +165,9 @@ async fn a_part_is_a_file_in_each_way_that_documents_say_so() {
 async fn a_body_of_any_keys_cannot_have_a_fixed_one() {
     let put = json!({ "requestBody": body_of("application/json", json!({ "type": "object" })) });
     let bridge = Bridge::new(operation("put", "/{owner}", put).fix("owner", "acme"));
-    bridge.assert_refuses(json!({ "body": { "owner": "rival" } }), "stands for `owner`").await;
+    bridge
+        .assert_refuses(json!({ "body": { "owner": "rival" } }), "cannot have the key `owner`")
+        .await;
 }
 
 #[tokio::test]

@@ -194,7 +194,8 @@ async fn the_model_sets_no_credential_and_no_header_of_the_connection() {
     let bridge = Bridge::new(all_of(&document));
     assert_eq!(bridge.arguments().await, ["filter"]);
     for key in ["key", "KEY", "key[]"] {
-        bridge.assert_refuses(json!({ "filter": { key: "mine" } }), "stands for `key`").await;
+        let cause = format!("cannot have the key `{key}`");
+        bridge.assert_refuses(json!({ "filter": { key: "mine" } }), &cause).await;
     }
 }
 

@@ -67,6 +67,23 @@ async fn a_read_only_field_is_neither_listed_nor_required() {
 }
 
 #[tokio::test]
+async fn a_read_only_field_is_not_required_under_a_condition() {
+    let mut pet = object(json!({ "id": { "type": "integer", "readOnly": true }, "name": {} }));
+    pet["required"] = json!(["id", "name"]);
+    let conditions = [
+        json!({ "if": {}, "then": pet }),
+        json!({ "if": { "required": ["age"] }, "else": pet }),
+        json!({ "dependentSchemas": { "kind": pet } }),
+    ];
+    for condition in conditions {
+        let (named, unnamed) = (json!({ "kind": 1, "name": "Rex" }), json!({ "kind": 1 }));
+        assert_takes(&field(condition, json!({})), &[named], &[unnamed]).await;
+    }
+    let litter = field(json!({ "type": "array", "contains": pet }), json!({}));
+    assert_takes(&litter, &[json!([{ "name": "Rex" }])], &[json!([{}])]).await;
+}
+
+#[tokio::test]
 async fn a_pattern_that_cannot_run_in_linear_time_is_left_to_the_api() {
     for pattern in
         ["^(?!admin).+$", r"^(a)\1$", "/^b+$/", r"^\p{Nonsense}+$", "^(.{0,1000}){0,1000}x$"]
