@@ -262,6 +262,10 @@ impl Context {
         self.call.dialogue.lock().as_ref().is_some_and(|it| it.is_asking())
     }
 
+    pub(crate) fn has_answers(&self) -> bool {
+        self.call.dialogue.lock().as_ref().is_some_and(|it| it.has_answers())
+    }
+
     pub(super) fn slot(&self) -> MutexGuard<'_, Option<Slot>> {
         self.call.slot.lock()
     }

@@ -108,7 +108,13 @@ pub(crate) fn to_line(value: &impl Serialize) -> Result<String, BoxError> {
             raw: &str,
         ) -> io::Result<()> {
             // In valid JSON, a bare line break can only be white space.
-            out.write_all(raw.replace(['\n', '\r'], " ").as_bytes())
+            let mut rest = raw.as_bytes();
+            while let Some(at) = memchr::memchr2(b'\n', b'\r', rest) {
+                out.write_all(&rest[..at])?;
+                out.write_all(b" ")?;
+                rest = &rest[at + 1..];
+            }
+            out.write_all(rest)
         }
     }
     let mut bytes = Vec::with_capacity(256);

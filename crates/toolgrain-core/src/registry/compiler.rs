@@ -77,8 +77,8 @@ pub(crate) struct Compiler {
     pub(crate) repair: bool,
     is_protected: bool,
     // Tools often share a type, whose schema is then made once.
-    inputs: HashMap<(TypeId, InputRules), Compiled<InputSchema>>,
-    outputs: HashMap<TypeId, Compiled<OutputSchema>>,
+    inputs: HashMap<(TypeId, InputRules), Compiled<InputSchema>, ahash::RandomState>,
+    outputs: HashMap<TypeId, Compiled<OutputSchema>, ahash::RandomState>,
 }
 
 impl Compiler {

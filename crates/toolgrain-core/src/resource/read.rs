@@ -70,7 +70,7 @@ fn reply(
     };
     let mime_type = resource.entry.fields.get("mimeType").and_then(Value::as_str);
     // What depends on a user's answers is not part of a cache's key.
-    let cache = if context.dialogue().has_answers() {
+    let cache = if context.has_answers() {
         CacheHint::default()
     } else {
         resource.cache.private_if(context.identity().is_some())

@@ -256,7 +256,7 @@ fn judge_list(text: &str, item: &Spelling, is_set: bool) -> Verdict<'static> {
     let (mut spelled, mut members, mut bytes) = (String::new(), BTreeSet::new(), 0);
     for element in json::children(list.root()) {
         let raw = json::text(element);
-        let sent = element.as_string().unwrap_or_else(|| String::from_utf8_lossy(&raw));
+        let sent = element.as_string().unwrap_or_else(|| String::from_utf8_lossy(raw));
         // Of two whole numbers, the shorter is the smaller.
         let (length, value) = match item.judge(&sent) {
             Verdict::Value { spelled, is_string: true } => (0, Value::from(spelled).to_string()),

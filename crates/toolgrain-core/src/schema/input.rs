@@ -116,12 +116,13 @@ impl InputSchema {
         index: usize,
         repair: bool,
     ) -> Result<Self, String> {
-        let whole = serde_json::from_str(listed).map_err(|cause| format!("is no JSON: {cause}"))?;
-        check_root(&whole).and(check_root(set.get(index)))?;
-        let mut schema = Self::new(whole, Checker::InSet(set, index), repair)?;
-        // As a tree, the listing would take ten times the memory. Only its fields' names are read.
-        let fields = schema.published.get_mut("properties").and_then(Value::as_object_mut);
-        fields.into_iter().flat_map(Keywords::values_mut).for_each(|field| *field = true.into());
+        let scan = scan(listed.as_bytes()).map_err(|cause| format!("is no JSON: {cause}"))?;
+        let outline = outline(scan.root());
+        check_root(&outline).and(check_root(set.get(index)))?;
+        let mut schema = Self::new(outline, Checker::InSet(set, index), repair)?;
+        if Mirrors::may_be_in(scan.root()) {
+            schema.mirrors = Mirrors::find(&scan.root().to_value())?;
+        }
         // In valid JSON, a bare line break can only be white space.
         Ok(Self { listed_text: Some(listed.replace(['\n', '\r'], " ").into()), ..schema })
     }
@@ -281,6 +282,15 @@ impl InputSchema {
     fn explain(&self, wrong: Node<'_>) -> String {
         Problems::find(WHOLE, &self.enforced, wrong).to_string()
     }
+}
+
+/// All that is read of a listed schema: its type, and its fields' names. As a whole tree, it would
+/// take ten times the memory of its text.
+fn outline(schema: Node<'_>) -> Value {
+    let fields = json::member(schema, "properties").into_iter().flat_map(json::members);
+    let names: Keywords = fields.map(|(name, _)| (name.into(), true.into())).collect();
+    let kind = json::member(schema, "type").and_then(|kind| kind.as_string());
+    serde_json::json!({ "type": kind, "properties": names })
 }
 
 fn check_root(schema: &Value) -> Result<(), String> {

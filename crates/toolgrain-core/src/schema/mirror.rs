@@ -4,7 +4,7 @@ use http::HeaderName;
 use jsonschema::json::Node as _;
 use serde_json::Value;
 
-use super::{properties, subschemas};
+use super::{paths::find, properties, subschemas};
 use crate::protocol::{
     error::{ErrorCode, ProtocolError},
     json::{self, Node},
@@ -44,6 +44,10 @@ impl Mirror {
 pub(crate) struct Mirrors(Vec<Mirror>);
 
 impl Mirrors {
+    pub(super) fn may_be_in(schema: Node<'_>) -> bool {
+        find(schema, &|part| json::has_member(part, KEYWORD)).is_some()
+    }
+
     pub(crate) fn find(schema: &Value) -> Result<Self, String> {
         let mut mirrors = Self(Vec::new());
         mirrors.collect(schema, &mut Vec::new())?;

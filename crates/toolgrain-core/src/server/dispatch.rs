@@ -99,7 +99,7 @@ impl Server {
         let mut observation =
             Observation::begin(self, &message, method.map(|it| it.info.name), &options);
         // Users' visibility rules run in here.
-        let plan = catch(|| self.plan(&message, method, caller?, options))
+        let plan = catch(|| self.plan(&message, method, caller?, *options))
             .unwrap_or_else(|panic| Err(self.settings().crashed(message.id(), panic)));
         observation.name(match &plan {
             Ok(Plan::Run { entry, .. }) => entry.as_deref(),
@@ -116,7 +116,7 @@ impl Server {
         message: &Message,
         method: Option<&MethodEntry>,
         caller: Caller,
-        options: Box<SharedOptions>,
+        options: SharedOptions,
     ) -> Result<Plan, ProtocolError> {
         let in_flight = self.lifecycle().admit()?;
         message.check_size(self.limits())?;

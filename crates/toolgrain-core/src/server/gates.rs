@@ -24,7 +24,8 @@ impl Server {
             return Ok(caller);
         };
         let _in_flight = self.lifecycle().admit()?;
-        // Users' visibility rules may run in here.
+        // Users' visibility rules may run in here. Dispatch looks the target up anew, since the
+        // catalog can be replaced while a gate waits.
         let target = catch(|| self.catalog().target(message, caller.identity.as_ref()))
             .map_err(|panic| self.settings().crashed(message.id(), panic))?;
         let request = Arrival {

@@ -6,7 +6,11 @@ use bytes::Bytes;
 use jsonschema::json::{Array as _, Node as _};
 
 use super::{
-    ToolEntry, forward::NotForwarded, layered::ToolCall, output::ToolOutput, service::ToolResult,
+    ToolEntry,
+    forward::{InnerArguments, NotForwarded},
+    layered::ToolCall,
+    output::ToolOutput,
+    service::ToolResult,
     shorten::shorten,
 };
 use crate::{
@@ -60,9 +64,17 @@ pub(super) fn accept(
     // The real tool goes first, so that a challenge names its scopes.
     let tool = tools.find("tool", request)?.clone();
     request.permit(&named.entry)?;
-    let source = &forwarded.arguments;
-    let scan = scan(source).map_err(|cause| ProtocolError::invalid_params(cause.to_string()))?;
-    plan(tool, Sent { arguments: Some(scan.root()), source, must_be_mirrored: false }, incoming)
+    let plan_for = |arguments: Option<Node<'_>>, source: &Bytes| {
+        plan(tool, Sent { arguments, source, must_be_mirrored: false }, incoming)
+    };
+    match forwarded.arguments {
+        InnerArguments::InMessage(arguments) => plan_for(arguments, message.text()),
+        InnerArguments::Unquoted(text) => {
+            let scan =
+                scan(&text).map_err(|cause| ProtocolError::invalid_params(cause.to_string()))?;
+            plan_for(Some(scan.root()), &text)
+        }
+    }
 }
 
 fn plan(

@@ -22,10 +22,17 @@ pub(super) struct Forwarding {
 }
 
 /// The call that another stands for.
-pub(crate) struct Forwarded {
+pub(crate) struct Forwarded<'a> {
     pub(crate) name: String,
-    /// Their text, as it was sent.
-    pub(super) arguments: Bytes,
+    pub(super) arguments: InnerArguments<'a>,
+}
+
+/// A forwarded call's arguments, as they were sent.
+pub(super) enum InnerArguments<'a> {
+    /// `None` if they are left out.
+    InMessage(Option<Node<'a>>),
+    /// Their text, from a call that was sent as a string.
+    Unquoted(Bytes),
 }
 
 /// Why a call is left to the handler of the tool that it names.
@@ -61,11 +68,11 @@ impl ToolEntry {
     }
 
     /// The call that `message`, a call of this tool, stands for.
-    pub(crate) fn forward(
+    pub(crate) fn forward<'a>(
         &self,
-        message: &Message,
+        message: &'a Message,
         caller: Option<&Identity>,
-    ) -> Result<Forwarded, NotForwarded> {
+    ) -> Result<Forwarded<'a>, NotForwarded> {
         let Forwarding { directory, allows } =
             self.forwarding.as_ref().ok_or(NotForwarded::Declined)?;
         let call = self.read_call(message).ok_or(NotForwarded::Declined)?;
@@ -73,17 +80,22 @@ impl ToolEntry {
         if allows(&tool) { Ok(call) } else { Err(NotForwarded::Declined) }
     }
 
-    fn read_call(&self, message: &Message) -> Option<Forwarded> {
+    fn read_call<'a>(&self, message: &'a Message) -> Option<Forwarded<'a>> {
         let sent = message.param("arguments")?;
         let Some(quoted) = sent.as_string().filter(|_| self.repair) else {
-            return self.split(sent, |inner| message.slice(inner));
+            let (name, arguments) = self.split(sent)?;
+            return Some(Forwarded { name, arguments: InnerArguments::InMessage(arguments) });
         };
         let text = Bytes::from(quoted.into_owned());
-        self.split(scan(&text).ok()?.root(), |inner| json::slice(&text, inner))
+        let scan = scan(&text).ok()?;
+        let (name, arguments) = self.split(scan.root())?;
+        let arguments = arguments.map_or(NO_ARGUMENTS, |inner| json::slice(&text, inner));
+        Some(Forwarded { name, arguments: InnerArguments::Unquoted(arguments) })
     }
 
-    /// Checks all but the inner arguments, which only the other tool's schema may judge or repair.
-    fn split<'a>(&self, sent: Node<'a>, text_of: impl Fn(Node<'a>) -> Bytes) -> Option<Forwarded> {
+    /// Gives the name and the inner arguments. It checks all but those, which only the other tool's
+    /// schema may judge or repair.
+    fn split<'a>(&self, sent: Node<'a>) -> Option<(String, Option<Node<'a>>)> {
         let arguments = json::member(sent, "arguments");
         if !arguments.is_none_or(may_mean_an_object) {
             return None;
@@ -91,6 +103,6 @@ impl ToolEntry {
         let rest = json::object_text(json::members(sent).filter(|(key, _)| key != "arguments"));
         let rest = self.entry.input.as_ref()?.check_text(rest).ok()?;
         let name = json::member(scan(&rest).ok()?.root(), "name")?.as_string()?.into_owned();
-        Some(Forwarded { name, arguments: arguments.map_or(NO_ARGUMENTS, text_of) })
+        Some((name, arguments))
     }
 }

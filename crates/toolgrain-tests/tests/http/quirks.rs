@@ -2,7 +2,8 @@
 
 use http::Method;
 use serde_json::json;
-use toolgrain_core::{Resource, Revision};
+use toolgrain_core::{Resource, Revision, Server, Tool};
+use toolgrain_http::HttpParts;
 
 use crate::support::*;
 
@@ -31,6 +32,21 @@ async fn loose_headers_and_a_final_slash_are_served_as_json() {
             assert_eq!(answer.status, 200, "{call:?}");
             assert_eq!(answer.text(), "a");
         }
+    }
+}
+
+#[tokio::test]
+async fn no_header_of_a_request_comes_back_or_reaches_the_next() {
+    for (mount, protocol) in Mount::with_protocols() {
+        let user =
+            |request: HttpParts| async move { format!("{:?}", request.headers.get("x-user")) };
+        let server =
+            Server::builder("test", "1.0.0").tool(Tool::new("user", user)).build().unwrap();
+        let mut client = mount.start(server).await.connect(protocol).await;
+        let call = || Call::tool(NEW, "user", json!({}));
+        let first = client.send(call().with("x-user", "ann")).await;
+        assert_eq!((first.text(), first.header("x-user")), (r#"Some("ann")"#.into(), None));
+        assert_eq!(client.send(call()).await.text(), "None");
     }
 }
 

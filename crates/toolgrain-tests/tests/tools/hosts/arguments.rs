@@ -186,7 +186,9 @@ async fn the_error_for_a_format_shows_an_example_that_passes() {
     check(typed::<Field<DateTime<Utc>>>(), "2026-01-31T09:30:00").await;
     check(typed::<Field<NaiveDate>>(), "31.01.2026").await;
     check(typed::<Field<Uuid>>(), "7").await;
-    for format in ["date-time", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uri"] {
+    for format in
+        ["date-time", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uuid"]
+    {
         let field = json!({ "type": "string", "format": format });
         check(dynamic(json!({ "type": "object", "properties": { "it": field } })), "? ?").await;
     }
