@@ -100,10 +100,10 @@ impl Library {
     /// Toolgrain has a second program, so that its first links no more than rmcp's does.
     pub fn program_for(self, profile: Profile) -> PathBuf {
         use Profile::*;
-        match (self, profile) {
-            (Self::Toolgrain, Jwt | Login | TasksOnSqlite | TasksOnRedis) => {
-                in_bench("target/release/bench-toolgrain-extras")
-            }
+        let needs_more = matches!(profile, Jwt | Login | TasksOnSqlite | TasksOnRedis)
+            || profile.is_ours_alone();
+        match self {
+            Self::Toolgrain if needs_more => in_bench("target/release/bench-toolgrain-extras"),
             _ => self.program(),
         }
     }
@@ -134,6 +134,7 @@ impl Contestant {
                     && matches!(feature, Feature::None | Feature::OlderRevision | Feature::Repair)
             }
             (Floor, ..) => false,
+            (_, _, profile, _) if profile.is_ours_alone() => false,
             (_, Nested | Layer | Hyper, ..) | (.., Feature::Repair) => false,
             // Its contestant has the plain workloads only.
             (Turbomcp, Http | Stdio, Profile::Plain | Profile::Tracing, Feature::None) => true,

@@ -133,7 +133,7 @@ fn ceilings() -> [Row; 4] {
 fn wide() -> Vec<Row> {
     use workloads::*;
     type Sized = fn(Size) -> Workload;
-    let workloads: [(&str, &str, Sized); 15] = [
+    let workloads: [(&str, &str, Sized); 20] = [
         ("orders", "Orders in and out", orders),
         ("image", "Image", image),
         ("non-ascii", "Non-ASCII text", non_ascii),
@@ -150,6 +150,11 @@ fn wide() -> Vec<Row> {
         }),
         ("layers", "Three layers", |size| orders(size).on(Profile::Layers)),
         ("tracing", "Tracing on", |size| orders(size).on(Profile::Tracing)),
+        ("rate-limit", "A rate limit", |size| orders(size).on(Profile::RateLimited)),
+        ("search", "Search", search),
+        ("found-call", "A call through the search", found_call),
+        ("skills", "List of skills", skill_list),
+        ("view", "View", view),
         ("serial", "One call at a time", |size| orders(size).depth(1)),
     ];
     let modes = [&MOUNTS[..], &[Mode::Stdio, Mode::Handle]].concat();

@@ -1,8 +1,8 @@
 //! What is sent, and what must come back.
 
 use serde_json::{Value, json};
-use workload::Profile;
 use workload::fixtures::{self, LARGE_IMAGE, LARGE_TEXT, MANY_ITEMS, RESOURCES, SMALL_TEXT};
+use workload::{PluginSizes, Profile};
 
 use crate::load::Expected;
 
@@ -65,6 +65,11 @@ impl Size {
             Self::Large => large,
             Self::Times(times) => times * large,
         }
+    }
+
+    fn plugins(self) -> (Profile, PluginSizes) {
+        let profile = self.pick(Profile::SmallPlugins, Profile::LargePlugins);
+        (profile, profile.plugin_sizes().expect("both have plugins"))
     }
 
     fn text(self) -> usize {
@@ -226,6 +231,31 @@ pub fn question(size: Size) -> Workload {
     let input = workload::Text { text: fixtures::prose(size.text()) };
     size.call("sign", json!({"text": input.text}), Expected::text(input.signed_by(SIGNER)))
         .with(Feature::Question)
+}
+
+/// Two of the query's words are in a great many of the tools.
+pub fn search(size: Size) -> Workload {
+    let query = json!({"query": "place an order for the morning ferry"});
+    let expected = Expected::TextStart(r#"{"tools":[{"name":"place_orders""#);
+    size.call("search_tools", query, expected).on(size.plugins().0)
+}
+
+pub fn found_call(size: Size) -> Workload {
+    let Workload { params, expected, .. } = orders(size);
+    let call = json!({"name": "place_orders", "arguments": params["arguments"]});
+    size.call("call_changing_tool", call, expected).on(size.plugins().0)
+}
+
+pub fn skill_list(size: Size) -> Workload {
+    let (profile, sizes) = size.plugins();
+    size.request("skills/list", json!({}), Expected::Count("/result/skills", sizes.skills))
+        .on(profile)
+}
+
+pub fn view(size: Size) -> Workload {
+    let (profile, sizes) = size.plugins();
+    let expected = Expected::At("/result/contents/0/text", fixtures::page(sizes.view_bytes));
+    size.request("resources/read", json!({"uri": "ui://page/any.html"}), expected).on(profile)
 }
 
 pub fn notice(listeners: usize) -> Workload {

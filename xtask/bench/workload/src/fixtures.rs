@@ -54,6 +54,16 @@ pub fn prose(length: usize) -> String {
     }
 }
 
+/// Sentences of about `length` bytes that differ from each other, but share their words.
+pub fn descriptions(length: usize) -> impl Iterator<Item = String> {
+    let text = prose(LARGE_TEXT);
+    noise().map(move |n| text[n % (LARGE_TEXT - length)..][..length].replace(['"', '\n'], " "))
+}
+
+pub fn page(length: usize) -> String {
+    format!("<!doctype html>{}", prose(length))
+}
+
 pub fn non_ascii(length: usize) -> String {
     compose(WORLD, length)
 }

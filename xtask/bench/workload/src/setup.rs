@@ -53,9 +53,38 @@ pub enum Profile {
     /// As `Tasks`, in the file or at the URL in [`STORE_VARIABLE`].
     TasksOnSqlite,
     TasksOnRedis,
+    /// `Plain` with a search among 100 more tools, 10 skills and a view of 1 KiB.
+    SmallPlugins,
+    /// The same with 10,000 tools, 1,000 skills and a view of 512 KiB.
+    LargePlugins,
+    /// `Plain` with a rate limit that no load reaches.
+    RateLimited,
+}
+
+/// How much a profile's plugins serve.
+#[derive(Clone, Copy)]
+pub struct PluginSizes {
+    pub tools: usize,
+    pub skills: usize,
+    pub view_bytes: usize,
 }
 
 impl Profile {
+    pub fn plugin_sizes(self) -> Option<PluginSizes> {
+        match self {
+            Self::SmallPlugins => Some(PluginSizes { tools: 100, skills: 10, view_bytes: 1 << 10 }),
+            Self::LargePlugins => {
+                Some(PluginSizes { tools: 10_000, skills: 1000, view_bytes: 512 << 10 })
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it has a plugin that no peer offers.
+    pub fn is_ours_alone(self) -> bool {
+        matches!(self, Self::SmallPlugins | Self::LargePlugins | Self::RateLimited)
+    }
+
     /// How long a task is kept, for a profile that has tasks.
     pub fn keeps_tasks_for(self) -> Option<Duration> {
         match self {

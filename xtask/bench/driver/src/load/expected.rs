@@ -11,6 +11,10 @@ const INVALID_PARAMS: i32 = -32602;
 pub enum Expected {
     /// This string at this JSON pointer.
     At(&'static str, String),
+    /// A text that begins like this.
+    TextStart(&'static str),
+    /// An array of this length at this JSON pointer.
+    Count(&'static str, usize),
     /// This value, both as structured content and as text.
     Structured(Value),
     Tools(BTreeSet<String>),
@@ -38,6 +42,11 @@ impl Expected {
             }
             _ if result["isError"] == true => false,
             Self::At(pointer, expected) => string(pointer) == Some(expected),
+            Self::TextStart(start) => string(TEXT).is_some_and(|text| text.starts_with(start)),
+            Self::Count(pointer, count) => reply
+                .pointer(pointer)
+                .and_then(Value::as_array)
+                .is_some_and(|it| it.len() == *count),
             Self::Structured(value) => {
                 let text = string(TEXT).and_then(|text| serde_json::from_str::<Value>(text).ok());
                 result["structuredContent"] == *value && text.as_ref() == Some(value)

@@ -1,6 +1,7 @@
-//! The profiles with sign-in or a database.
+//! The profiles with sign-in, a database or plugins.
 
 mod login;
+mod plugins;
 
 use std::env::var;
 
@@ -8,6 +9,7 @@ use anyhow::Result;
 use bench_toolgrain::{run, server};
 use toolgrain_core::Auth;
 use toolgrain_oauth::JwtVerifier;
+use toolgrain_plugins::RateLimit;
 use toolgrain_stores::{RedisStore, SqliteStore};
 use workload::{AUDIENCE, ISSUER, JWKS_VARIABLE, Profile, SCOPE, STORE_VARIABLE};
 
@@ -28,7 +30,8 @@ fn main() -> Result<()> {
             Profile::TasksOnRedis => {
                 builder.store(RedisStore::connect(var(STORE_VARIABLE)?).await?)
             }
-            _ => builder,
+            Profile::RateLimited => builder.plugin(RateLimit::per_second(100_000_000)),
+            _ => profile.plugin_sizes().into_iter().fold(builder, plugins::add),
         };
         run(builder.build()?, mode, profile, token).await
     })
