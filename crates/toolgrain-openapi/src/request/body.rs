@@ -169,6 +169,6 @@ impl Fields {
 }
 
 fn check_other_keys(object: &Arguments<'_>, reserved: &[String]) -> Result<(), ToolError> {
-    let checked = object.keys().try_for_each(|key| pairs::check_key(key, "", reserved));
+    let checked = object.keys().try_for_each(|key| pairs::check_key(key, None, reserved));
     checked.map_err(|why| refuse("body", &why))
 }

@@ -54,7 +54,7 @@ fn parts_of(
     let stated = encoding.media_type.as_deref();
     if let Some(style) = encoding.style.filter(|_| encoding.files.is_none()) {
         let part = |(key, items): (String, Vec<_>)| {
-            pairs::check_key(&key, name, reserved)?;
+            pairs::check_key(&key, Some(name), reserved)?;
             Ok(Part::new(&key, None, None, items.join(pairs::delimiter(style)).into()))
         };
         return pairs::split(name, value, style).into_iter().map(part).collect();

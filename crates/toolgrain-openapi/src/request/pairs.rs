@@ -40,7 +40,7 @@ impl Pairs {
         };
         let separator = if delimiter == "," { delimiter.into() } else { encode(delimiter) };
         for (key, items) in split(name, value, style) {
-            check_key(&key, name, reserved)?;
+            check_key(&key, Some(name), reserved)?;
             let items = items.iter().map(|item| escape(item)).collect::<Result<Vec<_>, _>>()?;
             self.push_escaped(key, Some(items.join(&separator)));
         }
@@ -81,8 +81,13 @@ impl Pairs {
 }
 
 /// No key of an object may come out as one of the `reserved` names, which other values have.
-pub(super) fn check_key(key: &str, own_name: &str, reserved: &[String]) -> Result<(), String> {
-    match reserved.iter().find(|name| stands_for(key, name) && !stands_for(own_name, name)) {
+pub(super) fn check_key(
+    key: &str,
+    own_name: Option<&str>,
+    reserved: &[String],
+) -> Result<(), String> {
+    let is_own = |name| own_name.is_some_and(|own| stands_for(own, name));
+    match reserved.iter().find(|name| stands_for(key, name) && !is_own(name)) {
         Some(name) if name == key => Err(format!("cannot have the key `{key}`")),
         Some(name) => Err(format!("cannot have the key `{key:.80}`, which stands for `{name}`")),
         None => Ok(()),
@@ -91,7 +96,8 @@ pub(super) fn check_key(key: &str, own_name: &str, reserved: &[String]) -> Resul
 
 /// Many servers ignore a name's case, and read `a[]` and `a[0]` as `a`.
 fn stands_for(key: &str, name: &str) -> bool {
-    let parts = key.trim().split_at_checked(name.len());
+    let (key, name) = (key.trim(), name.trim());
+    let parts = key.split_at_checked(name.len());
     parts.is_some_and(|(start, rest)| {
         start.eq_ignore_ascii_case(name) && (rest.is_empty() || rest.starts_with('['))
     })

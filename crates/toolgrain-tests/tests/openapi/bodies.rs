@@ -178,3 +178,17 @@ async fn numbers_keep_their_spelling_but_an_integer_loses_its_point() {
     assert_eq!(sent, r#"{"count":5,"price":5.0}"#);
     bridge.assert_refuses(json!({ "count": 5.5 }), "`count` must be an integer").await;
 }
+
+#[tokio::test]
+async fn a_withheld_field_cannot_come_as_another_key_whatever_its_name() {
+    for name in ["owner", "owner ", " ", ""] {
+        let mut schema = object(json!({ name: { "type": "string" }, "title": {} }));
+        schema["additionalProperties"] = true.into();
+        let put = json!({ "requestBody": body_of("application/json", schema) });
+        let api = || operation("put", "/", put.clone());
+        for api in [api().fix(name, "acme"), api().hide(name)] {
+            let arguments = json!({ "title": "Hello", name: "rival" });
+            Bridge::new(api).assert_refuses(arguments, "cannot have the key").await;
+        }
+    }
+}
