@@ -124,9 +124,9 @@ async fn a_thread_outside_the_runtime_can_deliver() {
     assert_eq!(probe.sent(), [pong(1)]);
 }
 
-/// An outsider's endpoint, which panics at a `ping`.
+/// An outsider's endpoint, which panics at a `ping`. With `true`, it panics again at the report.
 #[derive(Clone)]
-struct Touchy(Server);
+struct Touchy(Server, bool);
 
 impl Endpoint for Touchy {
     fn handle(&self, message: Message, options: HandleOptions) -> BoxFuture<'_, Option<Response>> {
@@ -163,6 +163,7 @@ impl Endpoint for Touchy {
 
     fn report(&self, error: BoxError) {
         self.0.report(error);
+        assert!(!self.1, "the report failed too");
     }
 }
 
@@ -170,7 +171,7 @@ impl Endpoint for Touchy {
 async fn a_panic_in_an_endpoint_costs_one_request() {
     let (probe, reports) = (Probe::default(), Reports::default());
     let server = builder().max_concurrent_calls(1).on_error(reports.sink()).build().unwrap();
-    probe.run(Kind::Messages, &Touchy(server)).await.unwrap();
+    probe.run(Kind::Messages, &Touchy(server, false)).await.unwrap();
     probe.deliver(ping(1));
     probe.deliver(echo(2, "next"));
     settle().await;
@@ -179,4 +180,30 @@ async fn a_panic_in_an_endpoint_costs_one_request() {
     assert_refused(&sent[0], Some(1), ErrorCode::INTERNAL_ERROR, "The server failed.");
     assert_eq!(sent[1..], [said(2, "next")]);
     assert!(reports.take_one().text.contains("a secret"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_second_panic_stops_no_other_request() {
+    let probe = Probe::default();
+    probe.run(Kind::Messages, &Touchy(builder().build().unwrap(), true)).await.unwrap();
+    probe.deliver(ping(1));
+    probe.deliver(echo(2, "next"));
+    settle().await;
+    assert_eq!(probe.sent(), [said(2, "next")]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn on_one_thread_a_reply_does_not_wait_for_the_calls_behind_it() {
+    let probe = Probe::default();
+    let watched = probe.clone();
+    let compute = move || async move {
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        watched.sent().len().to_string()
+    };
+    let server = builder().tool(Tool::new("compute", compute)).build().unwrap();
+    probe.run(Kind::Messages, &server).await.unwrap();
+    (0..5).for_each(|id| probe.deliver(call(id, "compute")));
+    settle().await;
+    let each_after_those_before: Vec<_> = (0..5).map(|id| said(id, &id.to_string())).collect();
+    assert_eq!(probe.sent(), each_after_those_before);
 }

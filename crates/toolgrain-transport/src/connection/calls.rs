@@ -1,6 +1,10 @@
 //! The requests of one connection: which are taken, how many run at once, and their replies.
 
-use std::sync::Arc;
+use std::{
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures_util::{FutureExt, future::poll_immediate};
 use tokio::{runtime::RuntimeFlavor, task::coop};
@@ -16,6 +20,9 @@ use super::{
     queue::{Call, KeptHandshake, Queue},
     slots::ConnectionSlot,
 };
+
+/// On one thread, calls that never wait make way this often for their replies and for more input.
+const MAX_TURN: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub(super) struct Calls {
@@ -190,16 +197,22 @@ impl Driver {
             calls.has_starter = next.is_some();
             next
         };
+        // A large reply goes out before the next is made, which can then reuse its memory.
+        let awaits_writer =
+            || self.outbox.awaits_writer() && !self.endpoint().lifecycle().is_closed();
+        let mut turn_began = Instant::now();
         while let Some((call, reservation)) = next() {
             let mut answer = Box::pin(self.clone().answer(call, reservation));
-            if poll_immediate(&mut answer).await.is_none() {
+            // A panic ends only its call, as it would in a task.
+            let first_poll = AssertUnwindSafe(&mut answer).catch_unwind();
+            if poll_immediate(first_poll).await.is_none() {
                 self.runtime.spawn(answer);
             }
-            // A large reply goes out before the next is made, which can then reuse its memory.
-            while self.outbox.awaits_writer() && !self.endpoint().lifecycle().is_closed() {
+            let mut is_turn_over = turn_began.elapsed() > MAX_TURN || !coop::has_budget_remaining();
+            while std::mem::take(&mut is_turn_over) || awaits_writer() {
                 tokio::task::yield_now().await;
+                turn_began = Instant::now();
             }
-            coop::consume_budget().await;
         }
     }
 

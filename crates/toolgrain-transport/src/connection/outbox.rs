@@ -20,7 +20,7 @@ pub(super) const RESTING_CAPACITY: usize = 256;
 const WORTH_A_WRITE_BYTES: usize = 48 << 10;
 
 pub(super) struct Outbox {
-    unsent: Mutex<Unsent>,
+    pending: Mutex<Pending>,
     /// Also counts what the writer has taken but not yet flushed.
     unsent_bytes: AtomicUsize,
     /// The responses that wait for the rest of their batch.
@@ -31,7 +31,7 @@ pub(super) struct Outbox {
 }
 
 #[derive(Default)]
-struct Unsent {
+struct Pending {
     messages: VecDeque<Bytes>,
     /// Counts them against the server's `max_held_bytes`. `None` once the connection has ended.
     held: Option<Reservation>,
@@ -40,7 +40,7 @@ struct Unsent {
 impl Outbox {
     pub(super) fn new(max_bytes: usize, held: Reservation) -> Self {
         Self {
-            unsent: Mutex::new(Unsent { messages: VecDeque::new(), held: Some(held) }),
+            pending: Mutex::new(Pending { messages: VecDeque::new(), held: Some(held) }),
             unsent_bytes: AtomicUsize::new(0),
             expected_bytes: AtomicUsize::new(0),
             max_bytes,
@@ -50,7 +50,7 @@ impl Outbox {
     }
 
     pub(super) fn push(&self, message: Bytes) {
-        let Unsent { messages, held: Some(held) } = &mut *self.unsent.lock() else { return };
+        let Pending { messages, held: Some(held) } = &mut *self.pending.lock() else { return };
         held.add(message.len());
         self.unsent_bytes.fetch_add(Tally::one(message.len()).cost(), Ordering::SeqCst);
         messages.push_back(message);
@@ -61,18 +61,18 @@ impl Outbox {
 
     /// Drops what was not sent. A transport's callbacks can keep the outbox alive for long after.
     pub(super) fn close(&self) {
-        *self.unsent.lock() = Unsent::default();
+        *self.pending.lock() = Pending::default();
     }
 
     /// Waits for messages, and moves as many as are worth a write into the empty `run`. Gives their
     /// number and size, to pass to [`sent`](Self::sent).
     pub(super) async fn take(&self, run: &mut Vec<Bytes>) -> Tally {
         run.shrink_to(RESTING_CAPACITY);
-        while self.unsent.lock().messages.is_empty() {
+        while self.pending.lock().messages.is_empty() {
             self.filled.notified().await;
         }
         self.is_writing.store(true, Ordering::Relaxed);
-        let (messages, mut bytes) = (&mut self.unsent.lock().messages, 0);
+        let (messages, mut bytes) = (&mut self.pending.lock().messages, 0);
         while bytes < WORTH_A_WRITE_BYTES
             && let Some(message) = messages.pop_front()
         {
@@ -86,7 +86,7 @@ impl Outbox {
     }
 
     pub(super) fn sent(&self, run: Tally) {
-        if let Some(held) = &mut self.unsent.lock().held {
+        if let Some(held) = &mut self.pending.lock().held {
             held.shrink(run.bytes);
         }
         self.unsent_bytes.fetch_sub(run.cost(), Ordering::SeqCst);
