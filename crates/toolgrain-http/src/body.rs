@@ -20,7 +20,7 @@ use crate::{
     check::media::JSON,
     events::Events,
     handler::Settings,
-    unsent::{CHUNK_BYTES, Unsent, counted},
+    unsent::{Unsent, counted},
 };
 
 pub(crate) type HttpResponse = http::Response<ResponseBody>;
@@ -74,7 +74,7 @@ impl ResponseBody {
 
     pub(crate) fn reply(reply: Response, settings: &Settings) -> Self {
         let lifecycle = settings.endpoint.lifecycle();
-        if reply.size() > CHUNK_BYTES {
+        if reply.is_large() {
             Self(Kind::Large(Unsent::new(reply, lifecycle.reserve(), settings.write_timeout)))
         } else {
             Self::whole(counted(reply.into_bytes(), lifecycle))

@@ -52,7 +52,12 @@ impl HttpParts {
     /// An empty map for the response's headers, with the room of the request's if nothing else has
     /// that. hyper reads the next request's into it.
     pub(crate) fn into_empty_headers(self) -> HeaderMap {
-        let mut headers = Arc::into_inner(self.0).map(|it| it.parts.headers).unwrap_or_default();
+        /// A larger map would stay uncounted for as long as the response is unsent.
+        const MAX_HEADERS: usize = 24;
+        let headers = Arc::into_inner(self.0).map(|request| request.parts.headers);
+        let mut headers = headers
+            .filter(|it| it.capacity() <= MAX_HEADERS && it.len() <= MAX_HEADERS)
+            .unwrap_or_default();
         headers.clear();
         headers
     }

@@ -21,8 +21,7 @@ use toolgrain_core::{
 
 /// A message of up to this size takes less than the HTTP server keeps for its request anyway.
 const FREE_BYTES: usize = 1024;
-/// A reply of up to this size is given to the HTTP server whole.
-pub(crate) const CHUNK_BYTES: usize = 96 << 10;
+const CHUNK_BYTES: usize = 96 << 10;
 
 /// A socket takes megabytes at once, and asks for more only when a third of them have gone. Past
 /// this much, a client that reads slowly looks like one that has stopped, so it gets twice the time.
@@ -88,6 +87,9 @@ impl Unsent {
 
 impl State {
     fn take_chunk(&mut self) -> Bytes {
+        if self.size <= CHUNK_BYTES && self.pieces.len() == 1 {
+            return self.pieces.pop_front().unwrap_or_default();
+        }
         let length = CHUNK_BYTES.min(self.size - self.taken);
         let mut chunk = Vec::with_capacity(length);
         while let Some(piece) = self.pieces.front_mut().filter(|_| chunk.len() < length) {

@@ -79,6 +79,5 @@ fn essence(media_type: &[u8]) -> &[u8] {
 }
 
 fn names(text: &[u8], name: &str) -> bool {
-    let (text, name) = (text.trim_ascii(), name.as_bytes());
-    text == name || text.eq_ignore_ascii_case(name)
+    text.trim_ascii().eq_ignore_ascii_case(name.as_bytes())
 }
