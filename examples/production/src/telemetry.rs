@@ -37,7 +37,7 @@ impl Telemetry {
         Ok(Self(exporters))
     }
 
-    /// Sends what is still buffered.
+    /// Sends what is still buffered. It blocks, which needs a runtime with several workers.
     pub fn flush(self) {
         let Some(Exporters { traces, metrics }) = self.0 else { return };
         let results = tokio::task::block_in_place(|| [traces.shutdown(), metrics.shutdown()]);

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     auth::access::Access,
-    protocol::{listing::Fields, revision::Revision},
+    protocol::{listing::DescriptiveFields, revision::Revision},
     schema::input::InputSchema,
 };
 
@@ -22,7 +22,7 @@ pub(crate) struct Entry {
     /// The name, or a resource's URI or template.
     pub(crate) key: String,
     /// They lack the name if that is the key.
-    pub(crate) fields: Fields,
+    pub(crate) fields: DescriptiveFields,
     pub(crate) access: Access,
     pub(crate) timeout: Option<Duration>,
     pub(crate) state: Arc<Extensions>,

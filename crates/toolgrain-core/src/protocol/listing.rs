@@ -60,9 +60,9 @@ impl Described for Map<String, Value> {
 
 /// A definition's descriptive fields. Most have one or two, for which a `Map` takes 600 bytes.
 #[derive(Default)]
-pub(crate) struct Fields(Vec<(&'static str, Value)>);
+pub(crate) struct DescriptiveFields(Vec<(&'static str, Value)>);
 
-impl Fields {
+impl DescriptiveFields {
     pub(crate) fn get(&self, name: &str) -> Option<&Value> {
         self.0.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
     }
@@ -72,7 +72,7 @@ impl Fields {
     }
 }
 
-impl Described for Fields {
+impl Described for DescriptiveFields {
     fn field(&mut self, name: &'static str) -> &mut Value {
         let at = self.0.iter().position(|(known, _)| *known == name).unwrap_or_else(|| {
             self.0.reserve_exact(1);

@@ -14,7 +14,7 @@ use crate::{
     auth::access::{Access, invalid_scopes},
     call::{entry::Entry, report::warn},
     handler::extract::Requirements,
-    protocol::listing::{Described, Fields},
+    protocol::listing::{Described, DescriptiveFields},
     schema::{
         derive::Derived,
         input::{InputRules, InputSchema},
@@ -49,14 +49,19 @@ impl fmt::Debug for BuildError {
 /// What a user said of a definition.
 pub(crate) struct Spec {
     pub(crate) name: String,
-    pub(crate) fields: Fields,
+    pub(crate) fields: DescriptiveFields,
     pub(crate) access: Access,
     pub(crate) timeout: Option<Duration>,
 }
 
 impl Spec {
     pub(crate) fn new(name: String) -> Self {
-        Self { name, fields: Fields::default(), access: Access::default(), timeout: None }
+        Self {
+            name,
+            fields: DescriptiveFields::default(),
+            access: Access::default(),
+            timeout: None,
+        }
     }
 }
 

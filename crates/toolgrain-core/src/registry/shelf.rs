@@ -68,7 +68,7 @@ pub(crate) struct Shelf<T> {
     /// Those of one key are in the order in which they were defined.
     items: Vec<Arc<T>>,
     /// Where each key has its definitions in `items`.
-    places: HashMap<Box<str>, Range<usize>, ahash::RandomState>,
+    ranges: HashMap<Box<str>, Range<usize>, ahash::RandomState>,
 }
 
 impl<T: Listed> Shelf<T> {
@@ -76,22 +76,19 @@ impl<T: Listed> Shelf<T> {
         items: impl Iterator<Item = &'a Arc<T>>,
         mistakes: &mut Vec<String>,
     ) -> Self {
-        let items: Vec<_> = items.collect();
-        let mut order: Vec<_> = items.iter().map(|item| key_of(item)).zip(0..).collect();
-        order.sort_unstable();
-        let items: Vec<_> =
-            order.into_iter().map(|(_, at): (_, usize)| items[at].clone()).collect();
-        let mut places = HashMap::with_capacity_and_hasher(items.len(), Default::default());
+        let mut items: Vec<_> = items.cloned().collect();
+        items.sort_by(|one, other| key_of(one).cmp(key_of(other)));
+        let mut ranges = HashMap::with_capacity_and_hasher(items.len(), Default::default());
         let mut start = 0;
         for namesakes in by_key(&items) {
-            places.insert(key_of(&namesakes[0]).into(), start..start + namesakes.len());
+            ranges.insert(key_of(&namesakes[0]).into(), start..start + namesakes.len());
             start += namesakes.len();
             for (at, item) in namesakes.iter().enumerate().skip(1) {
                 let earlier: Vec<_> = namesakes[..at].iter().map(|it| &it.entry().access).collect();
                 mistakes.extend(clash(item.entry(), &earlier, T::MAY_SHARE_NAME));
             }
         }
-        Self { items, places }
+        Self { items, ranges }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -99,11 +96,11 @@ impl<T: Listed> Shelf<T> {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.places.len()
+        self.ranges.len()
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {
-        self.places.contains_key(key)
+        self.ranges.contains_key(key)
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<T>> {
@@ -111,7 +108,7 @@ impl<T: Listed> Shelf<T> {
     }
 
     fn under(&self, key: &str) -> &[Arc<T>] {
-        self.places.get(key).map_or(&[], |place| &self.items[place.clone()])
+        self.ranges.get(key).map_or(&[], |range| &self.items[range.clone()])
     }
 
     /// The definition that the request's target names, if the caller sees it and may use it.

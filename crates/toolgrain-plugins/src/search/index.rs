@@ -54,7 +54,7 @@ struct Mention {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct Standing {
     is_hidden: bool,
     score: f32,
     share_of_heading: f32,
@@ -73,21 +73,21 @@ impl Index {
         query: &str,
         is_seen: impl Fn(&ToolDefinition) -> bool,
     ) -> Vec<&ToolDefinition> {
-        let mut tallies = vec![Tally::default(); self.tools.len()];
+        let mut standings = vec![Standing::default(); self.tools.len()];
         for &at in &self.guarded {
-            tallies[at].is_hidden = !is_seen(&self.tools[at]);
+            standings[at].is_hidden = !is_seen(&self.tools[at]);
         }
-        self.score(query, &mut tallies);
+        self.score(query, &mut standings);
 
         let wants_to_read = query::wants_to_read(query);
         let mut ranked = Vec::new();
-        for (at, (tool, tally)) in self.tools.iter().zip(tallies).enumerate() {
-            if !tally.is_hidden && tool.name() == query {
+        for (at, (tool, standing)) in self.tools.iter().zip(standings).enumerate() {
+            if !standing.is_hidden && tool.name() == query {
                 ranked.push((f32::INFINITY, at));
-            } else if tally.score > 0.0 {
+            } else if standing.score > 0.0 {
                 let is_wanted_kind = wants_to_read == Some(is_read_only(tool));
                 let factor = if is_wanted_kind { WANTED_KIND_FACTOR } else { 1.0 };
-                ranked.push((tally.score * (1.0 + tally.share_of_heading) * factor, at));
+                ranked.push((standing.score * (1.0 + standing.share_of_heading) * factor, at));
             }
         }
         ranked.sort_by(|(one, _), (other, _)| other.total_cmp(one));
@@ -95,19 +95,19 @@ impl Index {
     }
 
     /// A word is rare or common only among the tools that this caller sees.
-    fn score(&self, query: &str, tallies: &mut [Tally]) {
+    fn score(&self, query: &str, standings: &mut [Standing]) {
         let mentions = self.mentions.get_or_init(|| mentions_in(&self.tools));
-        let seen_tools = tallies.iter().filter(|tally| !tally.is_hidden).count() as f32;
+        let seen_tools = standings.iter().filter(|standing| !standing.is_hidden).count() as f32;
         for (term, importance) in query::terms(query) {
             let all = mentions.get(&Term::embed(&term)).into_iter().flatten();
-            let seen: Vec<_> = all.filter(|mention| !tallies[mention.tool].is_hidden).collect();
+            let seen: Vec<_> = all.filter(|mention| !standings[mention.tool].is_hidden).collect();
             // BM25's inverse document frequency.
             let with_term = seen.len() as f32;
             let rarity = (1.0 + (seen_tools - with_term + 0.5) / (with_term + 0.5)).ln();
             for mention in seen {
-                let tally = &mut tallies[mention.tool];
-                tally.score += rarity * importance * mention.weight;
-                tally.share_of_heading += mention.share_of_heading;
+                let standing = &mut standings[mention.tool];
+                standing.score += rarity * importance * mention.weight;
+                standing.share_of_heading += mention.share_of_heading;
             }
         }
     }

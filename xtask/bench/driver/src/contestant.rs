@@ -101,7 +101,7 @@ impl Library {
     pub fn program_for(self, profile: Profile) -> PathBuf {
         use Profile::*;
         let needs_more = matches!(profile, Jwt | Login | TasksOnSqlite | TasksOnRedis)
-            || profile.is_ours_alone();
+            || profile.is_timed_alone();
         match self {
             Self::Toolgrain if needs_more => in_bench("target/release/bench-toolgrain-extras"),
             _ => self.program(),
@@ -134,7 +134,7 @@ impl Contestant {
                     && matches!(feature, Feature::None | Feature::OlderRevision | Feature::Repair)
             }
             (Floor, ..) => false,
-            (_, _, profile, _) if profile.is_ours_alone() => false,
+            (_, _, profile, _) if profile.is_timed_alone() => false,
             (_, Nested | Layer | Hyper, ..) | (.., Feature::Repair) => false,
             // Its contestant has the plain workloads only.
             (Turbomcp, Http | Stdio, Profile::Plain | Profile::Tracing, Feature::None) => true,

@@ -80,8 +80,8 @@ impl Profile {
         }
     }
 
-    /// Whether it has a plugin that no peer offers.
-    pub fn is_ours_alone(self) -> bool {
+    /// Whether it has a plugin for which the peers' contestants have no counterpart.
+    pub fn is_timed_alone(self) -> bool {
         matches!(self, Self::SmallPlugins | Self::LargePlugins | Self::RateLimited)
     }
 

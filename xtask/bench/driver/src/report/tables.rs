@@ -50,7 +50,7 @@ fn by_row(rows: &[Row], head: &str, cells: impl Fn(&Row) -> Option<Vec<String>>)
 pub fn headline(rows: &[Row]) -> String {
     by_row(
         rows,
-        "Workload | Toolgrain, µs | rmcp, µs | tower-mcp, µs | turbomcp, µs | Speed-up | At least | Target",
+        "Workload | Toolgrain, µs | rmcp, µs | tower-mcp, µs | turbomcp, µs | Speed-up | At least | Result",
         |row| {
             let Table::Headline(mode, target) = row.table else {
                 return None;
@@ -63,7 +63,7 @@ pub fn headline(rows: &[Row]) -> String {
 }
 
 pub fn ceilings(rows: &[Row]) -> String {
-    by_row(rows, "Over HTTP | Toolgrain | Against | Ratio | At most | Target", |row| {
+    by_row(rows, "Over HTTP | Toolgrain | Against | Ratio | At most | Result", |row| {
         let Table::Ceiling(metric, _) = row.table else {
             return None;
         };
