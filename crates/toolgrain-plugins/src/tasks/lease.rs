@@ -12,9 +12,9 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
-use toolgrain_core::{CancellationToken, store::StoreError};
+use toolgrain_core::{CancellationToken, Context, store::StoreError};
 
 use super::{
     changes::Watch,
@@ -29,6 +29,8 @@ pub(super) const RENEWAL_INTERVAL: Duration = Duration::from_secs(4);
 /// When the progress is first written, and how often after that.
 const FIRST_PROGRESS: Duration = Duration::from_millis(100);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+/// With the default `wait`, this stays within the minute after which hosts give up on a call.
+const MAX_WAIT_TO_NOTE: Duration = Duration::from_secs(10);
 
 pub(super) struct Lease {
     pub(super) engine: Arc<Engine>,
@@ -150,10 +152,16 @@ impl Lease {
         }
     }
 
-    /// Notes that the task's id is being sent. If the store is down, the next write makes up for it.
-    pub(super) async fn note_id_sent(&self) {
+    /// Notes that `call` is about to send the task's id. No replica resumes a task without that note,
+    /// so this waits out a short outage. After a longer one, the next write makes up for it.
+    pub(super) async fn note_id_sent(&self, call: &Context) {
         self.is_id_sent.store(true, Relaxed);
-        _ = self.try_write(&|_| {}).await;
+        let noted = self.engine.patiently(|| self.try_write(&|_| {}));
+        tokio::select! {
+            biased;
+            () = call.cancelled() => {}
+            _ = timeout(MAX_WAIT_TO_NOTE, noted) => {}
+        }
     }
 
     /// Stops the work of a task whose id no client has, and removes it.
@@ -171,7 +179,7 @@ impl Lease {
         let discard = async move {
             // An outage must not gather waiting work without bound. A task that is left over fails
             // when its lease has run out, since its id was never sent.
-            let discarded = tokio::time::timeout(LEASE, lease.engine.patiently(|| lease.discard()));
+            let discarded = timeout(LEASE, lease.engine.patiently(|| lease.discard()));
             if let Ok(Err(error)) = discarded.await {
                 lease.engine.report(error);
             }

@@ -36,14 +36,15 @@ impl Engine {
             None => self.server.detach(call, lease.clone())?,
         };
         let runner = Runner::new(lease.clone(), self.admit(job, task.subject())?);
-        let stored = match self.store(lease.id, &task, saved.filter(|_| task.is_saved)).await {
+        let stored = self.store(lease.id, &task, saved.filter(|_| task.is_saved)).await;
+        if stored.is_ok() && sends_id && task.is_saved {
+            lease.note_id_sent(call.context()).await;
+        }
+        let stored = match stored {
             Ok(()) if call.context().is_cancelled() => Err(not_begun("it was cancelled")),
             stored => stored,
         };
         stored.inspect_err(|_| lease.abandon())?;
-        if sends_id && task.is_saved {
-            lease.note_id_sent().await;
-        }
         runner.start(false);
         Ok((lease, task))
     }

@@ -1,6 +1,9 @@
 //! The store is down for every replica.
 
+use std::time::Duration;
+
 use serde_json::json;
+use tokio::time::timeout;
 use toolgrain_core::{ErrorCode, testing::Client};
 use toolgrain_plugins::Tasks;
 use toolgrain_tests::test_store::{Condition, TestStore};
@@ -55,6 +58,22 @@ async fn a_call_that_waits_through_an_outage_still_gives_its_id() {
     store.restart().await;
     let result = client.call("wait_for_task", json!({ "task_id": id })).await.unwrap();
     assert_eq!(result.text(), r#"{"receipts":[1]}"#);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_that_leaves_while_its_id_waits_for_the_store_leaves_no_work() {
+    let (store, effects) = (TestStore::default(), Effects::default());
+    let client = Client::new(replica(store.clone(), &effects));
+    let fail_soon = async {
+        pass(1).await;
+        store.set(Condition::Down);
+    };
+    let call = timeout(Duration::from_secs(47), client.call("resumable_work", steps(20)));
+    assert!(tokio::join!(call, fail_soon).0.is_err());
+    pass(1).await;
+    store.restart().await;
+    pass(300).await;
+    assert_eq!(effects.all(), ["step 1"]);
 }
 
 #[tokio::test(start_paused = true)]

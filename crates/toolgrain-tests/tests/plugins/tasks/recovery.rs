@@ -1,6 +1,9 @@
 //! Replicas that die or stand still. To the others, either is a replica that the store stops hearing.
 
+use std::{future::pending, time::Duration};
+
 use serde_json::json;
+use tokio::time::sleep;
 use toolgrain_core::{Context, Server, Tool, ToolError, testing::Client};
 use toolgrain_plugins::{TaskTool, Tasks};
 use toolgrain_tests::{
@@ -66,6 +69,34 @@ async fn a_resumable_task_repeats_only_the_step_that_was_cut_off() {
     let task = cluster.join().0.get_after(30, &id).await;
     assert_eq!(receipts(&task), &json!([1, 2, 4, 5]), "{task}");
     assert_eq!(cluster.effects.all(), ["step 1", "step 2", "step 3", "step 3", "step 4"]);
+}
+
+/// The outage begins at each of the writes that make the task, in turn.
+#[tokio::test(start_paused = true)]
+async fn a_task_whose_id_was_given_in_a_short_outage_is_resumed() {
+    let mut resumed = 0;
+    for half_seconds in (1..12).step_by(2) {
+        let cluster = Cluster::new();
+        let (first, connection) = cluster.join();
+        connection.set(Condition::Slow(Duration::from_secs(1)));
+        let outage = async {
+            sleep(Duration::from_millis(500 * half_seconds)).await;
+            connection.set(Condition::Down);
+            pass(5).await;
+            connection.set(Condition::Up);
+            pending().await
+        };
+        let created = tokio::select! {
+            created = first.0.call("resumable_work", steps(1)) => created.unwrap(),
+            never = outage => never,
+        };
+        connection.set(Condition::Silent);
+        let Some(id) = created.result["taskId"].as_str() else { continue };
+        let task = cluster.join().0.get_after(60, id).await;
+        assert_eq!(task["status"], "completed", "{half_seconds}: {task}");
+        resumed += 1;
+    }
+    assert!(resumed > 0);
 }
 
 #[tokio::test(start_paused = true)]
