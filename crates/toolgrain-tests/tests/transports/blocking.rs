@@ -1,7 +1,7 @@
 //! A handler that blocks its thread, as one that runs a program with `std::process` does.
 
 use std::{
-    io::{BufRead, BufReader, Write},
+    io::{BufRead, BufReader, Cursor, Write},
     net::TcpStream,
     sync::{Arc, Barrier},
     time::Duration,
@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::{Value, json};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt},
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt},
     net::{
         TcpListener,
         tcp::{OwnedReadHalf, OwnedWriteHalf},
@@ -19,7 +19,7 @@ use toolgrain_core::{BoxError, Bytes, Message, Server, Tool};
 use toolgrain_stdio::{StdioTransport, connect};
 use toolgrain_transport::{Callbacks, Transport};
 
-use crate::support::wire::{call, ping, pong, said};
+use crate::support::wire::{call, cancel, lines, ping, pong, said};
 
 /// An outsider's transport, written as the manual shows.
 struct Socket(Option<OwnedReadHalf>, OwnedWriteHalf);
@@ -90,4 +90,21 @@ async fn serves_beside_a_blocked_handler<T: Transport>(
         assert_eq!(meanwhile, Some(pong(2)));
         assert_eq!(receive(), Some(said(1, "done")));
     }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn cancellations_overtake_a_backlog_of_calls_that_compute() {
+    const CALLS: u64 = 300;
+    let compute = || async { std::thread::sleep(Duration::from_millis(5)) };
+    let server = Server::builder("test", "1.0.0").tool(Tool::new("compute", compute));
+    let input = lines((0..CALLS).map(|id| call(id, "compute")).chain((0..CALLS).map(cancel)));
+    let (output, mut replies) = tokio::io::duplex(1 << 20);
+    connect(server.build().unwrap(), StdioTransport::new(Cursor::new(input), output))
+        .await
+        .unwrap();
+
+    let mut answered = String::new();
+    replies.read_to_string(&mut answered).await.unwrap();
+    let answered = answered.lines().count() as u64;
+    assert!(answered < CALLS / 6, "{answered} calls were answered");
 }

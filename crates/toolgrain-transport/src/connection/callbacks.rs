@@ -83,7 +83,7 @@ impl fmt::Debug for Callbacks {
 
 /// Puts this task at the back of the run queue, which wakes an idle worker. `yield_now` wakes none,
 /// so this worker would go on to the last call while nobody watches the input.
-async fn wake_another_worker() {
+pub(super) async fn wake_another_worker() {
     let mut has_waited = false;
     poll_fn(|cx| {
         if std::mem::replace(&mut has_waited, true) {

@@ -1,13 +1,8 @@
-//! The requests of one connection: which are taken, how many run at once, and their replies.
+//! The requests of one connection: which are taken, and their replies.
 
-use std::{
-    panic::AssertUnwindSafe,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
 
-use futures_util::{FutureExt, future::poll_immediate};
-use tokio::{runtime::RuntimeFlavor, task::coop};
+use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 use toolgrain_core::{
     AuthError, BoxError, ErrorCode, HandleOptions, Message, ProtocolError, RequestId, Response,
@@ -21,9 +16,6 @@ use super::{
     slots::ConnectionSlot,
 };
 
-/// On one thread, calls that never wait make way this often for their replies and for more input.
-const MAX_TURN: Duration = Duration::from_millis(1);
-
 #[derive(Default)]
 pub(super) struct Calls {
     pub(super) queue: Queue,
@@ -36,8 +28,8 @@ pub(super) struct Calls {
     pub(super) handshake: Option<Arc<KeptHandshake>>,
     /// Nothing runs for a transport that then fails to start.
     pub(super) is_started: bool,
-    /// Whether a task is in [`Driver::start_in_turn`].
-    has_starter: bool,
+    /// Whether a task, the starter, is taking calls from the queue.
+    pub(super) has_starter: bool,
 }
 
 impl Driver {
@@ -167,85 +159,12 @@ impl Driver {
         Err(ProtocolError::new(ErrorCode::UNAVAILABLE, text))
     }
 
-    fn reserve(&self, message: &Message) -> Result<Reservation, ProtocolError> {
+    pub(super) fn reserve(&self, message: &Message) -> Result<Reservation, ProtocolError> {
         let mut reservation = self.endpoint().lifecycle().reserve();
         reservation.grow_for(message).map(|()| reservation)
     }
 
-    /// Starts as many of the queued calls as the limits allow.
-    pub(super) fn start_queued(self: &Arc<Self>) {
-        if self.runtime.runtime_flavor() != RuntimeFlavor::CurrentThread {
-            // Each in a task of its own, so that a handler which blocks holds up no other.
-            let next = || self.next_to_start(&mut self.calls.lock());
-            while let Some((call, reservation)) = next() {
-                self.runtime.spawn(self.clone().answer(call, reservation));
-            }
-            return;
-        }
-        let mut calls = self.calls.lock();
-        if calls.queue.peek().is_some() && !std::mem::replace(&mut calls.has_starter, true) {
-            drop(calls);
-            self.runtime.spawn(self.clone().start_in_turn());
-        }
-    }
-
-    /// On one thread, calls take turns anyway, so only one that has to wait gets a task.
-    async fn start_in_turn(self: Arc<Self>) {
-        let next = || {
-            let mut calls = self.calls.lock();
-            let next = self.next_to_start(&mut calls);
-            calls.has_starter = next.is_some();
-            next
-        };
-        // A large reply goes out before the next is made, which can then reuse its memory.
-        let awaits_writer =
-            || self.outbox.awaits_writer() && !self.endpoint().lifecycle().is_closed();
-        let mut turn_began = Instant::now();
-        while let Some((call, reservation)) = next() {
-            let mut answer = Box::pin(self.clone().answer(call, reservation));
-            // A panic ends only its call, as it would in a task.
-            let first_poll = AssertUnwindSafe(&mut answer).catch_unwind();
-            if poll_immediate(first_poll).await.is_none() {
-                self.runtime.spawn(answer);
-            }
-            let mut is_turn_over = turn_began.elapsed() > MAX_TURN || !coop::has_budget_remaining();
-            while std::mem::take(&mut is_turn_over) || awaits_writer() {
-                tokio::task::yield_now().await;
-                turn_began = Instant::now();
-            }
-        }
-    }
-
-    fn next_to_start(
-        &self,
-        calls: &mut Calls,
-    ) -> Option<(Box<Call>, Result<Reservation, ProtocolError>)> {
-        let Call { message, held, .. } = calls.queue.peek().filter(|_| calls.is_started)?;
-        let limits = self.endpoint().limits();
-        // A closed server refuses each at once.
-        let may_wait = !self.endpoint().lifecycle().is_closed();
-        let is_busy = match message.is_connection_upkeep() {
-            true => calls.running >= limits.max_concurrent_calls.saturating_mul(2),
-            false => calls.running + calls.resuming >= limits.max_concurrent_calls,
-        };
-        if may_wait && (is_busy || self.outbox.is_full()) {
-            return None;
-        }
-        let late = held.is_none().then(|| self.reserve(message));
-        // With no call of its own running, this connection has no bytes to wait for.
-        if may_wait && late.as_ref().is_some_and(Result::is_err) && calls.running > 0 {
-            return None;
-        }
-        if !calls.queue.has_room(limits.max_queued_bytes) {
-            self.changed.notify_waiters();
-        }
-        calls.running += 1;
-        let mut call = calls.queue.pop()?;
-        let reservation = call.held.take().map(Ok).or(late)?;
-        Some((call, reservation))
-    }
-
-    async fn answer(
+    pub(super) async fn answer(
         self: Arc<Self>,
         call: Box<Call>,
         reservation: Result<Reservation, ProtocolError>,

@@ -8,6 +8,7 @@ mod outbox;
 mod peer;
 mod queue;
 mod slots;
+mod starter;
 
 use std::sync::Arc;
 
