@@ -8,7 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::folder::{Unread, about, is_left_out};
 
 /// Links within linked folders multiply, so that a few dozen could keep the walk going for years.
-const MAX_FOLDER_LINKS: usize = 10_000;
+const MAX_ENTRIES_BEHIND_LINKS: usize = 50_000;
 
 /// The files under `root`, by their paths within it.
 pub(super) fn list(root: &Path, mistakes: &mut Vec<String>) -> Vec<(PathBuf, Unread)> {
@@ -22,10 +22,21 @@ pub(super) fn list(root: &Path, mistakes: &mut Vec<String>) -> Vec<(PathBuf, Unr
             return Vec::new();
         }
     };
-    let (mut files, mut folder_links) = (Vec::new(), 0);
+    let (mut files, mut entries_behind_links) = (Vec::new(), 0);
+    // The depth of the outermost link that the walk is behind.
+    let mut link_depth = None;
     let mut walk =
         WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = walk.next() {
+        let depth = entry.as_ref().map_or_else(walkdir::Error::depth, DirEntry::depth);
+        link_depth = link_depth.filter(|link_depth| depth > *link_depth);
+        entries_behind_links += usize::from(link_depth.is_some());
+        if entries_behind_links > MAX_ENTRIES_BEHIND_LINKS {
+            let what =
+                format!("its links lead to more than {MAX_ENTRIES_BEHIND_LINKS} files and folders");
+            mistakes.push(about(root, what));
+            return Vec::new();
+        }
         let entry = match entry {
             Ok(entry) => entry,
             // An editor's lock file is a dot-file that links to nothing.
@@ -37,12 +48,7 @@ pub(super) fn list(root: &Path, mistakes: &mut Vec<String>) -> Vec<(PathBuf, Unr
                 continue;
             }
         };
-        folder_links += usize::from(entry.path_is_symlink() && entry.file_type().is_dir());
-        if folder_links > MAX_FOLDER_LINKS {
-            let what = format!("its links lead into folders more than {MAX_FOLDER_LINKS} times");
-            mistakes.push(about(root, what));
-            return Vec::new();
-        }
+        link_depth = link_depth.or(entry.path_is_symlink().then_some(depth));
         if !is_left_out(entry.file_name()) {
             match check(&entry, &real_root) {
                 Ok(None) => continue,

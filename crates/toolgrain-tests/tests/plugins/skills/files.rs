@@ -102,14 +102,14 @@ async fn a_link_within_the_folder_is_followed() {
 #[test]
 fn links_that_multiply_are_refused() {
     let (top, folder) = on_disk();
-    for level in 0..15 {
+    for level in 0..10 {
         let own = top.path().join(format!("skills/level-{level}"));
-        write(own.join("notes.md"), "");
-        for name in ["left", "right"].into_iter().filter(|_| level < 14) {
+        (0..50).for_each(|number| write(own.join(format!("{number}.md")), ""));
+        for name in ["left", "right"].into_iter().filter(|_| level < 9) {
             std::os::unix::fs::symlink(format!("../level-{}", level + 1), own.join(name)).unwrap();
         }
     }
-    assert!(mistakes(folder).contains("its links lead into folders more than 10000 times"));
+    assert!(mistakes(folder).contains("its links lead to more than 50000 files and folders"));
 }
 
 #[test]
