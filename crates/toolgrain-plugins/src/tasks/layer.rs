@@ -83,12 +83,8 @@ async fn wait_in_first_call(engine: &Engine, context: &Context, id: TaskId) -> T
     if !is_same_request && let Some(lease) = unsent.take() {
         match waited {
             Waited::Ended(_) => lease.discard().await.unwrap_or_else(|_| lease.abandon()),
-            _ => {
-                lease.note_id_sent(context).await;
-                if context.is_cancelled() {
-                    lease.abandon();
-                }
-            }
+            // It tries once. The host is about to give up, and the work would be lost.
+            _ => _ = lease.note_id_sent().await,
         }
     }
     waited.into_result(id, &engine.settings)

@@ -14,7 +14,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
-use toolgrain_core::{CancellationToken, Context, store::StoreError};
+use toolgrain_core::{CancellationToken, store::StoreError};
 
 use super::{
     changes::Watch,
@@ -29,8 +29,6 @@ pub(super) const RENEWAL_INTERVAL: Duration = Duration::from_secs(4);
 /// When the progress is first written, and how often after that.
 const FIRST_PROGRESS: Duration = Duration::from_millis(100);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
-/// With the default `wait`, this stays within the minute after which hosts give up on a call.
-const MAX_WAIT_TO_NOTE: Duration = Duration::from_secs(10);
 
 pub(super) struct Lease {
     pub(super) engine: Arc<Engine>,
@@ -152,16 +150,10 @@ impl Lease {
         }
     }
 
-    /// Notes that `call` is about to send the task's id. No replica resumes a task without that note,
-    /// so this waits out a short outage. After a longer one, the next write makes up for it.
-    pub(super) async fn note_id_sent(&self, call: &Context) {
+    /// Notes that the task's id is being sent. If the store is down, the next write makes up for it.
+    pub(super) async fn note_id_sent(&self) -> Result<(), StoreError> {
         self.is_id_sent.store(true, Relaxed);
-        let noted = self.engine.patiently(|| self.try_write(&|_| {}));
-        tokio::select! {
-            biased;
-            () = call.cancelled() => {}
-            _ = timeout(MAX_WAIT_TO_NOTE, noted) => {}
-        }
+        self.try_write(&|_| {}).await.map(drop)
     }
 
     /// Stops the work of a task whose id no client has, and removes it.
@@ -178,7 +170,7 @@ impl Lease {
         let lease = self.clone();
         let discard = async move {
             // An outage must not gather waiting work without bound. A task that is left over fails
-            // when its lease has run out, since its id was never sent.
+            // when its lease has run out, unless its id was noted as sent.
             let discarded = timeout(LEASE, lease.engine.patiently(|| lease.discard()));
             if let Ok(Err(error)) = discarded.await {
                 lease.engine.report(error);

@@ -1,7 +1,8 @@
 //! Making a task of a call, within the limits.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
+use tokio::time::timeout;
 use toolgrain_core::{ProtocolError, ToolCall, plugin::SavedJob, store::StoreError};
 
 use super::{
@@ -14,6 +15,9 @@ use super::{
     task::{Task, TaskId},
     tool::LongRunning,
 };
+
+/// No replica resumes a task whose id is not noted as sent, so the id waits out a short outage.
+const MAX_WAIT_TO_NOTE: Duration = Duration::from_secs(10);
 
 impl Engine {
     /// Stores a task for `call`, and only then begins its work. With `sends_id`, its id goes to the
@@ -38,7 +42,12 @@ impl Engine {
         let runner = Runner::new(lease.clone(), self.admit(job, task.subject())?);
         let stored = self.store(lease.id, &task, saved.filter(|_| task.is_saved)).await;
         if stored.is_ok() && sends_id && task.is_saved {
-            lease.note_id_sent(call.context()).await;
+            let noted = timeout(MAX_WAIT_TO_NOTE, self.patiently(|| lease.note_id_sent()));
+            tokio::select! {
+                biased;
+                () = call.context().cancelled() => {}
+                _ = noted => {}
+            }
         }
         let stored = match stored {
             Ok(()) if call.context().is_cancelled() => Err(not_begun("it was cancelled")),

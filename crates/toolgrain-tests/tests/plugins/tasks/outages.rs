@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use toolgrain_core::{ErrorCode, testing::Client};
 use toolgrain_plugins::Tasks;
 use toolgrain_tests::test_store::{Condition, TestStore};
@@ -63,17 +63,19 @@ async fn a_call_that_waits_through_an_outage_still_gives_its_id() {
 #[tokio::test(start_paused = true)]
 async fn a_client_that_leaves_while_its_id_waits_for_the_store_leaves_no_work() {
     let (store, effects) = (TestStore::default(), Effects::default());
-    let client = Client::new(replica(store.clone(), &effects));
+    let host = Host::of(&replica(store.clone(), &effects));
+    store.set(Condition::Slow(Duration::from_secs(1)));
+    // The task is stored by then, but its id is not yet noted as sent.
     let fail_soon = async {
-        pass(1).await;
+        sleep(Duration::from_millis(1500)).await;
         store.set(Condition::Down);
     };
-    let call = timeout(Duration::from_secs(47), client.call("resumable_work", steps(20)));
+    let call = timeout(Duration::from_secs(5), host.0.call("resumable_work", steps(2)));
     assert!(tokio::join!(call, fail_soon).0.is_err());
     pass(1).await;
     store.restart().await;
     pass(300).await;
-    assert_eq!(effects.all(), ["step 1"]);
+    assert!(effects.all().is_empty());
 }
 
 #[tokio::test(start_paused = true)]
