@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::driver::Driver;
+use super::{callbacks::wake_another_worker, driver::Driver};
 
 /// One slot, held until the call's work has ended.
 pub(super) struct ConnectionSlot(pub(super) Arc<Driver>);
@@ -18,6 +18,8 @@ impl Driver {
     pub(super) async fn lend_slot_during(&self, wait: impl Future<Output = ()>) {
         self.free_slot();
         let mut lent = Lent { driver: self, is_resuming: false };
+        // The next call's starter runs on this thread, which the handler may block if `wait` is ready.
+        wake_another_worker().await;
         wait.await;
         self.calls.lock().resuming += 1;
         lent.is_resuming = true;
