@@ -22,11 +22,12 @@ pub(super) fn list(root: &Path, mistakes: &mut Vec<String>) -> Vec<(PathBuf, Unr
             return Vec::new();
         }
     };
-    let (mut files, mut entries_behind_links) = (Vec::new(), 0);
+    let (mut files, mut entries_behind_links) = (Vec::<(PathBuf, Unread)>::new(), 0);
     // The depth of the outermost link that the walk is behind.
     let mut link_depth = None;
-    let mut walk =
-        WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
+    // A walk in order would read the whole of each folder, even of one that it then skips.
+    let mut walk = WalkDir::new(root).min_depth(1).follow_links(true).into_iter();
+    let earlier_mistakes = mistakes.len();
     while let Some(entry) = walk.next() {
         let depth = entry.as_ref().map_or_else(walkdir::Error::depth, DirEntry::depth);
         link_depth = link_depth.filter(|link_depth| depth > *link_depth);
@@ -62,6 +63,8 @@ pub(super) fn list(root: &Path, mistakes: &mut Vec<String>) -> Vec<(PathBuf, Unr
             walk.skip_current_dir();
         }
     }
+    mistakes[earlier_mistakes..].sort();
+    files.sort_by(|(one, _), (other, _)| one.cmp(other));
     files
 }
 
