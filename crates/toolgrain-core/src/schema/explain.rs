@@ -126,7 +126,14 @@ impl<'s> Search<'s> {
     /// `None` of a flattened `Option`, which has none of the keys of its `Some`.
     fn options(&self, schemas: &[&'s Value], node: Node<'_>) -> Vec<Alternative<'s>> {
         let (root, schemas) = (self.checker.root(), schemas.iter().copied());
-        let fitting = alternatives_of(root, schemas.clone(), &|part| self.fits([part], node));
+        let has_variants = Cell::new(false);
+        let fitting = alternatives_of(root, schemas.clone(), &|variant| {
+            has_variants.set(true);
+            self.fits([variant], node)
+        });
+        if !has_variants.get() {
+            return fitting;
+        }
         let objects = fitting.iter().filter(|variant| variant.admits("object"));
         let unknown = objects.map(|variant| variant.unknown_keys(node)).min().unwrap_or(0);
         if unknown == 0 {
@@ -229,9 +236,9 @@ impl<'s> Search<'s> {
         let is_ambiguous = unions
             .filter_map(Value::as_array)
             .any(|variants| variants.iter().filter(|part| self.fits([*part], node)).count() > 1);
-        let advice = match describe(options) {
-            Some(wanted) if is_ambiguous => format!("must be only one of: {wanted}"),
-            _ => must_be(options),
+        let advice = match is_ambiguous.then(|| describe(options)).flatten() {
+            Some(wanted) => format!("must be only one of: {wanted}"),
+            None => must_be(options),
         };
         self.problems.push(path, &(advice + hint(options, node)));
     }

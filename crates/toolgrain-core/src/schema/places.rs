@@ -86,7 +86,12 @@ impl<'s> Places<'s> {
     }
 }
 
-impl Place<'_> {
+impl<'s> Place<'s> {
+    /// The options that a value of this type can satisfy.
+    pub(super) fn admitting(&self, name: &str) -> Vec<&Alternative<'s>> {
+        self.options.iter().filter(|alternative| alternative.admits(name)).collect()
+    }
+
     /// Whether the schema allows a value here, but not one of this type.
     pub(super) fn rules_out(&self, name: &str) -> bool {
         !self.options.is_empty() && !self.admits(name)

@@ -28,8 +28,8 @@ use crate::protocol::{
 /// How deep strings that hold JSON may lie within each other. Each is another copy.
 const MAX_QUOTING: usize = 3;
 
-/// Keys that a host adds to the arguments of any tool: n8n's, and Gemini CLI's.
-const HOST_KEYS: [&str; 2] = ["toolCallId", "wait_for_previous"];
+/// Keys that a host adds to a tool's arguments: n8n's, Gemini CLI's, and Cursor's.
+const HOST_KEYS: [&str; 3] = ["toolCallId", "wait_for_previous", DUMMY_KEY];
 
 /// The argument that Cursor makes up for a tool that has none.
 const DUMMY_KEY: &str = "random_string";
@@ -49,7 +49,7 @@ pub(super) struct Repaired {
 
 pub(super) fn repair(checker: &Checker, arguments: Node<'_>) -> Repaired {
     let places = Places::of(checker.root());
-    let root = Rc::new(places.start(checker.schema()));
+    let root = LazyCell::new(|| Rc::new(places.start(checker.schema())));
     // PHP writes an empty map as `[]`, and some model APIs give `""` for no arguments.
     let stands_for_nothing = arguments.as_array().is_some_and(|array| array.len() == 0)
         || json::is_empty_string(arguments);
@@ -65,7 +65,7 @@ pub(super) fn repair(checker: &Checker, arguments: Node<'_>) -> Repaired {
         rounded: None,
     };
     repair.out.reserve(json::text(arguments).len());
-    repair.value(arguments, &|| root.clone());
+    repair.value(arguments, &|| Rc::clone(&root));
     Repaired {
         text: repair.out.into_bytes(),
         is_changed: repair.is_changed,
@@ -91,8 +91,8 @@ impl<'s> Repair<'_, 's> {
     /// Most values could not be repaired whatever their `place`, so it is looked up last.
     fn value(&mut self, node: Node<'_>, place: &dyn Fn() -> Rc<Place<'s>>) {
         match node.json_type() {
-            JsonType::Object => self.object(node, &place()),
-            JsonType::Array => self.array(node, &place()),
+            JsonType::Object => self.object(node, place),
+            JsonType::Array => self.array(node, place),
             JsonType::String if self.unquote(node, place) => {}
             JsonType::Number => self.number(node, place),
             _ => _ = self.out.raw(json::text(node)),
@@ -137,37 +137,37 @@ impl<'s> Repair<'_, 's> {
         true
     }
 
-    fn array(&mut self, node: Node<'_>, place: &Place<'s>) {
-        let arrays: Vec<_> = place.options.iter().filter(|one| one.admits("array")).collect();
-        let tuple_len = arrays.iter().map(|alternative| alternative.tuple_len()).max().unwrap_or(0);
-        let places = self.places;
-        let rest = LazyCell::new(|| places.within(place, &arrays, Step::Element(tuple_len)));
+    fn array(&mut self, node: Node<'_>, place: &dyn Fn() -> Rc<Place<'s>>) {
+        let (places, place) = (self.places, LazyCell::new(place));
+        let arrays = LazyCell::new(|| place.admitting("array"));
+        let tuple_len = LazyCell::new(|| arrays.iter().map(|it| it.tuple_len()).max().unwrap_or(0));
+        let rest = LazyCell::new(|| places.within(&place, &arrays, Step::Element(*tuple_len)));
         self.out.raw("[");
         for (at, element) in json::children(node).enumerate() {
             self.out.element();
-            self.value(element, &|| match at < tuple_len {
-                true => places.within(place, &arrays, Step::Element(at)),
+            self.value(element, &|| match at < *tuple_len {
+                true => places.within(&place, &arrays, Step::Element(at)),
                 false => Rc::clone(&rest),
             });
         }
         self.out.raw("]");
     }
 
-    fn object(&mut self, node: Node<'_>, place: &Place<'s>) {
-        let objects =
-            place.options.iter().filter(|alternative| alternative.admits("object")).collect();
-        let variants = least(objects, |variant| self.misfit(node, variant));
-        let places = self.places;
+    fn object(&mut self, node: Node<'_>, place: &dyn Fn() -> Rc<Place<'s>>) {
+        let (places, place) = (self.places, LazyCell::new(place));
+        let variants = LazyCell::new(|| {
+            least(place.admitting("object"), |variant| misfit(places.schema, node, variant))
+        });
         self.out.raw("{");
         for (key, value) in json::members(node) {
             let inner = LazyCell::new(|| {
-                places.within(place, &variants, Step::Member(key.as_ref().into()))
+                places.within(&place, &variants, Step::Member(key.as_ref().into()))
             });
             let is_optional = |variant: &&Alternative<'s>| {
                 variant.declares(&key) && variant.required().all(|name| name != key)
             };
             let is_taken = || variants.iter().any(|variant| self.takes(variant, &key, value));
-            let is_dropped = if place.is_root && is_added_by_host(&key, place) {
+            let is_dropped = if HOST_KEYS.contains(&&*key) && is_added_by_host(&key, &place) {
                 !is_taken()
             } else if json::is_empty_string(value) {
                 // The sender may mean to clear the field, which leaving it out would not do.
@@ -192,31 +192,32 @@ impl<'s> Repair<'_, 's> {
         let fits = |part| self.checker.part_accepts(part, value);
         !variant.refuses(key) && variant.member(key).all(fits)
     }
-
-    /// What rules one variant of a union out: how many tags differ, whether a key is missing, and
-    /// how many keys it does not know.
-    fn misfit(&self, node: Node<'_>, variant: &Alternative<'s>) -> (usize, bool, usize) {
-        let is_wrong_tag = |key: &str, sent: Node<'_>| {
-            alternatives(self.places.schema, variant.member(key)).iter().all(|tag| {
-                let lacks = |choices: &[Value]| !choices.iter().any(|one| sent.equals_value(one));
-                tag.admits("string") && tag.choices().is_some_and(lacks)
-            })
-        };
-        let wrong_tags = json::members(node).filter(|(key, sent)| {
-            sent.is_string() && variant.declares(key) && is_wrong_tag(key, *sent)
-        });
-        let lacks_a_key = variant.required().any(|key| !json::has_member(node, key));
-        (wrong_tags.count(), lacks_a_key, variant.unknown_keys(node))
-    }
 }
 
-/// Whether a key of the arguments is one that hosts add, and no field has its name.
-fn is_added_by_host(key: &str, root: &Place<'_>) -> bool {
-    let mut fields = root.options.iter().flat_map(Alternative::properties);
-    match key {
-        DUMMY_KEY => fields.next().is_none() && root.options.iter().all(|way| way.refuses(key)),
-        _ => HOST_KEYS.contains(&key) && fields.all(|(name, _)| name != key),
-    }
+/// What rules one variant of a union out: how many tags differ, whether a key is missing, and how
+/// many keys it does not know.
+fn misfit<'s>(root: &'s Value, node: Node<'_>, variant: &Alternative<'s>) -> (usize, bool, usize) {
+    let is_wrong_tag = |key: &str, sent: Node<'_>| {
+        alternatives(root, variant.member(key)).iter().all(|tag| {
+            let lacks = |choices: &[Value]| !choices.iter().any(|one| sent.equals_value(one));
+            tag.admits("string") && tag.choices().is_some_and(lacks)
+        })
+    };
+    let wrong_tags = json::members(node).filter(|(key, sent)| {
+        sent.is_string() && variant.declares(key) && is_wrong_tag(key, *sent)
+    });
+    let lacks_a_key = variant.required().any(|key| !json::has_member(node, key));
+    (wrong_tags.count(), lacks_a_key, variant.unknown_keys(node))
+}
+
+/// Whether one of the [`HOST_KEYS`] stands where hosts add it, and no field has its name.
+fn is_added_by_host(key: &str, place: &Place<'_>) -> bool {
+    let mut fields = place.options.iter().flat_map(Alternative::properties);
+    place.is_root
+        && match key {
+            DUMMY_KEY => fields.next().is_none() && place.options.iter().all(|it| it.refuses(key)),
+            _ => fields.all(|(name, _)| name != key),
+        }
 }
 
 /// Whether the value is `null`, bare or quoted.
