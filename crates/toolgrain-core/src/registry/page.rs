@@ -18,7 +18,6 @@ use crate::{
     },
     handler::extract::{FromContext, look_up},
     protocol::{
-        BoxError,
         error::ProtocolError,
         json::{self, Writer},
         message::Message,
@@ -26,6 +25,9 @@ use crate::{
         response::Response,
     },
 };
+
+/// The official TypeScript client closes a stdio connection at a message of 10 MiB.
+const MAX_PAGE_BYTES: usize = 8 << 20;
 
 /// The part of a listing that the client asks for. An extractor for [`Resource::list`](crate::Resource::list).
 ///
@@ -95,11 +97,17 @@ impl Page {
         items: impl IntoIterator<Item = (&'a str, T)>,
     ) -> Result<PluginResult, ToolError> {
         let is_earlier = |name| self.after.as_deref().is_some_and(|after| name <= after);
-        let items = items.into_iter().skip_while(|(name, _)| is_earlier(*name)).take(self.limit);
-        let items = items.map(|(name, value)| Ok((name, json::to_line(&value)?.into())));
-        let items: Vec<_> =
-            items.collect::<Result<_, BoxError>>().map_err(ToolError::bad_output)?;
-        let result = PluginResult::written(|out| self.write(out, context.request(), key, &items));
+        let (mut listed, mut filling) = (Vec::new(), Filling::of(self));
+        for (name, value) in items.into_iter().skip_while(|(name, _)| is_earlier(*name)) {
+            let listing = json::to_line(&value).map_err(ToolError::bad_output)?;
+            let fits = filling.add(&listing);
+            // The first item that does not fit shows that there is a next page.
+            listed.push((name, listing.into()));
+            if !fits {
+                break;
+            }
+        }
+        let result = PluginResult::written(|out| self.write(out, context.request(), key, &listed));
         Ok(result.cached_as_list(context))
     }
 
@@ -139,13 +147,38 @@ impl Page {
     }
 
     fn write(&self, out: &mut Writer, request: &Request, key: &'static str, items: &[Item<'_>]) {
-        let (shown, rest) = items.split_at(items.len().min(self.limit.saturating_sub(1)));
-        out.reserve(shown.iter().map(|(_, listing)| listing.len() + 1).sum());
+        let mut filling = Filling::of(self);
+        let fitting = items.iter().take_while(|(_, listing)| filling.add(listing)).count();
+        let (shown, rest) = items.split_at(fitting);
+        out.reserve(filling.bytes);
         out.key(key).array(shown, |out, (_, listing)| _ = out.raw(&**listing));
         if let Some((last, _)) = shown.last().filter(|_| !rest.is_empty()) {
             let cursor = format!("{} {last}", request.method.name);
             out.key("nextCursor").string(&URL_SAFE_NO_PAD.encode_to_string(cursor));
         }
+    }
+}
+
+/// What a page holds so far.
+struct Filling {
+    limit: usize,
+    items: usize,
+    bytes: usize,
+}
+
+impl Filling {
+    fn of(page: &Page) -> Self {
+        Self { limit: page.limit, items: 0, bytes: 0 }
+    }
+
+    /// Adds the listing if it fits. One that is larger than a page gets a page to itself.
+    fn add(&mut self, listing: &str) -> bool {
+        let (items, bytes) = (self.items + 1, self.bytes + listing.len() + ",".len());
+        let fits = items < self.limit && (items == 1 || bytes <= MAX_PAGE_BYTES);
+        if fits {
+            (self.items, self.bytes) = (items, bytes);
+        }
+        fits
     }
 }
 

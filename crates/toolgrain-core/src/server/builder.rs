@@ -240,7 +240,7 @@ impl ServerBuilder {
         /// Limits the memory that the server and its forks hold for requests, their parsed
         /// arguments, waiting calls and unsent replies. The default is 256 MiB.
         max_held_bytes: usize,
-        /// Sets how many items a page of a list holds. The default is 1,000.
+        /// Limits the items on a page of a list, which also ends at 8 MiB. The default is 1,000.
         page_size: usize,
         /// Limits the rounds of questions in one call. The default is 10.
         max_rounds: usize,

@@ -40,6 +40,14 @@ async fn a_full_last_page_has_no_cursor() {
 }
 
 #[tokio::test]
+async fn a_page_ends_before_it_passes_eight_mebibytes() {
+    let tools = [("a", 3), ("b", 3), ("c", 3), ("d", 9), ("e", 0), ("f", 0)]
+        .map(|(name, size)| Tool::new(name, || async {}).description("x".repeat(size << 20)));
+    let server = tools.into_iter().fold(builder(), ServerBuilder::tool).build().unwrap();
+    assert_eq!(pages(&[server], Revision::LATEST).await, ["ab", "c", "d", "ef"]);
+}
+
+#[tokio::test]
 async fn no_tool_is_skipped_or_repeated_when_others_come_and_go() {
     assert_eq!(pages(&[replica("bcde"), replica("ade")], Revision::LATEST).await, ["bc", "de"]);
 }

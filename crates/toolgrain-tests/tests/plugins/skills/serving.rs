@@ -135,3 +135,20 @@ async fn both_lists_come_in_pages() {
     let refused = client.request("skills/list", json!({ "cursor": "made up" })).await.unwrap_err();
     assert_eq!(refused.code(), ErrorCode::INVALID_PARAMS);
 }
+
+#[tokio::test]
+async fn large_entries_fill_a_page_sooner() {
+    let large = |name| {
+        let notes = "x".repeat(3 << 20);
+        let text =
+            format!("---\nname: {name}\ndescription: Long.\nmetadata:\n  notes: {notes}\n---\n");
+        folder([("SKILL.md", &text)])
+    };
+    let client = Client::new(builder(["a", "b", "c"].map(large)).build().unwrap());
+    let first = client.request("skills/list", json!({})).await.unwrap().result;
+    assert_eq!(uris(&first["skills"]), ["skill://a/SKILL.md", "skill://b/SKILL.md"]);
+    let params = json!({ "cursor": first["nextCursor"] });
+    let last = client.request("skills/list", params).await.unwrap().result;
+    assert_eq!(uris(&last["skills"]), ["skill://c/SKILL.md"]);
+    assert_eq!(last.get("nextCursor"), None);
+}
