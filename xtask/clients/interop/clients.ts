@@ -13,7 +13,7 @@ import { examplePath } from "../support/example.ts";
 const INFO = { name: "toolgrain-interop", version: "1.0.0" };
 
 /** A server's URL (`http:` or `ws:`), or an example to run on stdio. */
-export type Target = URL | { example: string; args?: string[] };
+export type Target = URL | { example: string; args?: string[]; stderr?: "ignore" };
 
 /** How the client answers the server's questions. It declares a capability for each. */
 export interface Answers {
@@ -125,8 +125,8 @@ function signedIn(token?: string) {
   return token ? { requestInit: { headers: { authorization: `Bearer ${token}` } } } : {};
 }
 
-export function command({ example, args }: Exclude<Target, URL>) {
-  return { command: examplePath(example), args };
+export function command({ example, ...options }: Exclude<Target, URL>) {
+  return { command: examplePath(example), ...options };
 }
 
 function capabilities({ elicit, sample, roots }: Answers): ClientCapabilities {
