@@ -126,12 +126,13 @@ impl<'s> Search<'s> {
     /// `None` of a flattened `Option`, which has none of the keys of its `Some`.
     fn options(&self, schemas: &[&'s Value], node: Node<'_>) -> Vec<Alternative<'s>> {
         let (root, schemas) = (self.checker.root(), schemas.iter().copied());
-        let has_variants = Cell::new(false);
-        let fitting = alternatives_of(root, schemas.clone(), &|variant| {
-            has_variants.set(true);
-            self.fits([variant], node)
+        let has_choice = Cell::new(false);
+        let fitting = alternatives_of(root, schemas.clone(), &|part| {
+            has_choice.set(true);
+            self.fits([part], node)
         });
-        if !has_variants.get() {
+        // With no union or condition, there are no other variants.
+        if !has_choice.get() {
             return fitting;
         }
         let objects = fitting.iter().filter(|variant| variant.admits("object"));

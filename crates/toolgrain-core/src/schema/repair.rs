@@ -167,7 +167,7 @@ impl<'s> Repair<'_, 's> {
                 variant.declares(&key) && variant.required().all(|name| name != key)
             };
             let is_taken = || variants.iter().any(|variant| self.takes(variant, &key, value));
-            let is_dropped = if HOST_KEYS.contains(&&*key) && is_added_by_host(&key, &place) {
+            let is_dropped = if HOST_KEYS.contains(&&*key) && is_spare_at_root(&key, &place) {
                 !is_taken()
             } else if json::is_empty_string(value) {
                 // The sender may mean to clear the field, which leaving it out would not do.
@@ -210,8 +210,8 @@ fn misfit<'s>(root: &'s Value, node: Node<'_>, variant: &Alternative<'s>) -> (us
     (wrong_tags.count(), lacks_a_key, variant.unknown_keys(node))
 }
 
-/// Whether one of the [`HOST_KEYS`] stands where hosts add it, and no field has its name.
-fn is_added_by_host(key: &str, place: &Place<'_>) -> bool {
+/// Whether this is the root, and no field has the key's name. Cursor's key needs a root with no fields.
+fn is_spare_at_root(key: &str, place: &Place<'_>) -> bool {
     let mut fields = place.options.iter().flat_map(Alternative::properties);
     place.is_root
         && match key {
