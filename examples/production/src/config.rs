@@ -30,7 +30,7 @@ pub struct Config {
     pub state_file: Option<String>,
     /// `CALLS_PER_MINUTE`: each caller's requests, of any method.
     pub calls_per_minute: NonZeroU32,
-    /// `PAGE_SIZE`: the items on one page of a list.
+    /// `PAGE_SIZE`: the most items on one page of a list.
     pub page_size: Option<NonZeroUsize>,
     /// Whether `OTEL_EXPORTER_OTLP_ENDPOINT` is set. OpenTelemetry reads its variables itself.
     pub has_collector: bool,

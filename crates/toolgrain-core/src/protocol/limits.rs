@@ -22,7 +22,7 @@ pub struct Limits {
     pub max_queued_bytes: usize,
     /// The memory that the server and its forks hold for requests, calls and replies.
     pub max_held_bytes: usize,
-    /// The items on one page of a list.
+    /// The most items on one page of a list.
     pub page_size: usize,
     /// The rounds of questions in one call.
     pub max_rounds: usize,

@@ -39,7 +39,7 @@ const MAX_PAGE_BYTES: usize = 8 << 20;
 pub struct Page {
     /// The last URI of the page before.
     pub after: Option<String>,
-    /// How many items fill the page and show whether there is another.
+    /// The most items that the page holds, plus one, which shows whether there is another.
     pub limit: usize,
 }
 
@@ -97,15 +97,14 @@ impl Page {
         items: impl IntoIterator<Item = (&'a str, T)>,
     ) -> Result<PluginResult, ToolError> {
         let is_earlier = |name| self.after.as_deref().is_some_and(|after| name <= after);
-        let (mut listed, mut filling) = (Vec::new(), Filling::of(self));
-        for (name, value) in items.into_iter().skip_while(|(name, _)| is_earlier(*name)) {
-            let listing = json::to_line(&value).map_err(ToolError::bad_output)?;
-            let fits = filling.add(&listing);
-            // The first item that does not fit shows that there is a next page.
-            listed.push((name, listing.into()));
-            if !fits {
-                break;
-            }
+        let items = items.into_iter().skip_while(|(name, _)| is_earlier(*name));
+        let mut failure = None;
+        let listed = self.fill(items.map_while(|(name, value)| {
+            let listing = json::to_line(&value).map_err(|cause| failure = Some(cause)).ok()?;
+            Some((name, listing.into()))
+        }));
+        if let Some(cause) = failure {
+            return Err(ToolError::bad_output(cause));
         }
         let result = PluginResult::written(|out| self.write(out, context.request(), key, &listed));
         Ok(result.cached_as_list(context))
@@ -117,7 +116,6 @@ impl Page {
         shelf: &'s Shelf<T>,
         request: &Request,
     ) -> Vec<Item<'s>> {
-        let mut items = Vec::with_capacity(shelf.len().min(self.limit));
         let read = || ClientExtensions::of(request);
         let client = LazyExtensions::new(&read);
         let shows_all = request.extensions.get::<WithUnlisted>().is_some();
@@ -128,8 +126,22 @@ impl Page {
             };
             Some((item.entry().key.as_str(), listing))
         });
-        items.extend(listed.take(self.limit));
-        items
+        self.fill(listed)
+    }
+
+    /// The items that fit on the page, and the first that does not, which shows that there is a
+    /// next page. Later ones are never made.
+    pub(crate) fn fill<'a>(&self, items: impl Iterator<Item = Item<'a>>) -> Vec<Item<'a>> {
+        let mut taken = Vec::with_capacity(items.size_hint().1.unwrap_or(0).min(self.limit));
+        let mut filling = Filling::of(self);
+        for item in items {
+            let fits = filling.add(&item.1);
+            taken.push(item);
+            if !fits {
+                break;
+            }
+        }
+        taken
     }
 
     /// The reply that lists `items`, which are sorted and start on this page, under `key`.
@@ -161,20 +173,20 @@ impl Page {
 
 /// What a page holds so far.
 struct Filling {
-    limit: usize,
+    max_items: usize,
     items: usize,
     bytes: usize,
 }
 
 impl Filling {
     fn of(page: &Page) -> Self {
-        Self { limit: page.limit, items: 0, bytes: 0 }
+        Self { max_items: page.limit.saturating_sub(1), items: 0, bytes: 0 }
     }
 
     /// Adds the listing if it fits. One that is larger than a page gets a page to itself.
     fn add(&mut self, listing: &str) -> bool {
         let (items, bytes) = (self.items + 1, self.bytes + listing.len() + ",".len());
-        let fits = items < self.limit && (items == 1 || bytes <= MAX_PAGE_BYTES);
+        let fits = items <= self.max_items && (items == 1 || bytes <= MAX_PAGE_BYTES);
         if fits {
             (self.items, self.bytes) = (items, bytes);
         }

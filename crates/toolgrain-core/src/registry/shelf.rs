@@ -95,10 +95,6 @@ impl<T: Listed> Shelf<T> {
         self.items.is_empty()
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.ranges.len()
-    }
-
     pub(crate) fn has(&self, key: &str) -> bool {
         self.ranges.contains_key(key)
     }

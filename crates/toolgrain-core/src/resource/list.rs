@@ -28,7 +28,7 @@ pub(super) fn accept(
     if resources.index.listers.is_empty() {
         return Ok(Plan::Reply(page.reply(&request, "resources", &fixed, false)));
     }
-    let mut items: BTreeMap<String, String> =
+    let fixed: BTreeMap<String, String> =
         fixed.into_iter().map(|(uri, listing)| (uri.into(), listing.into())).collect();
     // Several handlers share the request's one progress token, and could not keep it increasing.
     request.progress_token = None;
@@ -47,12 +47,12 @@ pub(super) fn accept(
             }
         }
         sort(&mut links);
-        for link in links.iter().take(page.limit) {
-            let listing = || Value::Object(request.revision.known_fields(&link.0)).to_string();
-            items.entry(link.uri().to_owned()).or_insert_with(listing);
-        }
-        let items: Vec<_> =
-            items.iter().map(|(uri, listing)| (uri.as_str(), listing.into())).collect();
+        let unfixed = links.iter().filter(|link| !fixed.contains_key(link.uri()));
+        let mut items = page.fill(unfixed.map(|link| {
+            (link.uri(), Value::Object(request.revision.known_fields(&link.0)).to_string().into())
+        }));
+        items.extend(fixed.iter().map(|(uri, listing)| (uri.as_str(), listing.into())));
+        items.sort_unstable_by_key(|(uri, _)| *uri);
         let reply = page.reply(&request, "resources", &items, true);
         // Listing had no effect, so it can still be refused.
         Some(match request.lifecycle().check_room_for_large() {

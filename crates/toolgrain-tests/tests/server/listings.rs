@@ -82,6 +82,17 @@ async fn a_handler_with_many_items_can_return_only_the_page() {
 }
 
 #[tokio::test]
+async fn large_resources_and_links_share_the_bytes_of_a_page() {
+    let long = || "x".repeat(3 << 20);
+    let large = move |uri| ResourceLink::new(uri, "large").description(long());
+    let listed = move || async move { Vec::from(["a://1", "a://3", "a://4", "a://5"].map(large)) };
+    let builder = builder().resource(fixed("a://2").description(long())).resource(fixed("a://6"));
+    let client = client(builder.resource(template("a://{x}").list(listed)));
+    let expected = json!([["a://1", "a://2"], ["a://3", "a://4"], ["a://5", "a://6"]]);
+    assert_eq!(pages(&[client]).await, expected);
+}
+
+#[tokio::test]
 async fn a_listing_is_computed_for_its_caller() {
     let own = |who: Identity| async move { links([format!("a://{}", who.subject())]) };
     let client = client(builder().auth(auth()).resource(template("a://{x}").list(own)));
