@@ -88,8 +88,8 @@ impl<'s> Places<'s> {
 
 impl<'s> Place<'s> {
     /// The options that a value of this type can satisfy.
-    pub(super) fn admitting(&self, name: &str) -> Vec<&Alternative<'s>> {
-        self.options.iter().filter(|alternative| alternative.admits(name)).collect()
+    pub(super) fn admitting(&self, name: &str) -> impl Iterator<Item = &Alternative<'s>> {
+        self.options.iter().filter(move |alternative| alternative.admits(name))
     }
 
     /// Whether the schema allows a value here, but not one of this type.
@@ -102,6 +102,6 @@ impl<'s> Place<'s> {
     }
 
     pub(super) fn admits(&self, name: &str) -> bool {
-        self.options.iter().any(|alternative| alternative.admits(name))
+        self.admitting(name).next().is_some()
     }
 }

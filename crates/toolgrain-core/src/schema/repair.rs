@@ -139,7 +139,7 @@ impl<'s> Repair<'_, 's> {
 
     fn array(&mut self, node: Node<'_>, place: &dyn Fn() -> Rc<Place<'s>>) {
         let (places, place) = (self.places, LazyCell::new(place));
-        let arrays = LazyCell::new(|| place.admitting("array"));
+        let arrays = LazyCell::new(|| place.admitting("array").collect::<Vec<_>>());
         let tuple_len = LazyCell::new(|| arrays.iter().map(|it| it.tuple_len()).max().unwrap_or(0));
         let rest = LazyCell::new(|| places.within(&place, &arrays, Step::Element(*tuple_len)));
         self.out.raw("[");
@@ -156,7 +156,8 @@ impl<'s> Repair<'_, 's> {
     fn object(&mut self, node: Node<'_>, place: &dyn Fn() -> Rc<Place<'s>>) {
         let (places, place) = (self.places, LazyCell::new(place));
         let variants = LazyCell::new(|| {
-            least(place.admitting("object"), |variant| misfit(places.schema, node, variant))
+            let objects = place.admitting("object").collect();
+            least(objects, |variant| misfit(places.schema, node, variant))
         });
         self.out.raw("{");
         for (key, value) in json::members(node) {
@@ -249,13 +250,12 @@ fn rules_out_text(text: Node<'_>, place: &Place<'_>) -> bool {
     };
     let takes_others =
         || ["integer", "boolean", "array", "object"].iter().any(|it| place.admits(it));
-    place.rules_out("string")
-        || (takes_others() && place.options.iter().filter(|it| it.admits("string")).all(refuses))
+    place.rules_out("string") || (takes_others() && place.admitting("string").all(refuses))
 }
 
 /// Whether the type or the format rules out `""`. Some formats only the Rust type checks.
 fn rules_out_blank(place: &Place<'_>) -> bool {
-    let mut strings = place.options.iter().filter(|alternative| alternative.admits("string"));
+    let mut strings = place.admitting("string");
     strings.all(|alternative| alternative.all("format").any(|format| example(format).is_some()))
 }
 
